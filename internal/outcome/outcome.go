@@ -1,0 +1,81 @@
+// Package outcome says what happened to a record in a step, and packs that for
+// the tracker and the SQL ledger.
+package outcome
+
+import "github.com/rowstep/rowstep/internal/record"
+
+// State is how a step ended for a record. The numbers are stored.
+type State uint8
+
+// The states. A step reports Succeeded, Skipped, Rejected or Erred; the engine
+// writes the others.
+const (
+	None      State = 0 // not run, or rolled back: runs again and spends no attempt
+	Succeeded State = 1
+	Skipped   State = 2 // the step had nothing to do; the record goes on
+	Rejected  State = 3 // failed, with a message for the sheet's author
+	Erred     State = 4 // an attempt failed and another will follow; not counted
+	Dead      State = 5 // out of attempts, expired, or it kills its worker
+	Blocked   State = 6 // it names a record that did not succeed
+	Invalid   State = 7 // refused while the sheet was read; no pass clears this
+	Cleared   State = 8 // a new pass took back the outcome before this one
+	Dropped   State = 9 // a dead letter that was given up: now plainly failed
+)
+
+// Passed reports whether the record goes on to the next step.
+func (s State) Passed() bool { return s == Succeeded || s == Skipped }
+
+// Effect is what a step did to its target, where it can tell. The numbers are stored.
+type Effect uint8
+
+// The effects.
+const (
+	NoEffect  Effect = 0 // the step does not say
+	Created   Effect = 1
+	Updated   Effect = 2
+	Unchanged Effect = 3
+)
+
+// Then returns the effect of e followed by next, on the same record: the first
+// that reports decides between new and changed.
+func (e Effect) Then(next Effect) Effect {
+	switch {
+	case e == NoEffect:
+		return next
+	case e == Unchanged && (next == Created || next == Updated):
+		return Updated
+	default:
+		return e
+	}
+}
+
+// Outcome is the result of one step for one record.
+type Outcome struct {
+	State  State
+	Effect Effect
+
+	Message string // why it did not succeed
+	Cause   string // Message without the particulars, to group failures by; optional
+	Column  string // the name of the column at fault; optional
+
+	RecordID string   // what the target calls the record
+	Outputs  []Output // for the record's later steps and for undo
+	// Notes are counted per step and shown in the summary, so they come from a
+	// small fixed set: "blank Price kept the stored value".
+	Notes   []string
+	Changes []Change // old and new values; dry runs only
+}
+
+// Output is a named value that a step leaves for later steps.
+type Output struct {
+	Name  string
+	Type  record.Type
+	Value string // in canonical form; "" is null
+}
+
+// Change is one field that a step changed or would change.
+type Change struct {
+	Field string `json:"field"`
+	Old   string `json:"old"`
+	New   string `json:"new"`
+}

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// Item is a share of one batch, as a [Runner] gets it.
+type Item struct {
+	Import  *Import
+	Step    *Step
+	Pass    int // from 1; retry, requeue and revert each start a new one
+	Undo    bool
+	Attempt int // from 1
+	Lease   time.Duration
+
+	Calls    []Call            // by rising record index
+	Outcomes []outcome.Outcome // one for each call, for the runner to fill in
+
+	// Stop is closed when the runner should start no further record: the worker
+	// is shutting down, or the import was paused or canceled. It may be nil.
+	Stop <-chan struct{}
+	// Budget is the time after which [Item.Each] starts no further record, so
+	// that slow records spread over the workers. Zero is no limit.
+	Budget time.Duration
+	// Worked is for a runner that spent time queueing for its target to report
+	// the time it really worked, from which the size of later items follows.
+	Worked time.Duration
+
+	// Held asks the tracker whether this worker still holds the item, and
+	// renews the lease. After an error nothing may be committed.
+	Held func(ctx context.Context) error
+	// Pace waits for the step's rate limit to allow one request. If the wait is
+	// long and the record has made no request yet (first), it returns a [*Halt].
+	Pace func(ctx context.Context, first bool) error
+}
+
+// Call is one record on its way through one step.
+type Call struct {
+	Item   *Item
+	Record *record.Record
+	// Earlier is the record ID and the outputs left by earlier steps; in an
+	// undo, by this step too. It is nil if there are none.
+	Earlier *outcome.Outcome
+	// Rejections counts the earlier passes in which this step rejected the record.
+	Rejections int
+	// Draft is where the step notes its record ID, outputs, effect and notes.
+	Draft outcome.Outcome
+}
+
+// RecordID returns the last record ID that was set.
+func (c *Call) RecordID() string {
+	if c.Draft.RecordID == "" && c.Earlier != nil {
+		return c.Earlier.RecordID
+	}
+	return c.Draft.RecordID
+}
+
+// Output returns the last output of that name that was set.
+func (c *Call) Output(name string) (outcome.Output, bool) {
+	if o, ok := lastOutput(c.Draft.Outputs, name); ok || c.Earlier == nil {
+		return o, ok
+	}
+	return lastOutput(c.Earlier.Outputs, name)
+}
+
+func lastOutput(outputs []outcome.Output, name string) (outcome.Output, bool) {
+	for _, o := range slices.Backward(outputs) {
+		if o.Name == name {
+			return o, true
+		}
+	}
+	return outcome.Output{}, false
+}
+
+// SetOutput sets an output, replacing one of the same name from this step.
+func (c *Call) SetOutput(o outcome.Output) {
+	if i := slices.IndexFunc(c.Draft.Outputs, func(old outcome.Output) bool { return old.Name == o.Name }); i >= 0 {
+		c.Draft.Outputs[i] = o
+		return
+	}
+	c.Draft.Outputs = append(c.Draft.Outputs, o)
+}
+
+// Save runs save inside the importer's AroundSave callback, if it has one.
+func (c *Call) Save(ctx context.Context, save func(context.Context) error) error {
+	if around := c.Item.Import.Plan.AroundSave; around != nil {
+		return around(ctx, c, save)
+	}
+	return save(ctx)
+}
+
+// IdempotencyKey names the call, or one element of it, to an outside system. It
+// is the same on every attempt and delivery, and new after a rejection.
+func (c *Call) IdempotencyKey(element int) string {
+	it := c.Item
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%t\x00%d\x00%d\x00%d",
+		it.Import.Identity, it.Step.Name, it.Undo, c.Record.Index, element, c.Rejections))
+	return hex.EncodeToString(sum[:16])
+}
+
+// MaxOutputBytes bounds a record's ID and outputs in one step.
+const MaxOutputBytes = 16 << 10
+
+// Outcome turns the draft and the step's error into the call's outcome. A
+// [*Halt] gives none.
+func (c *Call) Outcome(err error) outcome.Outcome {
+	if err == nil || errors.Is(err, ErrSkip) {
+		size := len(c.Draft.RecordID)
+		for _, o := range c.Draft.Outputs {
+			size += len(o.Name) + len(o.Value)
+		}
+		if size > MaxOutputBytes {
+			return outcome.Outcome{State: outcome.Rejected, Message: fmt.Sprintf(
+				"the step ran, but its outputs take %d bytes and the limit is %d", size, MaxOutputBytes)}
+		}
+		o := c.Draft
+		if o.State = outcome.Succeeded; err != nil {
+			o.State = outcome.Skipped
+		}
+		return o
+	}
+	if _, ok := errors.AsType[*Halt](err); ok {
+		return outcome.Outcome{}
+	}
+	if r, ok := errors.AsType[*Rejection](err); ok {
+		return outcome.Outcome{State: outcome.Rejected, Message: err.Error(), Cause: r.Cause, Column: r.Column}
+	}
+	return outcome.Outcome{State: outcome.Erred, Message: err.Error()}
+}

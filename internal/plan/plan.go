@@ -1,0 +1,94 @@
+// Package plan is a compiled importer: the one form in which the engine, the
+// reader and the workbook writer see Go and YAML importers alike.
+package plan
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// What to do about a header that matches no column.
+const (
+	WarnUnknown   = "warn"
+	IgnoreUnknown = "ignore"
+	RefuseUnknown = "refuse"
+)
+
+// Plan is an importer. It does not change once it is in use.
+type Plan struct {
+	Name           string
+	Introduction   string
+	Columns        []Column
+	Key            []int // indexes into Columns
+	GroupBy        int   // index into Columns, or -1
+	UnknownColumns string
+	Steps          []*Step
+	Expiry         time.Duration
+
+	// The hooks; each may be nil.
+
+	// Validate judges one row (an index into the record's Rows) of a record
+	// whose cells are all valid. [Rejections] takes its error apart.
+	Validate   func(c *Call, row int) error
+	AroundSave func(ctx context.Context, c *Call, save func(context.Context) error) error
+	// Setup runs before the first step, at least once. It may return a [*Halt].
+	Setup  func(ctx context.Context, imp *Import) error
+	Finish func(ctx context.Context, imp *Import, counts Counts) error
+	// Export emits rows of canonical values in the order of Columns.
+	Export func(ctx context.Context, imp *Import, emit func(values []string) error) error
+
+	// RowMaker is a func(*Call) *importer.Row[T] for the importer's own T. An
+	// action that calls a typed Go function asserts it when it is bound.
+	RowMaker any
+}
+
+// Counts are an import's rows by state.
+type Counts struct{ Rows, Succeeded, Failed, Blocked, Dead int }
+
+// Column returns the index of the column with that name, or -1.
+func (p *Plan) Column(name string) int {
+	for i := range p.Columns {
+		if p.Columns[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// ColumnNames returns the names of the columns in order.
+func (p *Plan) ColumnNames() []string {
+	names := make([]string, len(p.Columns))
+	for i := range p.Columns {
+		names[i] = p.Columns[i].Name
+	}
+	return names
+}
+
+// Step returns the step with that name, or nil.
+func (p *Plan) Step(name string) *Step {
+	if i := slices.IndexFunc(p.Steps, func(s *Step) bool { return s.Name == name }); i >= 0 {
+		return p.Steps[i]
+	}
+	return nil
+}
+
+// Layout returns the layout of a file that has every column, in order, under
+// its title. A reader starts from it and corrects Headers, Cell and Present.
+func (p *Plan) Layout() *record.Layout {
+	layout := &record.Layout{Key: p.Key}
+	if len(p.Key) == 0 && p.GroupBy >= 0 {
+		layout.Key = []int{p.GroupBy}
+	}
+	for i := range p.Columns {
+		c := &p.Columns[i]
+		layout.Headers = append(layout.Headers, c.Title)
+		layout.Columns = append(layout.Columns, record.Column{
+			Name: c.Name, Title: c.Title, Type: c.Type, Separator: c.Separator, Default: c.Default,
+			Cell: i, Present: true,
+		})
+	}
+	return layout
+}

@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Defaults for a step's limits.
+const (
+	DefaultAttempts = 5
+	DefaultBackoff  = time.Second
+	DefaultTimeout  = time.Minute
+)
+
+// A Runner is the one interface between the engine and a step: it fills in
+// it.Outcomes for it.Calls. Nothing it wrote counts until it returns.
+//
+// A call left without an outcome runs again later and spends no attempt, so a
+// runner may stop early, but each run must settle at least one call unless it
+// was asked to stop or returns an error. After a [*Halt] the outcomes stand and
+// the other calls wait. Any other error is an attempt spent by every call that
+// has no outcome.
+//
+// The runner enforces Step.Timeout; [Item.Each] does that for it. ctx is
+// canceled when the lease is lost or a shutdown can wait no longer.
+type Runner func(ctx context.Context, it *Item) error
+
+// Step is one step of a plan.
+type Step struct {
+	Name        string
+	Attempts    int
+	Backoff     time.Duration // before the second attempt; doubles from there
+	Timeout     time.Duration // per record
+	Concurrency int           // items of one import out at once; 0 is no limit
+	ItemSize    int           // records per item; 0 adapts
+	Rate        Rate
+	DryRun      bool // it may run in a dry run
+
+	Run  Runner
+	Undo Runner // nil if the step cannot be undone
+
+	// The rest is for actions to set when they are bound.
+
+	// SelfPaced means that the runners call Item.Pace before each request. For
+	// other steps with a Rate, the engine paces and passes one record at a time.
+	SelfPaced bool
+	// Purge removes what the step keeps about an import outside Redis, its
+	// ledger. Undo of such a step is also called for records that the tracker
+	// never heard back about, and skips those that its ledger lacks.
+	Purge func(ctx context.Context, imp *Import) error
+	// Outputs names the outputs that the step sets, so that later actions can
+	// check their references. AnyOutputs means they cannot be known beforehand.
+	Outputs    []string
+	AnyOutputs bool
+}
+
+// Rate is a limit of Count calls in Per. The zero value is no limit.
+type Rate struct {
+	Count int
+	Per   time.Duration
+}
+
+var ratePattern = regexp.MustCompile(`^(\d+) */ *(\d*)(ms|s|m|h)$`)
+
+// ParseRate reads "20/s", "100/m" or "5/10s".
+func ParseRate(text string) (Rate, error) {
+	if text == "" {
+		return Rate{}, nil
+	}
+	if m := ratePattern.FindStringSubmatch(strings.TrimSpace(text)); m != nil {
+		count, _ := strconv.Atoi(m[1])
+		if m[2] == "" {
+			m[2] = "1"
+		}
+		if per, _ := time.ParseDuration(m[2] + m[3]); count > 0 && per > 0 {
+			return Rate{count, per}, nil
+		}
+	}
+	return Rate{}, fmt.Errorf("%q is not a rate such as 20/s, 100/m or 5/10s", text)
+}
