@@ -1,0 +1,266 @@
+package importer
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// fields moves values between a row and the user's struct. Field i holds the
+// plan's column i.
+type fields []field
+
+type field struct {
+	reflect.StructField
+	column string
+	set    setter
+}
+
+// A setter stores a value in canonical form that is not blank. Its error reads
+// on from the value: "is too large".
+type setter func(to reflect.Value, value string) error
+
+var (
+	decimalType = reflect.TypeFor[decimal.Decimal]()
+	timeType    = reflect.TypeFor[time.Time]()
+
+	errOutOfRange = errors.New("is out of range")
+)
+
+func columnType(t reflect.Type) (Type, bool) {
+	if t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Slice {
+		t = t.Elem()
+	}
+	zero := reflect.Zero(t)
+	switch {
+	case t == decimalType || zero.CanFloat():
+		return Decimal, true
+	case t == timeType:
+		return Datetime, true
+	case zero.CanInt() || zero.CanUint():
+		return Integer, true
+	case t.Kind() == reflect.String:
+		return Text, true
+	case t.Kind() == reflect.Bool:
+		return Boolean, true
+	case t.Kind() == reflect.Slice:
+		return List, t.Elem().Kind() == reflect.String || t.Elem().Kind() == reflect.Struct
+	}
+	return "", false
+}
+
+// attach makes the setters. A field that is narrower than its column's type
+// gets a check, so that a value that does not fit fails its row when it is read.
+func (fs fields) attach(p *plan.Plan) error {
+	for i := range fs {
+		f, c := &fs[i], &p.Columns[i]
+		if c.Type != record.List {
+			f.set = scalarSetter(f.Type, c.Type)
+		} else {
+			var err error
+			if f.set, err = listSetter(f.Type, c); err != nil {
+				return &plan.DeclarationError{Column: c.Name, Setting: "element", Err: err}
+			}
+		}
+		if !narrow(f.Type) {
+			continue
+		}
+		c.Fits = func(value string) error { return f.set(reflect.New(f.Type).Elem(), value) }
+		if c.Default != "" {
+			if err := c.Fits(c.Default); err != nil {
+				return &plan.DeclarationError{Column: c.Name, Setting: "default", Err: err}
+			}
+		}
+	}
+	return nil
+}
+
+func narrow(t reflect.Type) bool {
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.Pointer:
+		return narrow(t.Elem())
+	case t.Kind() == reflect.Slice:
+		return t.Elem().Kind() == reflect.Struct
+	default:
+		return zero.CanUint() || zero.CanFloat() || zero.CanInt() && t.Bits() < 64
+	}
+}
+
+// blame adds the Go field's name to an error about its column.
+func (fs fields) blame(err error) error {
+	if declared, ok := errors.AsType[*plan.DeclarationError](err); ok {
+		if i := slices.IndexFunc(fs, func(f field) bool { return f.column == declared.Column }); i >= 0 {
+			return fmt.Errorf("field %s: %w", fs[i].Name, err)
+		}
+	}
+	return err
+}
+
+func (fs fields) fill(to reflect.Value, imp *plan.Import, row *record.Row) {
+	for i := range fs {
+		if value := imp.Value(row, i); value != "" {
+			if err := fs[i].set(to.FieldByIndex(fs[i].Index), value); err != nil {
+				// The upload checked the value, but against another version of the importer.
+				panic(fmt.Sprintf("field %s: %q %v", fs[i].Name, value, err))
+			}
+		}
+	}
+}
+
+func scalarSetter(t reflect.Type, typ record.Type) setter {
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.Pointer:
+		set := scalarSetter(t.Elem(), typ)
+		return func(to reflect.Value, value string) error {
+			to.Set(reflect.New(t.Elem()))
+			return set(to.Elem(), value)
+		}
+	case t == decimalType:
+		return parseInto(decimal.NewFromString)
+	case t == timeType:
+		return parseInto(typ.Time)
+	case zero.CanInt():
+		return parseNumber(func(s string) (int64, error) { return strconv.ParseInt(s, 10, t.Bits()) }, reflect.Value.SetInt)
+	case zero.CanUint():
+		return parseNumber(func(s string) (uint64, error) { return strconv.ParseUint(s, 10, t.Bits()) }, reflect.Value.SetUint)
+	case zero.CanFloat():
+		return parseNumber(func(s string) (float64, error) { return strconv.ParseFloat(s, t.Bits()) }, reflect.Value.SetFloat)
+	case t.Kind() == reflect.Bool:
+		return func(to reflect.Value, value string) error { to.SetBool(value == "true"); return nil }
+	default:
+		return func(to reflect.Value, value string) error { to.SetString(value); return nil }
+	}
+}
+
+func parseInto[V decimal.Decimal | time.Time](parse func(string) (V, error)) setter {
+	return func(to reflect.Value, value string) (err error) {
+		field, _ := reflect.TypeAssert[*V](to.Addr())
+		*field, err = parse(value)
+		return err
+	}
+}
+
+func parseNumber[N int64 | uint64 | float64](parse func(string) (N, error), set func(reflect.Value, N)) setter {
+	return func(to reflect.Value, value string) error {
+		n, err := parse(value)
+		if err != nil {
+			return errOutOfRange
+		}
+		set(to, n)
+		return nil
+	}
+}
+
+func listSetter(t reflect.Type, c *plan.Column) (setter, error) {
+	set := scalarSetter(t.Elem(), record.Text)
+	if t.Elem().Kind() == reflect.Struct {
+		var err error
+		if set, err = elementSetter(t.Elem(), c); err != nil {
+			return nil, err
+		}
+	}
+	return func(to reflect.Value, value string) error {
+		elements := record.Elements(value)
+		to.Set(reflect.MakeSlice(t, len(elements), len(elements)))
+		for i, element := range elements {
+			if err := set(to.Index(i), element); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
+}
+
+// elementSetter fills a struct from the named groups of the column's element pattern.
+func elementSetter(t reflect.Type, c *plan.Column) (setter, error) {
+	if c.Element == nil {
+		return nil, errors.New("a slice of structs needs an element tag with a named group for each field")
+	}
+	var setters []setter
+	for _, name := range c.Fields() {
+		f, found := t.FieldByNameFunc(func(goName string) bool { return snakeCase(goName) == name })
+		typ := List
+		if found && f.IsExported() {
+			typ, found = columnType(f.Type)
+		}
+		if !found || typ == List {
+			return nil, fmt.Errorf("%s has no exported field of a simple type for the group %q", t, name)
+		}
+		set := scalarSetter(f.Type, record.Type(typ))
+		setters = append(setters, func(to reflect.Value, element string) error {
+			value, err := record.Type(typ).Literal(c.Field(element, name))
+			if err == nil && value != "" {
+				err = set(to.FieldByIndex(f.Index), value)
+			}
+			if err != nil {
+				return fmt.Errorf("has an invalid %s", name)
+			}
+			return nil
+		})
+	}
+	return func(to reflect.Value, element string) error {
+		for _, set := range setters {
+			if err := set(to, element); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
+}
+
+// values is the reverse of fill, for exports.
+func (fs fields) values(p *plan.Plan, from reflect.Value) ([]string, error) {
+	values := make([]string, len(p.Columns))
+	for i, f := range fs {
+		var err error
+		if values[i], err = canonical(from.FieldByIndex(f.Index), p.Columns[i].Type); err != nil {
+			return nil, fmt.Errorf("field %s: %w", f.Name, err)
+		}
+	}
+	return values, nil
+}
+
+func canonical(v reflect.Value, typ record.Type) (string, error) {
+	switch v = reflect.Indirect(v); {
+	case !v.IsValid() || v.Type() == timeType && v.IsZero():
+		return "", nil
+	case v.Type() == timeType:
+		t, _ := reflect.TypeAssert[time.Time](v)
+		return t.Format(typ.TimeLayout()), nil
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10), nil
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10), nil
+	case v.CanFloat():
+		return strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits()), nil
+	case v.Kind() == reflect.Bool:
+		return strconv.FormatBool(v.Bool()), nil
+	case v.Kind() == reflect.String:
+		return v.String(), nil
+	case v.Kind() == reflect.Slice:
+		elements := make([]string, v.Len())
+		for i := range elements {
+			var err error
+			if elements[i], err = canonical(v.Index(i), record.Text); err != nil {
+				return "", err
+			}
+		}
+		return strings.Join(elements, record.ElementSeparator), nil
+	}
+	marshaler, ok := reflect.TypeAssert[encoding.TextMarshaler](v)
+	if !ok {
+		return "", fmt.Errorf("%s needs a MarshalText method to be exported", v.Type())
+	}
+	text, err := marshaler.MarshalText()
+	return string(text), err
+}
