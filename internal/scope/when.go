@@ -1,0 +1,192 @@
+package scope
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// Condition is a compiled `when`. The nil condition always holds.
+//
+// The syntax is expr's, and so is the parser. Its virtual machine is not used:
+// it computes in float64 and fails on nil, and a condition must do neither.
+type Condition struct {
+	source string
+	root   term
+}
+
+// A term is a compiled subexpression.
+type term struct {
+	// typ is "" where only the value tells: for nil, an output, and the texts
+	// that no column types, which take the type of what they are compared with.
+	typ     record.Type
+	literal bool // eval needs no place
+	eval    func(At) (Value, error)
+}
+
+// When compiles a condition; "" gives nil. Its error is a
+// [*plan.DeclarationError] around an [*Error].
+func (s *Scope) When(source string) (*Condition, error) {
+	if strings.TrimSpace(source) == "" {
+		return nil, nil //nolint:nilnil // the nil condition is valid
+	}
+	tree, err := parser.Parse(source)
+	if syntax, ok := errors.AsType[*file.Error](err); ok {
+		message := syntax.Message
+		if strings.Contains(message, `Operator("=")`) {
+			message = "write == to compare"
+		}
+		err = &Error{Message: message, Source: source, Offset: syntax.From}
+	}
+	if err != nil {
+		return nil, wrong("when", err)
+	}
+	root, err := (&compiler{s, source}).typed(tree.Node, record.Boolean)
+	if err != nil {
+		return nil, wrong("when", err)
+	}
+	return &Condition{source, root}, nil
+}
+
+// Holds evaluates the condition. It fails with a [*plan.Rejection] if a value
+// cannot be read as the type that the condition needs.
+func (c *Condition) Holds(at At) (bool, error) {
+	if c == nil {
+		return true, nil
+	}
+	v, err := c.root.eval(at)
+	if err != nil {
+		cause := fmt.Sprintf("cannot tell whether %s", c.source)
+		return false, &plan.Rejection{Message: cause + ": " + err.Error(), Cause: cause}
+	}
+	return v.isTrue(), nil
+}
+
+type compiler struct {
+	scope  *Scope
+	source string
+}
+
+func (c *compiler) errorAt(node ast.Node, format string, args ...any) error {
+	return &Error{Message: fmt.Sprintf(format, args...), Source: c.source, Offset: node.Location().From}
+}
+
+func (c *compiler) compile(node ast.Node) (term, error) {
+	switch n := node.(type) {
+	case *ast.NilNode:
+		return constant(Value{}, ""), nil
+	case *ast.BoolNode:
+		return constant(boolean(n.Value), record.Boolean), nil
+	case *ast.StringNode:
+		return constant(Value{n.Value, record.Text}, ""), nil
+	case *ast.IntegerNode:
+		return constant(Value{n.String(), record.Decimal}, record.Decimal), nil
+	case *ast.FloatNode:
+		return c.number(n)
+	case *ast.IdentifierNode, *ast.MemberNode:
+		return c.name(node)
+	case *ast.UnaryNode:
+		return c.unary(n)
+	case *ast.BinaryNode:
+		return c.binary(n)
+	case *ast.BuiltinNode:
+		return c.call(n, n.Name, n.Arguments)
+	case *ast.CallNode:
+		return c.call(n, n.Callee.String(), n.Arguments)
+	}
+	return term{}, c.errorAt(node, "%s cannot be used in a condition", node)
+}
+
+// typed compiles a node whose value must have the given type.
+func (c *compiler) typed(node ast.Node, want record.Type) (term, error) {
+	t, err := c.compile(node)
+	if err != nil {
+		return t, err
+	}
+	return c.convert(node, t, want)
+}
+
+func (c *compiler) convert(node ast.Node, t term, want record.Type) (term, error) {
+	switch {
+	case t.typ != "" && family(t.typ) == family(want):
+		return t, nil
+	case t.typ != "" && want == record.Boolean:
+		return t, c.errorAt(node, "%s is %s, not true or false; compare it, as in %[1]s != nil", node, describe(t.typ))
+	case t.typ != "":
+		return t, c.errorAt(node, "%s is %s, where %s is needed", node, describe(t.typ), describe(want))
+	}
+	converted := apply(t, want, func(v Value) (Value, error) { return v.as(want) })
+	if !t.literal {
+		return converted, nil
+	}
+	v, err := converted.eval(At{})
+	if err != nil {
+		return t, c.errorAt(node, "%v", err)
+	}
+	return constant(v, want), nil
+}
+
+// number takes a fraction from the source, since the parser has rounded it.
+func (c *compiler) number(n *ast.FloatNode) (term, error) {
+	written := string([]rune(c.source)[n.Location().From:n.Location().To])
+	text, err := record.Decimal.Literal(strings.ReplaceAll(written, "_", ""))
+	if err != nil {
+		return term{}, c.errorAt(n, "%v", err)
+	}
+	return constant(Value{text, record.Decimal}, record.Decimal), nil
+}
+
+func (c *compiler) name(node ast.Node) (term, error) {
+	name, first := node.String(), node
+	if member, ok := node.(*ast.MemberNode); ok {
+		if property, ok := member.Property.(*ast.StringNode); ok {
+			name, first = member.Node.String()+"."+property.Value, member.Node
+		}
+	}
+	ref, err := c.scope.Ref(name)
+	if err != nil {
+		return term{}, c.errorAt(first, "%v", err)
+	}
+	t := term{typ: ref.Type, eval: func(at At) (Value, error) { return ref.Get(at), nil }}
+	if ref.Kind != Column && ref.Type == record.Text {
+		t.typ = ""
+	}
+	return t, nil
+}
+
+func constant(v Value, typ record.Type) term {
+	return term{typ: typ, literal: true, eval: func(At) (Value, error) { return v, nil }}
+}
+
+// apply returns the term fn(t).
+func apply(t term, typ record.Type, fn func(Value) (Value, error)) term {
+	return term{typ: typ, eval: func(at At) (Value, error) {
+		v, err := t.eval(at)
+		if err != nil {
+			return v, err
+		}
+		return fn(v)
+	}}
+}
+
+// combine returns the term fn(a, b).
+func combine(a, b term, typ record.Type, fn func(x, y Value) (Value, error)) term {
+	return term{typ: typ, eval: func(at At) (Value, error) {
+		x, err := a.eval(at)
+		if err != nil {
+			return x, err
+		}
+		y, err := b.eval(at)
+		if err != nil {
+			return y, err
+		}
+		return fn(x, y)
+	}}
+}
