@@ -79,3 +79,18 @@ type Change struct {
 	Old   string `json:"old"`
 	New   string `json:"new"`
 }
+
+func (s State) String() string {
+	names := [...]string{"none", "succeeded", "skipped", "rejected", "erred", "dead", "blocked", "invalid", "cleared", "dropped"}
+	if int(s) < len(names) {
+		return names[s]
+	}
+	return "unknown"
+}
+
+func (e Effect) String() string {
+	if names := [...]string{"", "created", "updated", "unchanged"}; int(e) < len(names) {
+		return names[e]
+	}
+	return ""
+}

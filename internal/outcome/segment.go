@@ -1,0 +1,86 @@
+package outcome
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// Each page of an import has a log that only grows. One commit appends one
+// segment to each page that it touches, and a [Page] is the log folded.
+
+// Origin says when and where a segment's outcomes came about.
+type Origin struct {
+	Pass    int
+	Step    int // index into the import's steps
+	Undo    bool
+	Attempt int
+	At      time.Time
+	Meta    map[string]string // the envelope's extra; kept for dead letters
+}
+
+// A Segment is packed outcomes for one page's log.
+type Segment struct {
+	Page int
+	Data []byte
+}
+
+// A Writer turns outcomes of one origin into segments.
+type Writer struct {
+	Origin Origin
+
+	segments []Segment
+	page     int
+	packer   *Packer
+}
+
+// Add appends the outcome of a record that follows all those before it.
+func (w *Writer) Add(index, rows int, o *Outcome) {
+	if page := index / record.PageSize; w.packer == nil || page != w.page {
+		w.flush()
+		w.page, w.packer = page, &Packer{}
+	}
+	w.packer.Add(index, rows, o)
+}
+
+// Segments returns all that was added.
+func (w *Writer) Segments() []Segment {
+	w.flush()
+	return w.segments
+}
+
+func (w *Writer) flush() {
+	if w.packer == nil {
+		return
+	}
+	o, undo := w.Origin, 0
+	if o.Undo {
+		undo = 1
+	}
+	b := appendInts(nil, formatVersion, o.Pass, o.Step, undo, o.Attempt, int(o.At.UnixMilli()), len(o.Meta))
+	for _, name := range slices.Sorted(maps.Keys(o.Meta)) {
+		b = appendStrings(b, name, o.Meta[name])
+	}
+	w.segments = append(w.segments, Segment{w.page, append(b, w.packer.Bytes()...)})
+	w.packer = nil
+}
+
+func decodeSegment(data string) (*Origin, []run, error) {
+	in := &reader{rest: data}
+	if version := in.int(); version > formatVersion {
+		return nil, nil, fmt.Errorf("outcomes of version %d: %w", version, record.ErrNewerFormat)
+	}
+	o := &Origin{Pass: in.int(), Step: in.int(), Undo: in.int() == 1, Attempt: in.int(), At: time.UnixMilli(int64(in.int())).UTC()}
+	if n := in.length(); n > 0 {
+		o.Meta = make(map[string]string, n)
+		for range n {
+			name := in.string()
+			o.Meta[name] = in.string()
+		}
+	}
+	runs, err := decodeRuns([]byte(in.rest))
+	return o, runs, err
+}
