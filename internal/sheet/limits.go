@@ -16,8 +16,9 @@ const (
 	MaxCellBytes           = 1 << 20
 	MaxRowBytes            = 16 << 20
 
-	maxIndexBytes = 128 << 20 // each of the parts that list sheets and styles
+	maxIndexBytes = 64 << 20 // each of the parts that list sheets and styles
 	maxMerged     = 4 << 20
+	maxStrings    = 64 << 20
 )
 
 // ErrTooLarge is wrapped by every refusal of input past a limit.

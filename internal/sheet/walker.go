@@ -1,0 +1,176 @@
+package sheet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/orisano/gosax"
+)
+
+var errCutOff = errors.New("its XML is cut off")
+
+// A walker descends through the elements of a large part. gosax checks nothing
+// and reports a cut-off file as a clean end; the walker requires every element
+// to be closed. After its first error it finds no more elements.
+type walker struct {
+	sax *gosax.Reader
+	err error
+
+	// The element that next found, valid until the walker moves on.
+	name       []byte // without its prefix
+	attributes []byte
+	empty      bool // it closes itself
+}
+
+// walkPart calls read inside the root element of a part, then reads the part to
+// its end, where the checksum is.
+func walkPart(a archive, name string, limit int64, read func(*walker)) error {
+	source, err := a.open(name, limit)
+	if err != nil {
+		return err
+	}
+	ahead := newReadAhead(source)
+	defer ahead.close()
+	w := &walker{sax: gosax.NewReaderSize(boundedTokens{ahead}, 32<<10)}
+	if w.next() {
+		read(w)
+	} else {
+		w.fail(errCutOff)
+	}
+	if w.err == nil {
+		_, w.err = io.Copy(io.Discard, ahead)
+	}
+	return w.err
+}
+
+// boundedTokens stops gosax from growing its buffer without end for one token.
+type boundedTokens struct{ io.Reader }
+
+func (b boundedTokens) Read(p []byte) (int, error) {
+	if len(p) > 8*MaxCellBytes {
+		return 0, textTooLong()
+	}
+	return b.Reader.Read(p)
+}
+
+func textTooLong() error {
+	return tooLarge("the workbook holds a text longer than the limit of %s for a cell", byteSize(MaxCellBytes))
+}
+
+func (w *walker) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
+
+// ended notes that the input stopped inside an element.
+func (w *walker) ended(err error) {
+	if err == nil || errors.Is(err, io.EOF) {
+		err = errCutOff
+	}
+	w.fail(err)
+}
+
+// next moves to the next child of the current element, or past that element's
+// end. The caller must go through the child: with next, text or skip.
+func (w *walker) next() bool {
+	if w.empty {
+		w.empty = false
+		return false
+	}
+	for w.err == nil {
+		event, err := w.sax.Event()
+		switch typ := event.Type(); {
+		case typ == gosax.EventStart:
+			w.enter(event.Bytes)
+			return true
+		case typ == gosax.EventEnd:
+			return false
+		case err != nil || typ == gosax.EventEOF:
+			w.ended(err)
+		}
+	}
+	return false
+}
+
+func (w *walker) enter(tag []byte) {
+	tag = tag[1 : len(tag)-1]
+	if w.empty = len(tag) > 0 && tag[len(tag)-1] == '/'; w.empty {
+		tag = tag[:len(tag)-1]
+	}
+	start, end := 0, 0
+	for ; end < len(tag) && tag[end] > ' '; end++ {
+		if tag[end] == ':' {
+			start = end + 1
+		}
+	}
+	w.name, w.attributes = tag[start:end], tag[end:]
+}
+
+// attribute returns the element's next attribute, or a nil key after the last.
+func (w *walker) attribute() (key, value []byte) {
+	if len(w.attributes) == 0 {
+		return nil, nil
+	}
+	a, rest, err := gosax.NextAttribute(w.attributes)
+	if err != nil || a.Key != nil && len(a.Value) < 2 {
+		w.fail(fmt.Errorf("an element %.20q has a malformed attribute", w.name))
+		return nil, nil
+	}
+	if w.attributes = rest; a.Key == nil {
+		return nil, nil
+	}
+	return a.Key, a.Value[1 : len(a.Value)-1]
+}
+
+// find returns the value of one attribute, or nil.
+func (w *walker) find(name string) []byte {
+	for {
+		if key, value := w.attribute(); key == nil || string(key) == name {
+			return value
+		}
+	}
+}
+
+// skip moves past the end of the current element.
+func (w *walker) skip() {
+	for depth := 1; depth > 0 && w.err == nil; {
+		if w.next() {
+			depth++
+		} else {
+			depth--
+		}
+	}
+}
+
+// text appends the current element's text to dst and moves past its end.
+func (w *walker) text(dst []byte) []byte {
+	if w.empty {
+		w.empty = false
+		return dst
+	}
+	for start := len(dst); w.err == nil; {
+		event, err := w.sax.Event()
+		switch typ := event.Type(); {
+		case typ == gosax.EventText:
+			text, err := gosax.Unescape(event.Bytes)
+			w.fail(err)
+			dst = append(dst, text...)
+		case typ == gosax.EventEnd:
+			return dst
+		case typ == gosax.EventCData:
+			text := bytes.TrimSuffix(bytes.TrimPrefix(event.Bytes, []byte("<![CDATA[")), []byte("]]>"))
+			dst = append(dst, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))...)
+		case typ == gosax.EventStart:
+			w.fail(errors.New("a value holds markup"))
+		case err != nil || typ == gosax.EventEOF:
+			w.ended(err)
+		}
+		if len(dst)-start > MaxCellBytes {
+			w.fail(textTooLong())
+		}
+	}
+	return dst
+}
