@@ -55,6 +55,12 @@ func (s *Scope) List() int { return s.list }
 // Repeats reports whether the action has an `each`.
 func (s *Scope) Repeats() bool { return s.rows || s.list >= 0 }
 
+// Lacks reports whether the action goes through a list that has neither a
+// column in the file nor a default.
+func (s *Scope) Lacks(imp *plan.Import) bool {
+	return s.list >= 0 && !imp.Has(s.list) && s.plan.Columns[s.list].Default == ""
+}
+
 // At is a place at which names have values: a record, or one of its rows or
 // list elements.
 type At struct {
@@ -70,13 +76,16 @@ func Record(c *plan.Call) At { return At{Import: c.Item.Import, Call: c, Row: &c
 
 // Each yields the places at which the action runs for a record: the record
 // itself, its rows, or the elements of its first row's list.
-func (s *Scope) Each(c *plan.Call) iter.Seq[At] {
+func (s *Scope) Each(c *plan.Call) iter.Seq[At] { return s.Within(Record(c)) }
+
+// Within is [Scope.Each] inside another repetition: a list is that of outer's row.
+func (s *Scope) Within(outer At) iter.Seq[At] {
 	return func(yield func(At) bool) {
-		at := Record(c)
+		at := At{Import: outer.Import, Call: outer.Call, Row: outer.Row}
 		switch {
 		case s.rows:
-			for i := range c.Record.Rows {
-				if at.Row, at.Index = &c.Record.Rows[i], i+1; !yield(at) {
+			for i := range at.Call.Record.Rows {
+				if at.Row, at.Index = &at.Call.Record.Rows[i], i+1; !yield(at) {
 					return
 				}
 			}
