@@ -1,0 +1,41 @@
+GO ?= go
+GOLANGCI_LINT ?= golangci-lint
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+
+# The chaos run covers seeds SEED to SEED+SCHEDULES-1.
+SCHEDULES ?= 200
+SEED ?= 1
+
+.PHONY: build demo test lint bench chaos chaos-sabotage dist clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -o bin/rowstep ./cmd/rowstep
+
+demo: build
+	bin/rowstep run fixtures/products.yaml fixtures/products.xlsx
+
+# Tests that need Redis, PostgreSQL or Chromium are skipped where it is missing.
+test:
+	CGO_ENABLED=0 $(GO) test ./...
+
+lint:
+	CGO_ENABLED=0 $(GOLANGCI_LINT) run ./...
+
+bench:
+	CGO_ENABLED=0 $(GO) run ./internal/bench
+
+chaos:
+	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES)
+
+# Passes only if the chaos run fails against workers built without a safeguard.
+chaos-sabotage:
+	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage fence
+	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage reconciler
+
+dist:
+	rm -rf dist
+	CGO_ENABLED=0 $(GO) run ./internal/dist -version $(VERSION) $(PLATFORMS)
+
+clean:
+	rm -rf bin dist
