@@ -20,6 +20,7 @@ import (
 type Condition struct {
 	source string
 	root   term
+	varies bool
 }
 
 // A term is a compiled subexpression.
@@ -48,11 +49,12 @@ func (s *Scope) When(source string) (*Condition, error) {
 	if err != nil {
 		return nil, wrong("when", err)
 	}
-	root, err := (&compiler{s, source}).typed(tree.Node, record.Boolean)
+	c := &compiler{scope: s, source: source}
+	root, err := c.typed(tree.Node, record.Boolean)
 	if err != nil {
 		return nil, wrong("when", err)
 	}
-	return &Condition{source, root}, nil
+	return &Condition{source, root, c.varies}, nil
 }
 
 // Holds evaluates the condition. It fails with a [*plan.Rejection] if a value
@@ -69,9 +71,14 @@ func (c *Condition) Holds(at At) (bool, error) {
 	return v.isTrue(), nil
 }
 
+// Varies reports whether the condition can differ between the elements or rows
+// of one record. If not, it is a condition on the action as a whole.
+func (c *Condition) Varies() bool { return c != nil && c.varies }
+
 type compiler struct {
 	scope  *Scope
 	source string
+	varies bool
 }
 
 func (c *compiler) errorAt(node ast.Node, format string, args ...any) error {
@@ -153,6 +160,13 @@ func (c *compiler) name(node ast.Node) (term, error) {
 	ref, err := c.scope.Ref(name)
 	if err != nil {
 		return term{}, c.errorAt(first, "%v", err)
+	}
+	switch ref.Kind {
+	case Item, ItemField, Index:
+		c.varies = true
+	case Column, RowNumber:
+		c.varies = c.varies || c.scope.rows
+	default:
 	}
 	t := term{typ: ref.Type, eval: func(at At) (Value, error) { return ref.Get(at), nil }}
 	if ref.Kind != Column && ref.Type == record.Text {

@@ -1,0 +1,153 @@
+package spec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/environ"
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/sqlrun"
+)
+
+// file is what a YAML importer says.
+type file struct {
+	config   importer.Config[struct{}]
+	database []environ.Part
+	setup    []string
+	export   string
+	rules    []*rule
+	steps    []*step
+}
+
+func (f *file) fields() fields {
+	c := &f.config
+	return fields{
+		"name":            text(&c.Name),
+		"introduction":    text(&c.Introduction),
+		"database":        f.readDatabase,
+		"setup":           fixed(texts(&f.setup)),
+		"export":          fixed(text(&f.export)),
+		"columns":         fixed(list(f.readColumn)),
+		"key":             texts(&c.Key),
+		"group_by":        text(&c.GroupBy),
+		"unknown_columns": choice(&c.UnknownColumns, importer.WarnUnknown, importer.IgnoreUnknown, importer.RefuseUnknown),
+		"validate":        list(f.readRule),
+		"workflow":        list(f.readStep),
+		"expiry":          duration(&c.Expiry),
+	}
+}
+
+func columnFields(c *importer.Column) fields {
+	return fields{
+		"name":    text(&c.Name),
+		"title":   text(&c.Title),
+		"aliases": texts(&c.Aliases),
+		"type": choice(&c.Type, importer.Text, importer.Integer, importer.Decimal, importer.Boolean,
+			importer.Date, importer.Datetime, importer.List),
+		"required":   boolean(&c.Required),
+		"default":    text(&c.Default),
+		"fill_down":  boolean(&c.FillDown),
+		"min":        text(&c.Min),
+		"max":        text(&c.Max),
+		"pattern":    text(&c.Pattern),
+		"allowed":    texts(&c.Allowed),
+		"separator":  text(&c.Separator),
+		"element":    text(&c.Element),
+		"references": text(&c.References),
+		"hint":       text(&c.Hint),
+		"example":    text(&c.Example),
+	}
+}
+
+func (f *file) readColumn(n *node) error {
+	c := importer.Column{Name: n.text}
+	if c.Name == "" {
+		if err := columnFields(&c).read(n); err != nil {
+			return err
+		}
+		if err := n.require("a column", "name"); err != nil {
+			return err
+		}
+	}
+	f.config.Columns = append(f.config.Columns, c)
+	return nil
+}
+
+var databaseURL = regexp.MustCompile(`^(postgres(ql)?://|sqlite:.)`)
+
+func (f *file) readDatabase(n *node) (err error) {
+	if f.database, err = environ.Parse(n.text); err != nil {
+		return n.errorf("database: %w", err)
+	}
+	if len(f.database) == 1 && !databaseURL.MatchString(n.text) {
+		return n.errorf("database: needs postgres://… or sqlite:PATH, or a variable such as ${DATABASE_URL}")
+	}
+	return nil
+}
+
+// A file without a database or a workflow is good for checking sheets and for
+// templates, so it fails only when it is run.
+var (
+	errNoDatabase = errors.New(`the importer has SQL but no database; add "database: ${DATABASE_URL}" or "database: sqlite:PATH"`)
+	errNoWorkflow = errors.New("the importer has no workflow, so it can only check sheets; add a step")
+)
+
+func (f *file) databaseURL() (string, error) {
+	if f.database == nil {
+		return "", errNoDatabase
+	}
+	return environ.Expand(f.database)
+}
+
+func (f *file) build(root *node) (*importer.Importer, error) {
+	if err := root.require("an importer", "name", "columns"); err != nil {
+		return nil, err
+	}
+	db := sqlrun.Lazy(f.databaseURL)
+	if err := f.addWorkflow(db); err != nil {
+		return nil, err
+	}
+	imp, err := importer.New(f.config)
+	if err != nil {
+		return nil, f.locate(root, err)
+	}
+	p := plan.Of(imp)
+	if len(f.setup) > 0 {
+		p.Setup = db.Setup(f.setup)
+	}
+	if f.export != "" {
+		if p.Export, err = db.Export(p, f.export); err != nil {
+			return nil, locateExport(root.child("export"), err)
+		}
+	}
+	if p.Validate, err = compileRules(p, f.rules); err != nil {
+		return nil, err
+	}
+	return imp, nil
+}
+
+func (f *file) addWorkflow(db *sqlrun.DB) error {
+	if len(f.steps) == 0 {
+		f.config.Run = func(context.Context, *importer.Row[struct{}]) error { return importer.Misconfigured(errNoWorkflow) }
+	}
+	for _, s := range f.steps {
+		if s.Name == "" && len(f.steps) > 1 {
+			return s.node.errorf("a step needs a name, unless it is the only one")
+		} else if s.Name == "" {
+			s.Name = "build"
+		}
+		s.bind(db)
+		f.config.Workflow = append(f.config.Workflow, s.Step)
+	}
+	return nil
+}
+
+func locateExport(n *node, err error) error {
+	if placed, ok := errors.AsType[*sqlrun.PlaceError](err); ok {
+		return &placedError{n.at(placed.Offset), fmt.Errorf("export: %w", placed.Err)}
+	}
+	return n.errorf("export: %w", err)
+}
