@@ -1,0 +1,82 @@
+package intake
+
+import (
+	"fmt"
+	"hash/maphash"
+	"math"
+
+	"github.com/rowstep/rowstep/internal/sheet"
+)
+
+// A keyIndex numbers distinct keys from 0. It takes about 20 bytes a key beside
+// the key itself, and holds no pointer for the garbage collector to follow.
+type keyIndex struct {
+	seed  maphash.Seed
+	slots []uint64 // open addressing: half a hash, then the key's number + 1
+	text  []byte   // the keys, end to end
+	ends  []uint32 // of each key in text
+}
+
+var errTooManyKeys = fmt.Errorf("%w: the distinct keys take more than 2 GiB; split the file", sheet.ErrTooLarge)
+
+// number returns the key's number, and whether the key is new.
+func (x *keyIndex) number(key string) (n int32, added bool, err error) {
+	if 4*len(x.ends) >= 3*len(x.slots) {
+		x.grow()
+	}
+	hash, mask := maphash.String(x.seed, key)>>32, uint64(len(x.slots)-1) //nolint:gosec // not empty
+	i := hash & mask
+	for ; x.slots[i] != 0; i = (i + 1) & mask {
+		if n = int32(x.slots[i]&math.MaxInt32) - 1; x.slots[i]>>32 == hash && string(x.key(n)) == key {
+			return n, false, nil
+		}
+	}
+	if len(key) >= math.MaxInt32-len(x.text) {
+		return 0, false, errTooManyKeys
+	}
+	x.text = append(roomFor(x.text, len(key)), key...)
+	x.ends = append(roomFor(x.ends, 1), uint32(len(x.text))) //nolint:gosec // checked above
+	x.slots[i] = hash<<32 | uint64(len(x.ends))
+	return int32(len(x.ends) - 1), true, nil //nolint:gosec // there are no more keys than bytes
+}
+
+// skip takes up a number that no key will have.
+func (x *keyIndex) skip() int32 {
+	x.ends = append(roomFor(x.ends, 1), uint32(len(x.text))) //nolint:gosec // as in number
+	return int32(len(x.ends) - 1)                            //nolint:gosec // as in number
+}
+
+func (x *keyIndex) key(n int32) []byte {
+	if n == 0 {
+		return x.text[:x.ends[0]]
+	}
+	return x.text[x.ends[n-1]:x.ends[n]]
+}
+
+func (x *keyIndex) grow() {
+	old := x.slots
+	if old == nil {
+		x.seed = maphash.MakeSeed()
+	}
+	x.slots = make([]uint64, max(2*len(old), 32))
+	mask := uint64(len(x.slots) - 1) //nolint:gosec // not empty
+	for _, slot := range old {
+		if slot == 0 {
+			continue
+		}
+		i := slot >> 32 & mask
+		for x.slots[i] != 0 {
+			i = (i + 1) & mask
+		}
+		x.slots[i] = slot
+	}
+}
+
+// roomFor grows a slice by doubling, which copies a large one far less often
+// than append does.
+func roomFor[E any](s []E, n int) []E {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return append(make([]E, 0, 2*len(s)+n+16), s...)
+}

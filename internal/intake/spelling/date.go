@@ -1,0 +1,222 @@
+package spelling
+
+import (
+	"strings"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// NotDate is the fault of a text that is no date in any reading.
+const NotDate Fault = "is not a date"
+
+// A two-digit year below this is in the 2000s, as in Excel.
+const centuryPivot = 50
+
+type day struct {
+	year, month, day int
+	shortYear        bool
+}
+
+// dateParts are the three parts of a date in the order written.
+type dateParts struct {
+	text   [3]string
+	month  int // the index of a month's name, or -1
+	dotted bool
+}
+
+func (c *Column) readTime(text string) (string, Fault) {
+	parts, rest, ok := splitDate(text)
+	if !ok {
+		return "", NotDate
+	}
+	at, fault := parseClock(rest)
+	if fault != "" {
+		return "", fault
+	}
+	d, fault := c.resolve(&parts)
+	if fault != "" {
+		return "", fault
+	}
+	if d.shortYear {
+		c.note(&c.ShortYear)
+	}
+	if c.typ == record.Datetime {
+		t, fault := at.on(d, c.zone)
+		if fault != "" {
+			return "", fault
+		}
+		return c.keep(t.AppendFormat(c.scratch, time.RFC3339Nano)), ""
+	}
+	if !at.midnight() {
+		if at.zoned {
+			return "", "is a moment in time, whose date depends on the zone; write the date alone"
+		}
+		c.note(&c.DroppedTime)
+	}
+	return c.keep(d.appendTo(c.scratch)), ""
+}
+
+// resolve finds the day that the parts mean in this column.
+func (c *Column) resolve(p *dateParts) (found day, fault Fault) {
+	if order := p.evidentOrder(c.all); order != 0 {
+		if d, ok := p.in(order); ok {
+			return d, ""
+		}
+		return found, NotDate
+	}
+	var valid Readings
+	for order := DayFirst; order <= YearFirst; order <<= 1 {
+		// Nobody writes 26.03.25 for 2026, unless the user says so.
+		d, ok := p.in(order)
+		if !ok || order == YearFirst && p.dotted && c.all != YearFirst {
+			continue
+		}
+		if valid |= order; c.open&order == 0 {
+			continue
+		}
+		if found.year != 0 && found != d {
+			fault = Ambiguous
+		}
+		found = d
+	}
+	switch {
+	case valid == 0:
+		return found, NotDate
+	case valid&c.all == 0:
+		return found, NotDate + " in the order that --date-order gives"
+	}
+	if _, contrary := c.narrow(valid); contrary != "" {
+		return found, contrary
+	}
+	return found, fault
+}
+
+// evidentOrder returns the order of parts that can be read in one way only, or 0.
+func (p *dateParts) evidentOrder(allowed Readings) Readings {
+	switch {
+	case p.month == 0:
+		return MonthFirst
+	case len(p.text[0]) == 4:
+		return YearFirst
+	case p.month == 1 && allowed == YearFirst && len(p.text[2]) <= 2:
+		return YearFirst
+	case p.month == 1:
+		return DayFirst
+	}
+	return 0
+}
+
+func (p *dateParts) in(order Readings) (d day, ok bool) {
+	y, m, dd := 2, 1, 0
+	switch order { //nolint:exhaustive // DayFirst is the default
+	case MonthFirst:
+		m, dd = 0, 1
+	case YearFirst:
+		y, dd = 0, 2
+	}
+	if len(p.text[dd]) > 2 || len(p.text[y]) != 2 && len(p.text[y]) != 4 {
+		return d, false
+	}
+	switch {
+	case p.month == m:
+		d.month = monthNumber(p.text[m])
+	case p.month < 0 && len(p.text[m]) <= 2:
+		d.month = atoi(p.text[m])
+	default:
+		return d, false
+	}
+	if d.year, d.day, d.shortYear = atoi(p.text[y]), atoi(p.text[dd]), len(p.text[y]) == 2; d.shortYear {
+		if d.year += 1900; d.year < 1900+centuryPivot {
+			d.year += 100
+		}
+	}
+	return d, d.exists()
+}
+
+func (d day) exists() bool {
+	return d.year > 0 && 1 <= d.month && d.month <= 12 && d.day >= 1 &&
+		(d.day <= 28 || d.day <= time.Date(d.year, time.Month(d.month)+1, 0, 0, 0, 0, 0, time.UTC).Day())
+}
+
+func (d day) appendTo(dst []byte) []byte {
+	const digits = "0123456789"
+	return append(dst, digits[d.year/1000], digits[d.year/100%10], digits[d.year/10%10], digits[d.year%10],
+		'-', digits[d.month/10], digits[d.month%10], '-', digits[d.day/10], digits[d.day%10])
+}
+
+// splitDate takes a date off the start of text: 2026-03-25, 25.3.2026, 20260325,
+// 25-Mar-26, Wednesday, March 25th, 2026, or 2026年3月25日.
+func splitDate(text string) (p dateParts, rest string, ok bool) {
+	p.month = -1
+	if digits, rest := cutDigits(text); len(digits) == 8 {
+		p.text = [3]string{digits[:4], digits[4:6], digits[6:]}
+		return p, rest, digits[0] == '1' || digits[0] == '2'
+	}
+	if word, after := cutLetters(text); isWeekday(word) {
+		text = strings.TrimLeft(after, ",. ")
+	}
+	for i := range p.text {
+		if i > 0 {
+			p.dotted = strings.HasPrefix(text, ".")
+			text = skipDateSeparator(text)
+		}
+		if p.text[i], text = cutDigits(text); p.text[i] != "" {
+			continue
+		}
+		if p.text[i], text = cutLetters(text); p.month >= 0 || monthNumber(p.text[i]) == 0 {
+			return p, "", false
+		}
+		p.month = i
+	}
+	return p, strings.TrimPrefix(text, "日"), true
+}
+
+func skipDateSeparator(text string) string {
+	if len(text) > 1 && (text[0] == '-' || text[0] == '/' || text[0] == '.') && isDigit(text[1]) {
+		return text[1:]
+	}
+	switch word, rest := cutLetters(text); strings.ToLower(word) {
+	case "st", "nd", "rd", "th":
+		text = rest
+	}
+	return strings.TrimLeft(text, "-/., \u00a0年月")
+}
+
+func cutLetters(text string) (letters, rest string) {
+	i := 0
+	for i < len(text) && text[i]|0x20-'a' < 26 {
+		i++
+	}
+	return text[:i], text[i:]
+}
+
+func abbreviates(word, name string) bool {
+	return 3 <= len(word) && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
+}
+
+func monthNumber(word string) int {
+	for m := time.January; m <= time.December; m++ {
+		if abbreviates(word, m.String()) {
+			return int(m)
+		}
+	}
+	return 0
+}
+
+func isWeekday(word string) bool {
+	for d := time.Sunday; word != "" && d <= time.Saturday; d++ {
+		if abbreviates(word, d.String()) {
+			return true
+		}
+	}
+	return false
+}
+
+// atoi reads a few digits.
+func atoi(digits string) (n int) {
+	for i := range len(digits) {
+		n = n*10 + int(digits[i]-'0')
+	}
+	return n
+}

@@ -1,0 +1,243 @@
+package spelling
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// The faults of numbers.
+const (
+	NotNumber Fault = "is not a number"
+	notWhole  Fault = "is not a whole number"
+	tooLarge  Fault = "is out of range"
+)
+
+const maxDigits = 1000
+
+// A numeral is a number taken apart, but for the marks among its digits.
+type numeral struct {
+	negative bool
+	currency rune
+	body     string // digits with their group and decimal marks
+	exponent int
+}
+
+func (c *Column) readNumber(text string) (string, Fault) {
+	if value, ok := c.plainNumber(text); ok {
+		return value, ""
+	}
+	n, ok := splitNumeral(text)
+	if !ok {
+		return "", NotNumber
+	}
+	if c.typ == record.Integer && n.exponent > 10 && IsShortened(text) {
+		return "", Shortened
+	}
+	var room [2][32]byte
+	point, pointOK := n.appendTo(room[0][:0], '.', ',')
+	comma, commaOK := n.appendTo(room[1][:0], ',', '.')
+	pointOK, commaOK = pointOK && c.all&DecimalPoint != 0, commaOK && c.all&DecimalComma != 0
+
+	value, valid := point, DecimalPoint
+	switch {
+	case !pointOK && !commaOK:
+		return "", c.notNumber(n)
+	case !pointOK:
+		value, valid = comma, DecimalComma
+	case !commaOK:
+	case bytes.Equal(point, comma):
+		valid = c.all
+	case c.open == DecimalComma:
+		value, valid = comma, DecimalComma
+	case c.open != DecimalPoint:
+		c.pointGroups = c.pointGroups || strings.Contains(n.body, ".")
+		c.commaGroups = c.commaGroups || bytes.IndexByte(comma, '.') >= 0
+		return "", Ambiguous
+	}
+	return c.acceptNumber(n, value, valid)
+}
+
+func (c *Column) acceptNumber(n numeral, value []byte, valid Readings) (string, Fault) {
+	number := c.keep(append(c.scratch, value...))
+	if fault := CheckNumber(c.typ, number); fault != "" {
+		return "", fault
+	}
+	if _, fault := c.narrow(valid); fault != "" {
+		return "", fault
+	}
+	if c.currency == 0 {
+		c.currency = n.currency
+	} else if n.currency != 0 && n.currency != c.currency {
+		return "", "is in another currency than the rest of its column"
+	}
+	return number, ""
+}
+
+func (c *Column) notNumber(n numeral) Fault {
+	if _, ok := n.appendTo(nil, '.', ','); ok {
+		return NotNumber + " with a decimal comma"
+	}
+	if _, ok := n.appendTo(nil, ',', '.'); ok {
+		return NotNumber + " with a decimal point"
+	}
+	return NotNumber
+}
+
+// SettleWhole settles an integer column that has been read to its end, if its
+// only ambiguous values are like 1,234, which is whole in one reading alone.
+func (c *Column) SettleWhole() {
+	if c.typ == record.Integer && c.commaGroups && !c.pointGroups && !c.Settled() {
+		c.open = DecimalPoint
+	}
+}
+
+// CheckNumber says why a decimal in canonical form is not of that type, if it is not.
+func CheckNumber(typ record.Type, number string) Fault {
+	switch {
+	case len(number) > maxDigits:
+		return tooLarge
+	case typ != record.Integer:
+		return ""
+	case strings.IndexByte(number, '.') >= 0:
+		return notWhole
+	case len(number) > 18:
+		if _, err := strconv.ParseInt(number, 10, 64); err != nil {
+			return tooLarge
+		}
+	}
+	return ""
+}
+
+// plainNumber is the short way for 17 and 12.50.
+func (c *Column) plainNumber(text string) (value string, ok bool) {
+	whole, rest := cutDigits(text)
+	if whole == "" || len(text) > 18 || whole[0] == '0' && len(whole) > 1 {
+		return "", false
+	}
+	if rest == "" {
+		return text, true
+	}
+	if c.open != DecimalPoint || c.typ != record.Decimal || rest[0] != '.' {
+		return "", false
+	}
+	if _, rest = cutDigits(rest[1:]); rest != "" {
+		return "", false
+	}
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), "."), true
+}
+
+// splitNumeral takes the sign, a currency symbol, a percent sign and the
+// exponent off a number: -$5, (5.00), 5-, 5 €, 12.5%, 1.5E-3.
+func splitNumeral(text string) (n numeral, ok bool) {
+	first := strings.IndexFunc(text, func(r rune) bool { return '0' <= r && r <= '9' || r == '.' || r == ',' })
+	last := strings.LastIndexFunc(text, func(r rune) bool { return '0' <= r && r <= '9' })
+	if last < 0 || len(text) > maxDigits {
+		return n, false
+	}
+	before, after := text[:first], text[last+1:]
+	if n.body = text[first : last+1]; after == "." || after == "," {
+		n.body, after = text[first:], ""
+	}
+	if e := strings.IndexAny(n.body, "eE"); e >= 0 {
+		exponent, err := strconv.Atoi(n.body[e+1:])
+		if err != nil || exponent > maxDigits || exponent < -maxDigits {
+			return n, false
+		}
+		n.body, n.exponent = n.body[:e], exponent
+	}
+	ok = n.readSigns(before, after)
+	return n, ok
+}
+
+func (n *numeral) readSigns(before, after string) (ok bool) {
+	signs, units, open := 0, 0, false
+	for side, text := range [2]string{before, after} {
+		for _, r := range text {
+			switch {
+			case r == '-' || r == '−' || r == '–' && side == 0:
+				n.negative = true
+				signs++
+			case r == '+' && side == 0:
+				signs++
+			case r == '(' && side == 0:
+				n.negative, open = true, true
+				signs++
+			case r == ')' && open && side == 1:
+				open = false
+			case r == '%' && side == 1:
+				n.exponent -= 2
+				units++
+			case unicode.Is(unicode.Sc, r) && r != '¢':
+				n.currency = r
+				units++
+			case !unicode.IsSpace(r):
+				return false
+			}
+		}
+	}
+	return signs <= 1 && units <= 1 && !open
+}
+
+// appendTo appends the canonical form of the numeral under one reading.
+func (n *numeral) appendTo(dst []byte, decimalMark, groupMark byte) ([]byte, bool) {
+	whole, fraction := n.body, ""
+	if i := strings.IndexByte(whole, decimalMark); i >= 0 {
+		whole, fraction = whole[:i], whole[i+1:]
+	}
+	var room [32]byte
+	digits, ok := appendUngrouped(room[:0], whole, rune(groupMark))
+	if _, rest := cutDigits(fraction); !ok || rest != "" || len(digits)+len(fraction) == 0 {
+		return nil, false
+	}
+	digits = append(digits, fraction...)
+	significant := bytes.TrimLeft(digits, "0")
+	point := len(significant) - len(fraction) + n.exponent
+	if significant = bytes.TrimRight(significant, "0"); len(significant) == 0 {
+		return append(dst, '0'), true
+	}
+	if n.negative {
+		dst = append(dst, '-')
+	}
+	switch {
+	case point <= 0:
+		return append(appendZeros(append(dst, "0."...), -point), significant...), true
+	case point >= len(significant):
+		return appendZeros(append(dst, significant...), point-len(significant)), true
+	default:
+		return append(append(append(dst, significant[:point]...), '.'), significant[point:]...), true
+	}
+}
+
+func appendZeros(dst []byte, n int) []byte {
+	for range n {
+		dst = append(dst, '0')
+	}
+	return dst
+}
+
+// appendUngrouped appends the digits of a whole number. If they are grouped, it
+// is by one mark and in threes (1,234,567), or the Indian way (12,34,567).
+func appendUngrouped(dst []byte, whole string, groupMark rune) ([]byte, bool) {
+	group, rest := cutDigits(whole)
+	if dst = append(dst, group...); rest == "" {
+		return dst, true
+	}
+	mark, size := utf8.DecodeRuneInString(rest)
+	if group == "" || group[0] == '0' || len(group) > 3 ||
+		mark != groupMark && mark != '\'' && mark != '’' && !unicode.Is(unicode.Zs, mark) {
+		return nil, false
+	}
+	separator, threes, twos := rest[:size], true, mark == ',' && len(group) < 3
+	for strings.HasPrefix(rest, separator) {
+		group, rest = cutDigits(rest[size:])
+		if dst = append(dst, group...); rest != "" {
+			threes, twos = threes && len(group) == 3, twos && len(group) == 2
+		}
+	}
+	return dst, rest == "" && len(group) == 3 && (threes || twos)
+}
