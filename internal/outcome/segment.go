@@ -32,40 +32,33 @@ type Segment struct {
 type Writer struct {
 	Origin Origin
 
-	segments []Segment
-	page     int
-	packer   *Packer
+	pages   []int
+	packers []*Packer
 }
 
 // Add appends the outcome of a record that follows all those before it.
 func (w *Writer) Add(index, rows int, o *Outcome) {
-	if page := index / record.PageSize; w.packer == nil || page != w.page {
-		w.flush()
-		w.page, w.packer = page, &Packer{}
+	if page := index / record.PageSize; len(w.pages) == 0 || page != w.pages[len(w.pages)-1] {
+		w.pages, w.packers = append(w.pages, page), append(w.packers, &Packer{})
 	}
-	w.packer.Add(index, rows, o)
+	w.packers[len(w.packers)-1].Add(index, rows, o)
 }
 
-// Segments returns all that was added.
+// Segments returns all that was added, under the origin as it is now.
 func (w *Writer) Segments() []Segment {
-	w.flush()
-	return w.segments
-}
-
-func (w *Writer) flush() {
-	if w.packer == nil {
-		return
-	}
 	o, undo := w.Origin, 0
 	if o.Undo {
 		undo = 1
 	}
-	b := appendInts(nil, formatVersion, o.Pass, o.Step, undo, o.Attempt, int(o.At.UnixMilli()), len(o.Meta))
+	header := appendInts(nil, formatVersion, o.Pass, o.Step, undo, o.Attempt, int(o.At.UnixMilli()), len(o.Meta))
 	for _, name := range slices.Sorted(maps.Keys(o.Meta)) {
-		b = appendStrings(b, name, o.Meta[name])
+		header = appendStrings(header, name, o.Meta[name])
 	}
-	w.segments = append(w.segments, Segment{w.page, append(b, w.packer.Bytes()...)})
-	w.packer = nil
+	segments := make([]Segment, len(w.pages))
+	for i, page := range w.pages {
+		segments[i] = Segment{page, slices.Concat(header, w.packers[i].Bytes())}
+	}
+	return segments
 }
 
 func decodeSegment(data string) (*Origin, []run, error) {

@@ -1,0 +1,97 @@
+package tracker
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/outcome"
+)
+
+// Action is what a person can do to an import in one step. control.lua has the
+// states in which each is legal.
+type Action string
+
+// The actions.
+const (
+	ActionPause  Action = "pause"
+	ActionResume Action = "resume"
+	ActionCancel Action = "cancel"
+	ActionDelete Action = "delete"
+)
+
+var (
+	controlScript = advancing("control")
+	amendScript   = advancing("amend")
+	tickScript    = advancing("tick")
+)
+
+// Control applies an action, or returns a *ConflictError. After a delete that
+// leaves nothing to purge it returns ErrGone.
+func (t *Tracker) Control(ctx context.Context, id string, action Action, reason string) (Effects, error) {
+	_, effects, err := run(ctx, t, controlScript, id, struct {
+		Action Action `json:"action"`
+		Reason string `json:"reason"`
+	}{action, reason})
+	return effects, err
+}
+
+// Amendment changes the outcomes of a finished import.
+type Amendment struct {
+	Revision int // of the Snapshot that it was worked out from
+	Segments []outcome.Segment
+	Counts   Counts
+
+	// Restart begins a new pass, with the settings below.
+	Restart   bool
+	Undo      bool
+	MaxErrors string // "" keeps it
+	Own       time.Duration
+}
+
+// Amend applies a, or returns a *ConflictError if the import has changed since.
+func (t *Tracker) Amend(ctx context.Context, id string, a *Amendment) (Effects, error) {
+	_, effects, err := run(ctx, t, amendScript, id, struct {
+		Token     string `json:"token"`
+		Revision  int    `json:"revision"`
+		Counts    Counts `json:"counts"`
+		Restart   bool   `json:"restart"`
+		Undo      bool   `json:"undo"`
+		MaxErrors string `json:"max_errors,omitempty"`
+		Own       millis `json:"own"`
+	}{rand.Text(), a.Revision, a.Counts, a.Restart, a.Undo, a.MaxErrors, millis(a.Own)}, a.Segments...)
+	return effects, err
+}
+
+// Look is the input of a Tick.
+type Look struct {
+	// Own, unless nil, is how long from now tasks go to the private queue.
+	Own *time.Duration
+	// Missing are tasks from an earlier Finding that asynq does not have pending.
+	Missing []Task
+}
+
+// Finding is the result of a Tick.
+type Finding struct {
+	Effects
+	Recovered int    // leases that had run out
+	Overdue   []Task // sent long ago and not claimed
+	// ExpiresIn is not zero if the import has finished.
+	ExpiresIn time.Duration
+}
+
+// Tick does all that time alone makes due in an import.
+func (t *Tracker) Tick(ctx context.Context, id string, look Look) (Finding, error) {
+	missing := map[string]int{}
+	for _, task := range look.Missing {
+		missing[task.Key] = task.Delivery
+	}
+	values, effects, err := run(ctx, t, tickScript, id, struct {
+		Own     *millis        `json:"own,omitempty"`
+		Missing map[string]int `json:"missing,omitempty"`
+	}{(*millis)(look.Own), missing})
+	if err != nil {
+		return Finding{}, err
+	}
+	return Finding{effects, number(values[1]), parseTasks(values[2:]), time.Duration(number(values[0])) * time.Millisecond}, nil
+}

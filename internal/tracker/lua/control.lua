@@ -1,0 +1,36 @@
+-- Pauses, resumes, cancels or deletes an import.
+--
+-- args     action, reason
+-- replies  ok; gone; conflict with {state} if the state forbids it
+
+-- For each action, the states in which it acts (true) or has nothing left to do (false).
+local TRANSITIONS = {
+  pause  = {queued = true, running = true, paused = false},
+  resume = {paused = true, queued = false, running = true},
+  cancel = {queued = true, running = true, paused = true, canceled = false},
+  delete = {completed = true, failed = true, canceled = true, reverted = true, staged = true, deleted = false},
+}
+
+local acts = TRANSITIONS[args.action][I.state]
+if acts == nil or args.action == 'delete' and I.state == 'canceled' and I.finished_at == 0 then
+  return reply('conflict', {I.state})
+end
+if not acts then return reply('ok') end
+
+if args.action == 'delete' then
+  if I.state == 'staged' then I.purges = 0 end
+  return discard()
+elseif args.action == 'pause' then
+  I.state, I.reason = 'paused', args.reason
+elseif args.action == 'resume' then
+  I.state, I.reason, I.hold_until, I.outages = 'running', '', 0, 0
+else
+  -- Leased items stay, so that the rows they have finished get their outcomes.
+  I.state, I.reason, I.left = 'canceled', args.reason, 0
+  redis.call('DEL', TODO, WAITING)
+  for _, key in ipairs(redis.call('HKEYS', ITEMS)) do
+    if claim_of(key).status ~= 'leased' then remove(key) end
+  end
+end
+advance()
+return reply('ok')

@@ -1,0 +1,13 @@
+-- Takes an import out of the index.
+--
+-- KEYS     as for register.lua
+-- ARGV     ID
+-- replies  its entry, or nil
+
+local entry = redis.call('HGET', KEYS[2], ARGV[1])
+local key = entry and cjson.decode(entry).key
+if key and redis.call('HGET', KEYS[4], key) == ARGV[1] then redis.call('HDEL', KEYS[4], key) end
+redis.call('ZREM', KEYS[1], ARGV[1])
+redis.call('HDEL', KEYS[2], ARGV[1])
+redis.call('ZREM', KEYS[3], ARGV[1])
+return entry

@@ -1,0 +1,77 @@
+package tracker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// Spec is all about an import that never changes. It is stored as JSON.
+type Spec struct {
+	Format   int    `json:"format"`
+	ID       string `json:"id"`
+	Identity string `json:"identity"`
+	Importer string `json:"importer"`
+	File     string `json:"file"`
+	FileHash string `json:"file_hash,omitempty"` // for an upload with a key
+
+	Steps    []StepSpec     `json:"steps"`
+	Rows     int            `json:"rows"`
+	Records  int            `json:"records"`
+	Links    int            `json:"links"`
+	Layout   *record.Layout `json:"layout"`
+	Warnings []string       `json:"warnings,omitempty"`
+
+	Tenant     string            `json:"tenant,omitempty"`
+	Params     map[string]string `json:"params,omitempty"`
+	Meta       map[string]string `json:"meta,omitempty"`
+	JobVersion int               `json:"job_version"`
+	DryRun     bool              `json:"dry_run,omitempty"`
+	CreatedAt  time.Time         `json:"created_at"`
+}
+
+// StepSpec is a step as the uploader knew it.
+type StepSpec struct {
+	Name   string `json:"name"`
+	Undo   bool   `json:"undo,omitempty"`
+	Ledger bool   `json:"ledger,omitempty"`
+}
+
+// Step returns the index of the named step, or -1.
+func (s *Spec) Step(name string) int {
+	for i := range s.Steps {
+		if s.Steps[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// Spec returns an import's spec, which the caller must not change. It may come
+// from memory, so it is no proof that the import still exists.
+func (t *Tracker) Spec(ctx context.Context, id string) (*Spec, error) {
+	if spec, ok := t.specs.Get(id); ok {
+		return spec, nil
+	}
+	data, err := t.rdb.HGet(ctx, key(id, "import"), "spec").Bytes()
+	if errors.Is(err, redis.Nil) {
+		return nil, ErrGone
+	} else if err != nil {
+		return nil, err
+	}
+	spec := &Spec{}
+	err = json.Unmarshal(data, spec)
+	if spec.Format > format {
+		return nil, fmt.Errorf("the import was %w", record.ErrNewerFormat)
+	} else if err != nil {
+		return nil, fmt.Errorf("import %s is damaged: %w", id, err)
+	}
+	t.specs.Add(id, spec)
+	return spec, nil
+}
