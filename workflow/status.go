@@ -1,6 +1,12 @@
 package workflow
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/tracker"
+)
 
 // State is where an import stands.
 type State string
@@ -108,4 +114,59 @@ type StepStatus struct {
 type Sample struct {
 	At   time.Time `json:"at"`
 	Done int       `json:"done"`
+}
+
+func newStatus(s *tracker.Snapshot, workers []tracker.Worker) *Status {
+	spec, n := s.Spec, &s.Counts
+	status := &Status{
+		ID: spec.ID, Importer: spec.Importer, File: spec.File, State: State(s.State), Reason: s.Reason,
+		Rows: spec.Rows, Total: spec.Rows * len(spec.Steps), Done: n.Done(),
+		Succeeded: n.Succeeded, Failed: n.Failed, Blocked: n.Blocked, Dead: n.Dead, Reverted: n.Reverted,
+		Created: n.Created, Updated: n.Updated, Unchanged: n.Unchanged,
+		Warnings: slices.Clone(spec.Warnings), Pass: s.Pass, Retries: n.Retries, OpenItems: s.OpenItems,
+		Tenant: spec.Tenant, Params: maps.Clone(spec.Params), Meta: maps.Clone(spec.Meta),
+		JobVersion: spec.JobVersion, DryRun: spec.DryRun,
+		CreatedAt: spec.CreatedAt, FinishedAt: s.FinishedAt, ExpiresAt: s.ExpiresAt,
+	}
+	for i := range spec.Steps {
+		status.Steps = append(status.Steps, newStepStatus(s, i))
+	}
+	if status.Finished() {
+		return status
+	}
+	if s.OpenItems > 0 {
+		status.OldestItemSeconds = max(0, s.Now.Sub(s.OldestItem).Round(time.Millisecond).Seconds())
+	}
+	if elapsed := s.Now.Sub(s.Earlier.At).Seconds(); status.State == Running && elapsed > 0 && status.Done > s.Earlier.Done {
+		status.Rate = float64(status.Done-s.Earlier.Done) / elapsed
+		status.SecondsLeft = float64(status.Total-status.Done) / status.Rate
+	}
+	if s.Undo && (status.State == Queued || status.State == Running) {
+		status.State = Reverting
+	}
+	for _, w := range workers {
+		if w.Serves(spec, s.Owned) {
+			status.Workers++
+		}
+	}
+	return status
+}
+
+func newStepStatus(s *tracker.Snapshot, i int) StepStatus {
+	n := s.Counts.Steps[i]
+	step := StepStatus{Name: s.Spec.Steps[i].Name, Done: n.Done, Total: s.Spec.Rows, Failed: n.Failed, Notes: n.Notes}
+	if s.Undo {
+		i = len(s.Spec.Steps) - 1 - i
+	}
+	switch {
+	case i >= s.Position:
+		step.State = StepPending
+	case step.Done == step.Total:
+		step.State = StepCompleted
+	case s.FinishedAt.IsZero():
+		step.State = StepRunning
+	default:
+		step.State = StepStopped
+	}
+	return step
 }

@@ -1,0 +1,107 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"regexp"
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rowstep/rowstep/internal/tracker"
+	"github.com/rowstep/rowstep/internal/transport"
+	"github.com/rowstep/rowstep/tasks"
+)
+
+// Client submits, watches and controls imports. It is safe for concurrent use,
+// and holds nothing that needs closing.
+type Client struct {
+	rdb     redis.UniversalClient
+	tracker *tracker.Tracker
+	sender  *transport.Sender
+	log     *slog.Logger
+}
+
+// ClientOptions configures a [Client].
+type ClientOptions struct {
+	Logger *slog.Logger // by default slog.Default()
+}
+
+// NewClient returns a client on the caller's Redis client, which it never closes.
+func NewClient(rdb redis.UniversalClient, opts ClientOptions) *Client {
+	return &Client{rdb, tracker.New(rdb), transport.NewSender(rdb), cmp.Or(opts.Logger, slog.Default())}
+}
+
+// Ping reports whether Redis answers.
+func (c *Client) Ping(ctx context.Context) error { return c.rdb.Ping(ctx).Err() }
+
+var idPattern = regexp.MustCompile(`^[0-9A-Z]{1,26}$`)
+
+// resolve returns the ID that a prefix stands for.
+func (c *Client) resolve(ctx context.Context, prefix string) (string, error) {
+	id := strings.ToUpper(strings.TrimSpace(prefix))
+	if !idPattern.MatchString(id) {
+		return "", errorf(ErrNotFound, "%q is not an import ID", prefix)
+	}
+	if len(id) == ulid.EncodedSize {
+		return id, nil
+	}
+	ids, err := c.tracker.WithPrefix(ctx, id, 2)
+	switch {
+	case err != nil:
+		return "", err
+	case len(ids) == 0:
+		return "", explain(id, tracker.ErrGone)
+	case len(ids) > 1:
+		return "", errorf(ErrNotFound, "several imports start with %s; give more of the ID", id)
+	}
+	return ids[0], nil
+}
+
+// snapshot reads the import that an ID or a prefix names.
+func (c *Client) snapshot(ctx context.Context, prefix string) (*tracker.Snapshot, error) {
+	id, err := c.resolve(ctx, prefix)
+	if err != nil {
+		return nil, err
+	}
+	s, err := c.tracker.Snapshot(ctx, id)
+	if err == nil && State(s.State) == Canceled && s.FinishedAt.IsZero() {
+		// It waits for leases, whose holder may have been the last worker.
+		if _, err = c.tracker.Tick(ctx, id, tracker.Look{}); err == nil {
+			s, err = c.tracker.Snapshot(ctx, id)
+		}
+	}
+	return s, explain(id, err)
+}
+
+func queueOf(spec *tracker.Spec, owned bool) string {
+	if owned || spec.DryRun { // no other process has a dry run's transaction
+		return transport.PrivateQueue(spec.Importer, spec.ID)
+	}
+	return tasks.Queue(spec.Importer)
+}
+
+// send enqueues the tasks that a script asked for. A failure is no error to the
+// caller: the items are stored, and a reconciler sends them later.
+func (c *Client) send(ctx context.Context, spec *tracker.Spec, effects tracker.Effects) {
+	for _, task := range effects.Tasks {
+		if err := c.sender.Send(ctx, queueOf(spec, effects.Owned), task); err != nil {
+			c.log.DebugContext(ctx, "task left to the reconciler", "import", spec.ID, "error", err)
+			return
+		}
+	}
+}
+
+// forget removes what is left of an import that is gone.
+func (c *Client) forget(ctx context.Context, id string) error {
+	importer, err := c.tracker.Forget(ctx, id)
+	if err != nil || importer == "" {
+		return err
+	}
+	return c.sender.Drop(ctx, transport.PrivateQueue(importer, id))
+}
+
+func gone(err error) bool { return errors.Is(err, tracker.ErrGone) }

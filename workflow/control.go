@@ -1,0 +1,70 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rowstep/rowstep/internal/tracker"
+)
+
+// Pause stops an import from starting further rows. Calls under way return
+// first, and their outcomes count.
+func (c *Client) Pause(ctx context.Context, id string) (*Status, error) {
+	return c.control(ctx, id, tracker.ActionPause, "")
+}
+
+// Resume lets a paused import go on. One that is waiting out an outage tries
+// again at once.
+func (c *Client) Resume(ctx context.Context, id string) (*Status, error) {
+	return c.control(ctx, id, tracker.ActionResume, "")
+}
+
+// Cancel ends an import. Calls under way return first, and their outcomes count;
+// [Client.Wait] waits for that. Other rows stay pending, for [Client.Retry].
+func (c *Client) Cancel(ctx context.Context, id string) (*Status, error) {
+	return c.control(ctx, id, tracker.ActionCancel, "")
+}
+
+func (c *Client) control(ctx context.Context, id string, action tracker.Action, reason string) (*Status, error) {
+	s, err := c.snapshot(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	effects, err := c.tracker.Control(ctx, s.Spec.ID, action, reason)
+	if err = explain(s.Spec.ID, err); errors.Is(err, ErrConflict) {
+		return nil, errorf(ErrConflict, "cannot %s: %w", action, err)
+	} else if err != nil {
+		return nil, err
+	}
+	c.send(ctx, s.Spec, effects)
+	return c.Status(ctx, s.Spec.ID)
+}
+
+// Delete removes a finished import with its rows, results and dead letters. What
+// its steps did stays, and can no longer be reverted.
+func (c *Client) Delete(ctx context.Context, id string) error {
+	s, err := c.finished(ctx, id)
+	if err != nil {
+		return err
+	}
+	effects, err := c.tracker.Control(ctx, s.Spec.ID, tracker.ActionDelete, "")
+	if gone(err) {
+		return c.forget(ctx, s.Spec.ID)
+	} else if err != nil {
+		return explain(s.Spec.ID, err)
+	}
+	c.send(ctx, s.Spec, effects)
+	return c.tracker.SetDue(ctx, s.Spec.ID, 0)
+}
+
+// finished returns an import if it has finished.
+func (c *Client) finished(ctx context.Context, id string) (*tracker.Snapshot, error) {
+	s, err := c.snapshot(ctx, id)
+	switch {
+	case err != nil || !s.FinishedAt.IsZero():
+		return s, err
+	case State(s.State) == Canceled:
+		return nil, errorf(ErrConflict, "import %s is canceled, but its last calls have not returned; try again in a moment", s.Spec.ID)
+	}
+	return nil, errorf(ErrConflict, "import %s is %s; wait until it has finished, or cancel it", s.Spec.ID, newStatus(s, nil).State)
+}

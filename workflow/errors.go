@@ -1,0 +1,59 @@
+package workflow
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/rowstep/rowstep/internal/tracker"
+)
+
+// The kinds of error that a caller may want to tell apart, with [errors.Is].
+// Each comes with a message for a person.
+var (
+	// ErrNotFound means that there is no such import, row or dead letter.
+	ErrNotFound = errors.New("not found")
+	// ErrConflict means that the import's state forbids the call, or that an
+	// upload's key was used for another file.
+	ErrConflict = errors.New("conflict")
+	// ErrInvalidOption means that an option is wrong whatever the file holds.
+	ErrInvalidOption = errors.New("invalid option")
+	// ErrInvalidFile means that the file as a whole cannot be read for this importer.
+	ErrInvalidFile = errors.New("invalid file")
+	// ErrTooLarge means that the file is past a stated limit.
+	ErrTooLarge = errors.New("too large")
+)
+
+// NoUndoError is the [ErrConflict] that [Client.Revert] returns, without Force,
+// when steps that have run have no undo.
+type NoUndoError struct{ Steps []string }
+
+func (e *NoUndoError) Error() string {
+	return "these steps have no undo, so what they did would stay: " + strings.Join(e.Steps, ", ")
+}
+
+// Is reports that the error is an [ErrConflict].
+func (e *NoUndoError) Is(target error) bool { return target == ErrConflict }
+
+// kindError gives an error a kind without changing its text.
+type kindError struct {
+	error
+	kind error
+}
+
+func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
+
+func errorf(kind error, format string, args ...any) error {
+	return kindError{fmt.Errorf(format, args...), kind}
+}
+
+// explain turns the tracker's answers about an import into this package's errors.
+func explain(id string, err error) error {
+	if errors.Is(err, tracker.ErrGone) {
+		return errorf(ErrNotFound, "there is no import %s; it may have expired or been deleted", id)
+	}
+	if conflict, ok := errors.AsType[*tracker.ConflictError](err); ok {
+		return errorf(ErrConflict, "import %s is %s", id, conflict.State)
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/rowstep/rowstep/internal/outcome"
+)
+
+// metrics is a worker's Prometheus collector. No label names an import.
+type metrics struct {
+	worker *Worker
+
+	outcomes, retries, recovered, dead *prometheus.CounterVec
+	stepTime, queueWait                *prometheus.HistogramVec
+	vectors                            []prometheus.Collector // all of the above
+}
+
+var (
+	openItemsDesc = prometheus.NewDesc("rowstep_open_items",
+		"Items that are queued, running or waiting, in imports that are not paused.", []string{"importer"}, nil)
+	oldestItemDesc = prometheus.NewDesc("rowstep_oldest_item_age_seconds",
+		"Age of the oldest open item, in imports that are not paused.", []string{"importer"}, nil)
+	pausedDesc = prometheus.NewDesc("rowstep_paused_imports", "Imports that are paused.", []string{"importer"}, nil)
+)
+
+func newMetrics(w *Worker) (*metrics, error) {
+	m := &metrics{worker: w}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		v := prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "rowstep", Name: name, Help: help}, labels)
+		m.vectors = append(m.vectors, v)
+		return v
+	}
+	histogram := func(name, help string, labels ...string) *prometheus.HistogramVec {
+		v := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Namespace: "rowstep", Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.001, 4, 10),
+		}, labels)
+		m.vectors = append(m.vectors, v)
+		return v
+	}
+	m.outcomes = counter("row_outcomes_total", "Rows that left a step, by outcome.", "importer", "step", "outcome")
+	m.retries = counter("retries_total", "Attempts of rows that erred and will be tried again.", "importer", "step")
+	m.recovered = counter("recovered_leases_total", "Items taken back because their lease ran out.", "importer")
+	m.dead = counter("dead_letters_total", "Rows that became dead letters, by reason.", "importer", "step", "reason")
+	m.stepTime = histogram("step_seconds", "Time that a step took for one item.", "importer", "step")
+	m.queueWait = histogram("queue_wait_seconds", "Time from an item's task being made to its claim.", "importer")
+	if w.opts.Metrics == nil {
+		return m, nil
+	}
+	// Alerts are on increases, which need a zero to start from.
+	for name, p := range w.plans {
+		m.recovered.WithLabelValues(name)
+		for _, step := range p.Steps {
+			m.retries.WithLabelValues(name, step.Name)
+			for _, reason := range []string{"attempts", "poison", "expired"} {
+				m.dead.WithLabelValues(name, step.Name, reason)
+			}
+		}
+	}
+	if err := w.opts.Metrics.Register(m); err != nil {
+		return nil, fmt.Errorf("registering the worker's metrics: %w", err)
+	}
+	return m, nil
+}
+
+func (m *metrics) count(j *job, label string, rows int) {
+	if rows > 0 {
+		m.outcomes.WithLabelValues(j.spec.Importer, j.step.Name, label).Add(float64(rows))
+	}
+}
+
+func (m *metrics) committed(c *commit) {
+	j := c.job
+	for _, state := range []outcome.State{outcome.Succeeded, outcome.Skipped, outcome.Rejected, outcome.Dead} {
+		m.count(j, state.String(), c.rows[state])
+	}
+	if rows := c.rows[outcome.Erred]; rows > 0 {
+		m.retries.WithLabelValues(j.spec.Importer, j.step.Name).Add(float64(rows))
+	}
+	if rows := c.rows[outcome.Dead]; rows > 0 {
+		m.dead.WithLabelValues(j.spec.Importer, j.step.Name, c.deadReason).Add(float64(rows))
+	}
+}
+
+func (m *metrics) Describe(out chan<- *prometheus.Desc) {
+	for _, v := range m.vectors {
+		v.Describe(out)
+	}
+	out <- openItemsDesc
+	out <- oldestItemDesc
+	out <- pausedDesc
+}
+
+// Collect reads the gauges from Redis, and leaves them out if it does not answer.
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	for _, v := range m.vectors {
+		v.Collect(out)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	t := m.worker.client.tracker
+	ids, err := t.Active(ctx)
+	if err != nil {
+		return
+	}
+	items, oldest, paused := map[string]float64{}, map[string]float64{}, map[string]float64{}
+	for _, id := range ids {
+		s, err := t.Snapshot(ctx, id)
+		if err != nil {
+			continue
+		}
+		if status := newStatus(s, nil); status.State == Paused {
+			paused[status.Importer]++
+		} else {
+			items[status.Importer] += float64(status.OpenItems)
+			oldest[status.Importer] = max(oldest[status.Importer], status.OldestItemSeconds)
+		}
+	}
+	for name := range m.worker.plans {
+		items[name] += 0
+	}
+	for name := range paused {
+		items[name] += 0
+	}
+	for name := range items {
+		out <- prometheus.MustNewConstMetric(openItemsDesc, prometheus.GaugeValue, items[name], name)
+		out <- prometheus.MustNewConstMetric(oldestItemDesc, prometheus.GaugeValue, oldest[name], name)
+		out <- prometheus.MustNewConstMetric(pausedDesc, prometheus.GaugeValue, paused[name], name)
+	}
+}

@@ -1,0 +1,130 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/barrier"
+	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/tracker"
+)
+
+// RunOptions configures [Client.Run].
+type RunOptions struct {
+	SubmitOptions
+	// Worker configures the worker that Run starts. Here the logger is by default
+	// the client's, and ShutdownTimeout three seconds.
+	Worker WorkerOptions
+	// DryRun runs only the steps that declare they can, and rolls back what SQL
+	// steps did. The status and the rows tell what would have happened.
+	DryRun bool
+	// Progress, if set, gets each status that [Client.Watch] would yield.
+	Progress func(*Status)
+}
+
+// Run submits a sheet and works it in this process, and no other import. It
+// returns when the import has finished or paused. If the process dies, ordinary
+// workers on the same Redis take the import over.
+//
+// When ctx ends, Run cancels the import, lets finished rows be counted, and
+// returns the last status along with the context's cause. Running again with the
+// same Key goes on with an import that was canceled or paused.
+func (c *Client) Run(ctx context.Context, imp *importer.Importer, file io.Reader, opts RunOptions) (*Status, error) {
+	opts.Worker.Logger = cmp.Or(opts.Worker.Logger, c.log)
+	opts.Worker.ShutdownTimeout = cmp.Or(opts.Worker.ShutdownTimeout, 3*time.Second)
+	w, err := NewWorker(c.rdb, opts.Worker, imp)
+	if err != nil {
+		return nil, err
+	}
+	if opts.DryRun {
+		w.dryRun = &plan.DryRun{}
+		defer w.dryRun.End()
+	}
+	if w.only, err = c.submit(ctx, plan.Of(imp), file, opts.SubmitOptions, ownership{w.opts.Lease, opts.DryRun}); err != nil {
+		return nil, err
+	}
+	id, detached := w.only.ID, context.WithoutCancel(ctx)
+	if err := c.takeUp(detached, w.only, w.opts.Lease); err != nil {
+		return nil, err
+	}
+	if err := w.heartbeat(detached); err != nil { // so that the first status has its worker
+		return nil, err
+	}
+
+	workCtx, stopWork := context.WithCancel(detached)
+	var working sync.WaitGroup
+	working.Go(func() { _ = w.Run(workCtx) }) // fails only if started twice
+	err = c.follow(ctx, w, opts.Progress)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+		_, _ = c.control(detached, id, tracker.ActionCancel, err.Error()) // it may have finished meanwhile
+	}
+	stopWork()
+	working.Wait()
+
+	// Hand the import, in case it is paused, to the ordinary workers.
+	_, _ = c.tracker.Tick(detached, id, tracker.Look{Own: new(time.Duration)})
+	_ = c.sender.Drop(detached, queueOf(w.only, true)) // or else when the import goes
+	status, statusErr := c.Status(detached, id)
+	if statusErr == nil && status.State == Completed {
+		err = nil
+	}
+	return status, cmp.Or(err, statusErr)
+}
+
+// follow reports progress until the worker's import has finished or paused.
+func (c *Client) follow(ctx context.Context, w *Worker, progress func(*Status)) error {
+	for status, err := range c.watch(ctx, w.only.ID, 100*time.Millisecond, w.halted) {
+		if err != nil {
+			return err
+		}
+		if progress != nil {
+			progress(status)
+		}
+		if status.State == Paused {
+			break
+		}
+	}
+	return nil
+}
+
+// takeUp sets going again an import that an earlier run with the same key left.
+func (c *Client) takeUp(ctx context.Context, spec *tracker.Spec, lease time.Duration) error {
+	if spec.FileHash == "" {
+		return nil
+	}
+	if _, err := c.tracker.Tick(ctx, spec.ID, tracker.Look{Own: &lease}); err != nil {
+		return explain(spec.ID, err)
+	}
+	s, err := c.snapshot(ctx, spec.ID)
+	switch {
+	case err != nil:
+	case State(s.State) == Paused:
+		_, err = c.Resume(ctx, spec.ID)
+	case State(s.State) == Canceled && !s.Undo:
+		if _, err = c.Wait(ctx, spec.ID); err == nil {
+			err = c.continuePending(ctx, spec.ID, lease)
+		}
+	}
+	return err
+}
+
+func (c *Client) continuePending(ctx context.Context, id string, lease time.Duration) error {
+	s, err := c.finished(ctx, id)
+	if err != nil {
+		return err
+	}
+	keep := func(int, *outcome.Event) outcome.State { return outcome.None }
+	a, _, err := barrier.Amend(ctx, c.tracker, s, barrier.Change{Restart: true, Replace: keep})
+	if err != nil {
+		return err
+	}
+	a.Own = lease
+	_, err = c.amend(ctx, s.Spec, a)
+	return err
+}
