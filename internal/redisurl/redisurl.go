@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ var ErrInvalid = errors.New("the Redis URL is not valid")
 
 // connectTimeout bounds the first contact, go-redis's own retries included.
 const connectTimeout = 4 * time.Second
+
+var replicaOptions = []string{"read_only", "replica_only", "route_by_latency", "route_randomly"}
 
 // Connect returns a client whose server has answered.
 func Connect(ctx context.Context, raw string) (redis.UniversalClient, error) {
@@ -65,6 +68,8 @@ func parse(raw string) (*url.URL, error) {
 		return nil, fmt.Errorf("%w: write it as redis://USER:PASSWORD@HOST:PORT, with / ? # @ %% in a password percent-encoded", ErrInvalid)
 	case u.Scheme != "unix" && u.Hostname() == "":
 		return nil, fmt.Errorf("%w: it names no host", ErrInvalid)
+	case slices.ContainsFunc(replicaOptions, u.Query().Has):
+		return nil, fmt.Errorf("%w: imports need the master, so it may have none of %s", ErrInvalid, strings.Join(replicaOptions, ", "))
 	}
 	return u, nil
 }
@@ -90,9 +95,6 @@ func open(u *url.URL, cluster bool) (redis.UniversalClient, error) {
 		options, err := redis.ParseFailoverURL(u.String())
 		if err != nil {
 			return nil, err
-		}
-		if options.RouteByLatency || options.RouteRandomly || options.ReplicaOnly {
-			return nil, errors.New("imports need the master; remove the options that route to replicas")
 		}
 		return redis.NewFailoverClient(options), nil
 	case cluster:

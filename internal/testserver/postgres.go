@@ -26,12 +26,18 @@ type PostgresServer struct {
 	databases atomic.Int64
 }
 
+// NeedPostgres is [Program] for the PostgreSQL server.
+func NeedPostgres(tb testing.TB) {
+	tb.Helper()
+	Program(tb, initdbPrograms()...)
+}
+
 // Postgres starts a cluster for one test. It does not sync to disk, which loses
 // nothing as long as the machine stays up. To save a second a test, share one
 // server and give each test a [PostgresServer.NewDatabase].
 func Postgres(tb testing.TB) *PostgresServer {
 	tb.Helper()
-	Program(tb, initdbPrograms()...)
+	NeedPostgres(tb)
 	s, err := StartPostgres(tb.TempDir(), "-c", "fsync=off")
 	if err != nil {
 		tb.Fatal(err)

@@ -30,11 +30,17 @@ type RedisServer struct {
 	client *redis.Client
 }
 
+// NeedRedis is [Program] for the Redis server.
+func NeedRedis(tb testing.TB) {
+	tb.Helper()
+	Program(tb, redisPrograms...)
+}
+
 // Redis starts a server for one test. It stores nothing on disk unless args,
 // which are those of redis-server, say so.
 func Redis(tb testing.TB, args ...string) *RedisServer {
 	tb.Helper()
-	Program(tb, redisPrograms...)
+	NeedRedis(tb)
 	s, err := StartRedis(tb.TempDir(), args...)
 	if err != nil {
 		tb.Fatal(err)

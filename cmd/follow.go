@@ -1,0 +1,125 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/workflow"
+)
+
+func waitFlag(c *cobra.Command, wait *bool) {
+	c.Flags().BoolVar(wait, "wait", false, "show progress until the import has finished, and exit as run does")
+}
+
+// follow shows an import's progress until it has finished, and concludes.
+func (a *app) follow(ctx context.Context, s *store, id string, end conclusion) error {
+	progress := follower{app: a, importerArg: end.importer}
+	var last *workflow.Status
+	var err error
+	for status, watchErr := range s.Watch(ctx, id) {
+		if err = watchErr; err != nil {
+			break
+		}
+		last = status
+		progress.show(status)
+	}
+	a.stderr.End()
+	switch {
+	case last != nil && last.Finished():
+		return a.conclude(ctx, s, last, end)
+	case last != nil && ctx.Err() != nil:
+		return fmt.Errorf("stopped watching; the import goes on, and this would stop it: %s", a.redisCommand("cancel", last.ID))
+	case err != nil:
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+// follower turns an import's successive statuses into progress and notices.
+type follower struct {
+	app         *app
+	importerArg string // as the user gave it, if they did
+	working     bool   // this process is the import's worker
+
+	last *workflow.Status
+}
+
+func (f *follower) show(status *workflow.Status) {
+	out := f.app.stderr
+	last := f.last
+	f.last = status
+	if last == nil {
+		last = &workflow.Status{Workers: 1}
+		console.Line(out, "import %s: %s of %s through %s", status.ID, console.Count(status.Rows, "row"), status.File, status.Importer)
+	}
+	if !f.working && last.Workers > 0 {
+		f.app.adviseWorker(status, f.importerArg)
+	}
+	if notice := holdUp(status); notice != holdUp(last) && notice != "" && (!f.working || status.State != workflow.Paused) {
+		console.Line(out, "%s", notice)
+	}
+	out.Show(stepGauges(status))
+}
+
+func (f *follower) end(status *workflow.Status) {
+	f.show(status)
+	f.app.stderr.End()
+}
+
+// holdUp says why an unfinished import is not moving, or is "".
+func holdUp(status *workflow.Status) string {
+	switch {
+	case status.Finished():
+		return ""
+	case status.State == workflow.Paused:
+		return withReason("paused", status.Reason)
+	case status.Reason != "" && status.State != workflow.Canceled && status.State != workflow.Failed:
+		return withReason("waiting", status.Reason)
+	}
+	return ""
+}
+
+func withReason(text, reason string) string {
+	if reason == "" {
+		return text
+	}
+	return text + ": " + reason
+}
+
+func stepGauges(status *workflow.Status) []console.Gauge {
+	gauges := make([]console.Gauge, len(status.Steps))
+	for i, step := range status.Steps {
+		g := console.Gauge{Label: step.Name, Done: step.Done, Total: step.Total, Detail: console.Some(step.Failed, "failed")}
+		if status.State == workflow.Reverting || status.State == workflow.Reverted {
+			g.Label = "undo " + step.Name
+		}
+		switch step.State {
+		case workflow.StepRunning:
+			g.Phase, g.Detail = console.Moving, console.Join(g.Detail, pace(status))
+		case workflow.StepStopped:
+			g.Phase, g.Detail = console.Ended, console.Join(g.Detail, "stopped")
+		case workflow.StepCompleted:
+			g.Phase = console.Ended
+		}
+		gauges[i] = g
+	}
+	return gauges
+}
+
+// pace gives the rate and the whole import's time left, or "" if unknown.
+func pace(status *workflow.Status) string {
+	if status.Rate <= 0 || status.Finished() || status.State == workflow.Paused {
+		return ""
+	}
+	rate := console.Number(int(math.Round(status.Rate)))
+	if status.Rate < 10 {
+		rate = fmt.Sprintf("%.2g", status.Rate)
+	}
+	left := time.Duration(math.Ceil(status.SecondsLeft)) * time.Second
+	return fmt.Sprintf("%s/s, %s left", rate, left)
+}

@@ -1,0 +1,84 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/rowstep/rowstep/importer"
+)
+
+// The test binary is also two programs on the PATH: rowstep, the stock one, and
+// depot, which has the importer "parts" built in.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		"rowstep": func() { Main() },
+		"depot":   func() { Main(partsImporter()) },
+	})
+}
+
+// part is a row that says what the step "build" does with it.
+type part struct {
+	SKU   string `sheet:"SKU,required,key"`
+	Stock *int   `sheet:"Stock"`
+	Does  string `sheet:"Does"`
+}
+
+func partsImporter() *importer.Importer {
+	succeed := func(context.Context, *importer.Row[part]) error { return nil }
+	imp, err := importer.New(importer.Config[part]{
+		Name: "parts",
+		Workflow: []importer.Step[part]{
+			{Name: "build", Run: journaled(buildPart), Undo: succeed, Attempts: 2, Backoff: time.Millisecond},
+			{Name: "link", Run: journaled(succeed), Undo: succeed},
+			{Name: "publish", Run: journaled(succeed)},
+		},
+	})
+	if err != nil {
+		panic(err)
+	}
+	return imp
+}
+
+// buildPart has trouble with some rows until the file "mended" exists.
+func buildPart(ctx context.Context, row *importer.Row[part]) error {
+	row.SetRecordID("id-" + row.Value.SKU)
+	if _, err := os.Stat("mended"); err == nil {
+		return nil
+	}
+	switch row.Value.Does {
+	case "reject":
+		return importer.Reject("%s is not for sale", row.Value.SKU)
+	case "err":
+		return errors.New("the warehouse said no")
+	case "misconfigured":
+		return importer.Misconfigured(errors.New("the table is missing"))
+	case "hang":
+		if err := os.WriteFile("hanging", nil, 0o600); err != nil {
+			return err
+		}
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return nil
+}
+
+// journaled, if $JOURNAL names a file, makes each call take a moment and notes
+// its beginning and end there.
+func journaled(run func(context.Context, *importer.Row[part]) error) func(context.Context, *importer.Row[part]) error {
+	journal, err := os.OpenFile(os.Getenv("JOURNAL"), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return run
+	}
+	return func(ctx context.Context, row *importer.Row[part]) error {
+		fmt.Fprintln(journal, "begin", row.Step(), row.Number(), os.Getpid())
+		defer fmt.Fprintln(journal, "end", row.Step(), row.Number(), os.Getpid())
+		time.Sleep(5 * time.Millisecond)
+		return run(ctx, row)
+	}
+}

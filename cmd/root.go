@@ -1,0 +1,140 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rowstep/rowstep/internal/telemetry"
+)
+
+const (
+	module = "github.com/rowstep/rowstep"
+
+	// flushTimeout bounds the wait for a trace collector at exit.
+	flushTimeout = 5 * time.Second
+)
+
+func init() { cobra.EnableCommandSorting = false }
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   strings.TrimSuffix(filepath.Base(a.program), ".exe"),
+		Short: "Import spreadsheets in ordered steps",
+		Long: `Import spreadsheets whose rows go through ordered steps.
+
+IMPORTER is ` + a.importerHelp() + `.
+FILE is an xlsx or CSV file, or - for standard input.
+ID is an import's ID, or enough of its start to be unique.
+
+Exit status: 0 every row is fine; 1 the job could not be done; 2 wrong usage;
+3 finished, but some rows did not succeed.`,
+		Example: `  rowstep init products.xlsx > products.yaml
+  rowstep run products.yaml products.xlsx`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.redisFlag, "redis", "", "`URL` of Redis, such as redis://127.0.0.1:6379 (default $"+redisVariable+")")
+	flags.StringVar(&a.logLevel, "log-level", "", "least `LEVEL` to log: debug, info, warn or error")
+	flags.StringVar(&a.logFormat, "log-format", "text", "`FORMAT` of logs: text or json")
+
+	addGroup(root, "Import", a.runCommand(), a.uploadCommand(), a.checkCommand())
+	addGroup(root, "Serve", a.workerCommand())
+	addGroup(root, "Look", a.statusCommand(), a.watchCommand(), a.listCommand(), a.resultsCommand())
+	addGroup(root, "Control", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(),
+		a.revertCommand(), a.deleteCommand(), a.deadCommand())
+	addGroup(root, "Prepare", a.initCommand(), a.templateCommand(), a.exportCommand())
+	a.adaptExamples(root)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, c := range commands {
+		c.GroupID = title
+		root.AddCommand(c)
+	}
+}
+
+// adaptExamples puts the program's own name into the examples, and one of its
+// own importers if it has any.
+func (a *app) adaptExamples(c *cobra.Command) {
+	c.Example = strings.ReplaceAll(c.Example, "rowstep ", c.Root().Name()+" ")
+	if len(a.registered) > 0 && !strings.Contains(c.Example, " init ") {
+		c.Example = strings.ReplaceAll(c.Example, "products.yaml", a.registered[0].Name())
+	}
+	for _, sub := range c.Commands() {
+		a.adaptExamples(sub)
+	}
+}
+
+// action makes a command's RunE. Errors from before it are wrong usage. A
+// command that a person waits for logs errors only, and a service more.
+func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		level := "error"
+		if c.GroupID == "Serve" {
+			level = "info"
+		}
+		if err := a.startLog(cmp.Or(a.logLevel, level)); err != nil {
+			return err
+		}
+		a.started = true
+		shutdown, err := telemetry.Start(c.Context())
+		if err != nil {
+			return err
+		}
+		defer func() {
+			ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+			defer cancel()
+			if err := shutdown(ctx); err != nil {
+				a.log.Error("traces were not sent", "error", err)
+			}
+		}()
+		return run(c.Context(), args)
+	}
+}
+
+func (a *app) startLog(levelName string) error {
+	var level slog.Level
+	if level.UnmarshalText([]byte(levelName)) != nil {
+		return fmt.Errorf("--log-level %q is not debug, info, warn or error", levelName)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch a.logFormat {
+	case "text":
+		a.log = slog.New(slog.NewTextHandler(a.stderr, options))
+	case "json":
+		a.log = slog.New(slog.NewJSONHandler(a.stderr, options))
+	default:
+		return fmt.Errorf("--log-format %q is not text or json", a.logFormat)
+	}
+	return nil
+}
+
+// version is the program's, followed by rowstep's if that is a dependency.
+func version() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "(unknown)"
+	}
+	own := cmp.Or(info.Main.Version, "(devel)")
+	for _, dependency := range info.Deps {
+		if dependency.Path == module {
+			return own + ", rowstep " + dependency.Version
+		}
+	}
+	return own
+}

@@ -1,0 +1,150 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/workflow"
+)
+
+// shownCauses keeps a summary on one screen. The results have every row.
+const shownCauses = 6
+
+// conclusion says how to report an import that a command has waited for.
+type conclusion struct {
+	origin
+	to     io.Writer // gets the summary
+	asJSON bool      // standard output gets the status, and the summary goes beside the progress
+}
+
+// conclude prints the closing summary and returns the command's exitStatus.
+func (a *app) conclude(ctx context.Context, s *store, status *workflow.Status, end conclusion) error {
+	w := end.to
+	if end.asJSON {
+		w = a.stderr
+		if err := console.JSON(a.stdout, status); err != nil {
+			return err
+		}
+	}
+	console.Line(w, "%s", headline(status))
+	if changes := effects(status); changes != "" {
+		console.Line(w, "%s", changes)
+	}
+	printNotes(w, status)
+	printWarnings(w, status.Warnings)
+	if status.Failed+status.Blocked+status.Dead > 0 {
+		failures, err := s.Failures(ctx, status.ID)
+		if err != nil {
+			return err
+		}
+		printFailures(w, failures)
+	}
+	if s.embedded {
+		a.localAdvice(end.origin, verdict(status) != exitOK).print(w)
+	} else {
+		a.redisAdvice(end.origin, status).print(w)
+	}
+	return verdict(status)
+}
+
+// verdict is the exit status that reports an import.
+func verdict(status *workflow.Status) exitStatus {
+	switch status.State {
+	case workflow.Completed:
+		if status.Succeeded < status.Rows {
+			return exitSomeRows
+		}
+	case workflow.Reverted:
+		if slices.ContainsFunc(status.Steps, func(step workflow.StepStatus) bool { return step.Failed > 0 }) {
+			return exitSomeRows
+		}
+	default:
+		return exitFailed
+	}
+	return exitOK
+}
+
+// headline is "products.xlsx completed in 1.2s: 1,000 rows, 997 succeeded, 3 failed (3,000/3,000)".
+func headline(status *workflow.Status) string {
+	line := status.File + " " + string(status.State)
+	if status.DryRun {
+		line = "dry run of " + line
+	}
+	if status.Finished() && status.Pass == 1 {
+		line += " in " + console.Duration(status.FinishedAt.Sub(status.CreatedAt))
+	}
+	line += fmt.Sprintf(" (%s): %s", console.Fraction(status.Done, status.Total), rowCounts(status))
+	if status.Reason != "" {
+		line += "; " + status.Reason
+	}
+	return line
+}
+
+func rowCounts(status *workflow.Status) string {
+	pending := status.Rows - status.Succeeded - status.Failed - status.Blocked - status.Dead - status.Reverted
+	return console.Join(console.Count(status.Rows, "row"),
+		console.Some(status.Succeeded, "succeeded"), console.Some(status.Reverted, "reverted"),
+		console.Some(status.Failed, "failed"), console.Some(status.Blocked, "blocked"),
+		console.Some(status.Dead, "dead"), console.Some(pending, "pending"))
+}
+
+// effects is "120 new, 340 changed, 9,500 unchanged, 12 failed", or "" if no
+// step reports its effects.
+func effects(status *workflow.Status) string {
+	var line string
+	if status.Created+status.Updated+status.Unchanged > 0 {
+		line = console.Join(console.Number(status.Created)+" new", console.Number(status.Updated)+" changed",
+			console.Number(status.Unchanged)+" unchanged", console.Some(status.Failed, "failed"),
+			console.Some(status.Blocked, "blocked"), console.Some(status.Dead, "dead"))
+	}
+	if status.DryRun && line != "" {
+		return line + "; nothing was written"
+	} else if status.DryRun {
+		return "nothing was written"
+	}
+	return line
+}
+
+func printNotes(w io.Writer, status *workflow.Status) {
+	for _, step := range status.Steps {
+		for _, note := range slices.Sorted(maps.Keys(step.Notes)) {
+			console.Line(w, "%s: %s (%s)", step.Name, note, console.Count(step.Notes[note], "row"))
+		}
+	}
+}
+
+func printWarnings(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		console.Line(w, "warning: %s", warning)
+	}
+}
+
+func printFailures(w io.Writer, groups []workflow.FailureGroup) {
+	shown := min(len(groups), shownCauses)
+	for _, group := range groups[:shown] {
+		heading := console.Count(group.Rows, "row") + " " + string(group.State)
+		if group.Step != "" {
+			heading += " in " + group.Step
+		}
+		fmt.Fprintln(w)
+		console.Line(w, "%s", withReason(heading, group.Cause))
+		for _, row := range group.Examples {
+			console.Line(w, "  row %d: %s", row.Number, row.Message)
+		}
+		if more := group.Rows - len(group.Examples); more > 0 {
+			console.Line(w, "  and %s more", console.Number(more))
+		}
+	}
+	rest := 0
+	for _, group := range groups[shown:] {
+		rest += group.Rows
+	}
+	if rest > 0 {
+		fmt.Fprintln(w)
+		console.Line(w, "and %s with %s", console.Count(rest, "more row"), console.Count(len(groups)-shown, "other cause"))
+	}
+}
