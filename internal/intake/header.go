@@ -20,6 +20,7 @@ type header struct {
 	columns  []int    // for each text: its column, unknown or ignored
 	score    int      // how many columns it names by their text
 	unmapped []string // the entries of Options.Map that fit no header
+	rivals   []string // other sheets that have some of the columns
 }
 
 // UnnamedTitle is the title that matches a column whose header is blank.

@@ -16,7 +16,7 @@ func (h *header) check(source *Source) error {
 	m := h.mapping
 	found := fmt.Sprintf("row %d has the headers %s", h.row, quoted(h.texts))
 	if h.at < 0 {
-		found = "the file has " + countOf(len(h.texts), "column")
+		found = fmt.Sprintf("the file has %d %s", len(h.texts), plural(len(h.texts), "column", "columns"))
 	}
 	if len(h.unmapped) > 0 {
 		return source.refuseHeader(h, "--map: there is no header %s: %s%s", quote(h.unmapped[0]), found, suggest.Hint(h.unmapped[0], h.texts))
@@ -119,6 +119,9 @@ func (h *header) layout() *record.Layout {
 
 func (h *header) warnings() (warnings []string) {
 	m := h.mapping
+	if len(h.rivals) > 0 {
+		warnings = append(warnings, fmt.Sprintf("reading sheet %s, not %s; --sheet chooses another", quote(h.top.Sheet.Name), quoted(h.rivals)))
+	}
 	if row := h.tableAbove(); row > 0 {
 		warnings = append(warnings, fmt.Sprintf(
 			"row %d is taken as the header, so row %d is not imported; if that is wrong, use --header-row", h.row, row))

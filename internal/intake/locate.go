@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/rowstep/rowstep/internal/sheet"
@@ -23,8 +22,8 @@ func findTable(ctx context.Context, source *Source, m *mapping) (*table, error) 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	fitting := slices.DeleteFunc(slices.Clone(headers), func(h *header) bool { return !h.complete() })
-	switch fitting = likeliest(fitting); {
+	fitting := likeliest(slices.DeleteFunc(slices.Clone(headers), func(h *header) bool { return !h.complete() }))
+	switch {
 	case len(fitting) > 1:
 		var names []string
 		for _, h := range fitting {
@@ -34,6 +33,11 @@ func findTable(ctx context.Context, source *Source, m *mapping) (*table, error) 
 	case damage != nil && (len(fitting) == 0 || !fitting[0].hasRows()):
 		return nil, damage
 	case len(fitting) == 1:
+		for _, h := range headers {
+			if h != fitting[0] && h.score > 1 && h.hasRows() && !h.top.IsOurs() {
+				fitting[0].rivals = append(fitting[0].rivals, h.top.Sheet.Name)
+			}
+		}
 		return newTable(source, fitting[0])
 	}
 	if m.opts.Sheet == "" {
@@ -118,30 +122,19 @@ func (m *mapping) widthOf(top *Top) int {
 
 // likeliest drops the sheets that fit only by accident, as long as others remain.
 func likeliest(headers []*header) []*header {
-	for _, accidental := range []func(*header) bool{
-		func(h *header) bool { return isOurs(h.top) },
-		func(h *header) bool { return h.score == 1 && len(h.mapping.opts.Only) == 0 },
-		func(h *header) bool { return !h.hasRows() },
-	} {
+	drop := func(accidental func(*header) bool) {
 		if rest := slices.DeleteFunc(slices.Clone(headers), accidental); len(rest) > 0 {
 			headers = rest
 		}
 	}
+	drop(func(h *header) bool { return h.top.IsOurs() })
+	drop(func(h *header) bool { return !h.hasRows() && slices.ContainsFunc(headers, h.noBetterThanFilled) })
+	best := 0
+	for _, h := range headers {
+		best = max(best, h.score)
+	}
+	drop(func(h *header) bool { return 2*h.score <= best })
 	return headers
 }
 
-// isOurs recognizes the sheets that templates and results have beside the data.
-func isOurs(top *Top) bool {
-	guide := []string{"Column", "Required", "Type", "Description", "Rules", "Example"}
-	return top.Sheet.Name == "Summary" && top.width() <= 2 ||
-		slices.ContainsFunc(top.Rows[:min(len(top.Rows), 5)], func(row sheet.Row) bool { return slices.Equal(HeaderTexts(row), guide) })
-}
-
-func plural(n int, one, many string) string {
-	if n == 1 {
-		return one
-	}
-	return many
-}
-
-func countOf(n int, noun string) string { return fmt.Sprintf("%d %s", n, plural(n, noun, noun+"s")) }
+func (h *header) noBetterThanFilled(other *header) bool { return other.hasRows() && 2*other.score > h.score }

@@ -89,3 +89,10 @@ func columnLabel(cell int, header string) string {
 	}
 	return label
 }
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}
