@@ -58,7 +58,7 @@ func (w *workbook) scan(s *Sheet, part string, yield func(Row) bool) error {
 		for _, row := range b.rows {
 			filled := b.cells[first:row.end]
 			cells = w.spread(cells, filled, text)
-			if !yield(Row{row.number, cells}) {
+			if !yield(Row{Number: row.number, Cells: cells}) {
 				return nil
 			}
 			first = row.end

@@ -34,6 +34,12 @@ type Cell struct {
 	format *numberFormat // of a Number, if it is one that makes codes
 }
 
+// The words that start the faults of an [Uncalculated] cell and of a ruined identifier.
+const (
+	NoResult   = "holds a formula with no saved result"
+	LostDigits = "has lost digits"
+)
+
 // Fault says why the cell has no usable value, in words that read on from the
 // column's name. It is "" for a sound cell.
 func (c Cell) Fault() string {
@@ -41,7 +47,7 @@ func (c Cell) Fault() string {
 	case Error:
 		return "holds the spreadsheet error " + c.Text
 	case Uncalculated:
-		return "holds a formula with no saved result; open the file in a spreadsheet program and save it again"
+		return NoResult + "; open the file in a spreadsheet program and save it again"
 	case BadDate:
 		return "holds a date that does not exist (serial " + c.Text + ")"
 	default:
@@ -72,6 +78,7 @@ const Precision = 15
 type Row struct {
 	Number int    // as the user sees it, from 1
 	Cells  []Cell // from column A to the last that is not blank; valid until the next row
+	Fields int    // of a CSV line, trailing empty ones too; 0 for a worksheet
 }
 
 // A Range is a rectangle of cells, bounds included. Rows count from 1, as

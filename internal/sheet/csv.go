@@ -95,7 +95,7 @@ func (f *csvFile) scan(s *Sheet, yield func(Row) bool) error {
 		if number > MaxRows {
 			return tooLarge("the file has more than %d rows; split it into several files", MaxRows)
 		}
-		if len(p.cells) > 0 && !yield(Row{number, p.cells}) {
+		if len(p.cells) > 0 && !yield(Row{number, p.cells, p.fields}) {
 			return nil
 		}
 		in.text = in.text[n:]

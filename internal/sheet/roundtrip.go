@@ -21,11 +21,28 @@ var resultHeaders = []string{
 	RowHeader, StateHeader, MessageHeader, StepHeader, AppliedHeader, RecordIDHeader, EffectHeader, ChangesHeader,
 }
 
-// IsResultHeader reports whether a header is one that a results file adds. Such
-// a column is ignored without a warning when the file is imported again.
-func IsResultHeader(header string) bool {
-	return slices.Contains(resultHeaders, strings.TrimSpace(header))
+// IgnoredSuffix ends the header, in a results file, of a column that an option
+// kept out of the import.
+const IgnoredSuffix = " (ignored)"
+
+// IsAddedHeader reports whether a header is one that a results file adds.
+func IsAddedHeader(header string) bool {
+	return slices.Contains(resultHeaders, strings.TrimSuffix(header, IgnoredSuffix))
 }
+
+// IsResultHeader reports whether a results file added the header or marked it as
+// ignored. Such a column gives no warning when the file is imported again.
+func IsResultHeader(header string) bool {
+	return IsAddedHeader(header) || strings.HasSuffix(header, IgnoredSuffix)
+}
+
+// SummarySheet is the name of the sheet, two columns wide, that stands beside
+// the rows of a results file.
+const SummarySheet = "Summary"
+
+// GuideHeaders head the table that explains a template's columns. They are
+// among the first five rows of their sheet.
+var GuideHeaders = []string{"Column", "Required", "Type", "Description", "Rules", "Example"}
 
 // Escape returns text as a CSV field that no spreadsheet program takes for a
 // formula, by putting an apostrophe before it if need be. The CSV reader takes

@@ -31,10 +31,11 @@ type Result struct {
 	Changes  []outcome.Change
 }
 
-// Summary describes an import as a whole.
+// Summary describes an import as a whole. A checked file has no ID.
 type Summary struct {
 	ID, Importer, File, State string
 	DryRun                    bool
+	Listed                    int     // the rows that the file will have, if known: too many are then refused at once
 	Counts                    []Count // of rows, by state
 	Causes                    []Count // of rows that did not succeed, by cause
 }

@@ -1,0 +1,70 @@
+package workbook
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"iter"
+
+	"github.com/rowstep/rowstep/internal/intake/spelling"
+	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+type line struct {
+	Row      int                        `json:"row"`
+	State    string                     `json:"state"`
+	Step     string                     `json:"step,omitempty"`
+	Message  string                     `json:"message,omitempty"`
+	RecordID string                     `json:"record_id,omitempty"`
+	Applied  []string                   `json:"applied,omitempty"`
+	Effect   string                     `json:"effect,omitempty"`
+	Changes  []outcome.Change           `json:"changes,omitempty"`
+	Values   map[string]json.RawMessage `json:"values"`
+}
+
+func writeLines(w io.Writer, layout *record.Layout, rows iter.Seq2[Result, error]) error {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	encoder := json.NewEncoder(buffered)
+	encoder.SetEscapeHTML(false)
+	for r, err := range rows {
+		if err == nil {
+			err = encoder.Encode(line{r.Row.Number, r.State, r.Step, r.Message, r.RecordID, r.Applied, r.Effect, r.Changes, Values(layout, r.Row)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+// Values returns a row's values as JSON, by column name. A blank is null, an
+// absent column is left out, and a cell that does not parse is its text.
+func Values(layout *record.Layout, row *record.Row) map[string]json.RawMessage {
+	values := make(map[string]json.RawMessage, len(layout.Columns))
+	for i, c := range layout.Columns {
+		switch value := row.Values[i]; {
+		case !c.Present:
+		case value == "" && unparsed(row, c.Cell):
+			values[c.Name] = marshal(row.Cells[c.Cell])
+		case value == "":
+			values[c.Name] = json.RawMessage("null")
+		case c.Type == record.Integer, c.Type == record.Boolean:
+			values[c.Name] = json.RawMessage(value)
+		case c.Type == record.List:
+			values[c.Name] = marshal(record.Elements(value))
+		default:
+			values[c.Name] = marshal(value)
+		}
+	}
+	return values
+}
+
+func unparsed(row *record.Row, cell int) bool {
+	return len(row.Problems) > 0 && spelling.Trim(typed(row, cell)) != ""
+}
+
+func marshal[T string | []string](value T) json.RawMessage {
+	data, _ := json.Marshal(value) //nolint:errchkjson // strings always encode
+	return data
+}
