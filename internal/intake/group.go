@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rowstep/rowstep/internal/intake/spelling"
+	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/sheet"
 )
 
@@ -35,7 +36,7 @@ type group struct {
 // An entry in the spool is a head of these sizes, then the cells.
 const (
 	previousSize, lengthSize, numberSize = 8, 4, 4
-	headSize                             = previousSize + lengthSize + numberSize
+	headSize                             = previousSize + lengthSize + 2*numberSize // the row's, and that of its fields
 	cellHeadSize                         = 1 + lengthSize + numberSize
 )
 
@@ -93,6 +94,7 @@ func (g *grouper) groupOf(row sheet.Row) (n int32, err error) {
 func (g *grouper) appendEntry(dst []byte, row sheet.Row, previous int64) []byte {
 	le := binary.LittleEndian
 	dst = le.AppendUint32(le.AppendUint32(le.AppendUint64(dst, uint64(previous)), 0), uint32(row.Number))
+	dst = le.AppendUint32(dst, uint32(row.Fields))
 	for i, c := range row.Cells {
 		from := 0
 		if g.parser.table.sheet.Delimiter == 0 {
@@ -120,7 +122,7 @@ func (g *grouper) each(ctx context.Context, fn func([]sheet.Row) error) error {
 			if at, err = g.readEntry(cache, at, &rows[i], merged); err != nil {
 				return err
 			}
-			if size += len(g.entry); size > maxRecordBytes {
+			if size += len(g.entry); size > record.MaxPageBytes {
 				return errLargePage(rows[i].Number)
 			}
 		}
@@ -148,6 +150,7 @@ func (g *grouper) readEntry(cache *blockCache, at int64, row *sheet.Row, merged 
 		return 0, err
 	}
 	row.Number, row.Cells = int(le.Uint32(head[previousSize+lengthSize:])), row.Cells[:0]
+	row.Fields = int(le.Uint32(head[headSize-numberSize:]))
 	for text, i := string(g.entry), 0; i < size; {
 		length, from := int(le.Uint32(g.entry[i+1:])), int(le.Uint32(g.entry[i+1+lengthSize:]))
 		c := sheet.Cell{Kind: sheet.Kind(text[i]), Text: text[i+cellHeadSize:][:length]}

@@ -114,7 +114,25 @@ func (h *header) layout() *record.Layout {
 			layout.Headers[c.Cell] = cmp.Or(layout.Headers[c.Cell], c.Title)
 		}
 	}
+	for cell := range h.texts {
+		if h.steered(cell) {
+			layout.Steered = append(layout.Steered, cell)
+		}
+	}
 	return layout
+}
+
+// steered reports whether a header's text alone would give it another fate than it has.
+func (h *header) steered(cell int) bool {
+	own, named := h.mapping.byHeader[plan.FoldHeader(h.texts[cell])]
+	switch column := h.columns[cell]; column {
+	case ignored:
+		return !sheet.IsResultHeader(h.texts[cell])
+	case unknown:
+		return named
+	default:
+		return !named || own != column || !h.mapping.takes(column)
+	}
 }
 
 func (h *header) warnings() (warnings []string) {

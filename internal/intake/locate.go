@@ -34,7 +34,7 @@ func findTable(ctx context.Context, source *Source, m *mapping) (*table, error) 
 		return nil, damage
 	case len(fitting) == 1:
 		for _, h := range headers {
-			if h != fitting[0] && h.score > 1 && h.hasRows() && !h.top.IsOurs() {
+			if h != fitting[0] && (h.score > 1 || h.complete()) && h.hasRows() && !h.top.IsOurs() {
 				fitting[0].rivals = append(fitting[0].rivals, h.top.Sheet.Name)
 			}
 		}
@@ -137,4 +137,6 @@ func likeliest(headers []*header) []*header {
 	return headers
 }
 
-func (h *header) noBetterThanFilled(other *header) bool { return other.hasRows() && 2*other.score > h.score }
+func (h *header) noBetterThanFilled(other *header) bool {
+	return other.hasRows() && 2*other.score > h.score
+}

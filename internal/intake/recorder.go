@@ -12,8 +12,6 @@ import (
 	"github.com/rowstep/rowstep/internal/sheet"
 )
 
-const maxRecordBytes = record.MaxPageBytes
-
 // A recorder judges whole records and writes them to pages.
 type recorder struct {
 	plan   *plan.Plan

@@ -64,7 +64,7 @@ func (p *rowParser) parse(from sheet.Row, row *record.Row) error {
 	for _, c := range from.Cells[:min(len(from.Cells), len(p.table.texts)+maxExtraCells)] {
 		row.Cells = append(row.Cells, c.Text)
 	}
-	if len(from.Cells) > len(p.table.texts) || len(p.unnamed) > 0 {
+	if len(from.Cells) > len(p.table.texts) || len(p.unnamed) > 0 || from.Fields > p.table.paddedFields {
 		if p.checkUnnamed(from, row); len(row.Problems) > 0 {
 			return nil // its cells have shifted, and must not settle how a column is read
 		}
@@ -88,6 +88,7 @@ func (p *rowParser) parse(from sheet.Row, row *record.Row) error {
 		if value != "" {
 			var violation *plan.Violation
 			if row.Values[f.column], violation = f.Check(value); violation != nil {
+				row.Values[f.column] = value
 				row.Problems = append(row.Problems, f.problem(violation.Value, violation.Rule))
 			}
 		} else if f.Required && f.Default == "" {
@@ -95,11 +96,6 @@ func (p *rowParser) parse(from sheet.Row, row *record.Row) error {
 		}
 	}
 	return nil
-}
-
-// overflows reports whether a line of a CSV file has values past the header's end.
-func (t *table) overflows(cells []sheet.Cell) bool {
-	return t.fields > 0 && len(cells) > t.fields && filled(cells[t.fields:]) > 0
 }
 
 // checkUnnamed deals with the cells that have no header. In a worksheet they
@@ -112,10 +108,10 @@ func (p *rowParser) checkUnnamed(from sheet.Row, row *record.Row) {
 		}
 	}
 	const cause = "the row has more cells than the header"
-	if t.overflows(from.Cells) {
+	if t.overflows(from) {
 		row.Problems = append(row.Problems, record.Problem{Cell: min(t.fields, len(row.Cells)-1), Cause: cause, Message: fmt.Sprintf(
 			"the row has %d cells, but the header has %d; a value that holds a %q needs quotes around it (or check --delimiter)",
-			len(from.Cells), t.fields, string(t.sheet.Delimiter))})
+			from.Fields, t.fields, string(t.sheet.Delimiter))})
 		return
 	}
 	for _, cell := range p.unnamed {

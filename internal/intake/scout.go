@@ -57,7 +57,7 @@ func (s *scout) findWitness(of *field) (found bool, err error) {
 		if !ok || err != nil {
 			return false, err
 		}
-		if s.table.overflows(row.Cells) {
+		if s.table.overflows(row) {
 			continue
 		}
 		for _, f := range s.fields {

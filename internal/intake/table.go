@@ -20,12 +20,12 @@ type table struct {
 
 	typed []bool // by cell: its column is neither text nor a list
 	// fields is the number of fields that a line of a CSV file may fill, and
-	// usualFields the number that most have. Both are 0 for a worksheet.
-	fields, usualFields int
+	// paddedFields the number it may have, empty ones too. Both are 0 for a worksheet.
+	fields, paddedFields int
 	// probes are the cells of the header's first matches, by which it is known again.
 	probes []int
 
-	repeats, padded tally
+	repeats tally
 }
 
 // A tally counts the rows that have something in common.
@@ -66,18 +66,25 @@ func newTable(source *Source, h *header) (*table, error) {
 }
 
 func (t *table) countFields() {
-	counts := map[int]int{}
+	counts, usual := map[int]int{}, 0
 	for _, row := range t.top.Rows[t.at+1:] {
-		if counts[len(row.Cells) /*W*/]++; counts[len(row.Cells) /*W*/] > counts[t.usualFields] {
-			t.usualFields = len(row.Cells) /*W*/
+		counts[row.Fields]++
+		if lead := counts[row.Fields] - counts[usual]; lead > 0 || lead == 0 && row.Fields < usual {
+			usual = row.Fields
 		}
 	}
 	if t.at < 0 {
-		t.fields = max(t.usualFields, 1+lastIndex(t.columns, func(column int) bool { return column != unknown }))
+		t.fields = max(usual, 1+lastIndex(t.columns, func(column int) bool { return column != unknown }))
 	} else {
-		t.fields = max(len(t.texts), len(t.top.Rows[t.at].Cells) /*W*/)
+		t.fields = max(len(t.texts), t.top.Rows[t.at].Fields)
 	}
-	t.usualFields = max(t.usualFields, t.fields)
+	t.paddedFields = max(usual, t.fields)
+}
+
+// overflows reports whether a line of a CSV file is longer than it should be. A
+// stray delimiter shifts its values even if only an empty one falls off the end.
+func (t *table) overflows(row sheet.Row) bool {
+	return row.Fields > t.paddedFields || row.Fields > t.fields && len(row.Cells) > t.fields && filled(row.Cells[t.fields:]) > 0
 }
 
 func lastIndex[E any](s []E, f func(E) bool) int {
@@ -90,7 +97,7 @@ func lastIndex[E any](s []E, f func(E) bool) int {
 }
 
 // rows returns the rows to import, each with a cell under every header. With
-// note, it keeps count of what it has to warn of.
+// note, it counts the repeated headers that it skips.
 func (t *table) rows(note bool) iter.Seq2[sheet.Row, error] {
 	return func(yield func(sheet.Row, error) bool) {
 		var cells []sheet.Cell
@@ -105,12 +112,8 @@ func (t *table) rows(note bool) iter.Seq2[sheet.Row, error] {
 			cells = t.appendCells(cells[:0], row.Cells)
 			row.Cells = cells
 			repeated, err := t.repeatsHeader(row)
-			switch {
-			case !note:
-			case repeated:
+			if repeated && note {
 				t.repeats.add(row.Number)
-			case t.fields > 0 && len(row.Cells) /*W*/ > t.usualFields && len(cells) <= t.fields && !blank(cells[len(t.texts)-1]):
-				t.padded.add(row.Number)
 			}
 			if !repeated && (!yield(row, err) || err != nil) {
 				return
@@ -185,11 +188,6 @@ func (t *table) warnings(p *plan.Plan) []string {
 	warnings := append(t.header.warnings(), t.sheet.Warnings...)
 	if t.repeats.rows > 0 {
 		warnings = append(warnings, fmt.Sprintf("skipped the repeated header in %s", t.repeats))
-	}
-	if t.padded.rows > 0 {
-		warnings = append(warnings, fmt.Sprintf(
-			"there are more cells than headers in %s, the extra ones blank; check that no value holds a %q without quotes around it",
-			t.padded, string(t.sheet.Delimiter)))
 	}
 	var merged []string
 	for _, r := range t.sheet.Merged {

@@ -97,7 +97,6 @@ func HeaderTexts(row sheet.Row) []string {
 
 // IsOurs recognizes the sheets that templates and results have beside the data.
 func (t *Top) IsOurs() bool {
-	guide := []string{"Column", "Required", "Type", "Description", "Rules", "Example"}
-	return t.Sheet.Name == "Summary" && t.width() <= 2 ||
-		slices.ContainsFunc(t.Rows[:min(len(t.Rows), 5)], func(row sheet.Row) bool { return slices.Equal(HeaderTexts(row), guide) })
+	return t.Sheet.Name == sheet.SummarySheet && t.width() <= 2 ||
+		slices.ContainsFunc(t.Rows[:min(len(t.Rows), 5)], func(row sheet.Row) bool { return slices.Equal(HeaderTexts(row), sheet.GuideHeaders) })
 }

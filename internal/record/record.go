@@ -20,8 +20,8 @@ type Row struct {
 	// Number is the row number that the user sees in the spreadsheet.
 	Number int
 	// Values has a value in canonical form (see [Type]) for each of
-	// Layout.Columns. It is "" where the cell is blank, absent or invalid;
-	// defaults are not filled in.
+	// Layout.Columns. It is "" where the cell is blank, absent or not of the
+	// column's type. A value that breaks a rule is kept; defaults are not filled in.
 	Values []string
 	// Cells has the text of the user's cell under each of Layout.Headers, with
 	// filled-down values written out. Nil unless the page was decoded [WithCells].
@@ -52,6 +52,9 @@ type Layout struct {
 	Headers []string `json:"headers"`         // the file's own, unknown ones too
 	Columns []Column `json:"columns"`         // the importer's
 	Key     []int    `json:"key,omitempty"`   // indexes of the Columns that name a record
+	// Steered has the indexes of the Headers that were matched or ignored because
+	// of an option, and would be read differently without it.
+	Steered []int `json:"steered,omitempty"`
 }
 
 // Column is one of the importer's columns as found in the file.

@@ -1,0 +1,125 @@
+package intake
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+
+	"github.com/rowstep/rowstep/importer"
+)
+
+func TestHeadersMatchHoweverTheyAreWritten(t *testing.T) {
+	for _, file := range []string{
+		lines("SKU,Name,Unit price", "A,Bolt,0.5"),
+		lines("sku,name,price", "A,Bolt,0.5"),
+		lines("UNIT_PRICE, item No. ,NAME:", "0.5,A,Bolt"),
+		lines("SKU *,Name,Unit\u00a0\u00a0price", "A,Bolt,0.5"),
+		lines("ＳＫＵ,\u200bName,\"Unit\nprice\"", "A,Bolt,0.5"),
+		lines(",SKU,,Name,Unit price,", ",A,,Bolt,0.5,"),
+		lines("SKU,Name,Unit price,Import state,Import message", "A,Bolt,0.5,failed,no", ",,,failed,emptied"),
+	} {
+		readFile(t, products(), file, Options{}).gives("2: A|Bolt|0.5").warns()
+	}
+}
+
+func TestHeaderIsFoundBelowTitles(t *testing.T) {
+	for _, above := range []string{
+		lines("Price list", "", "Valid from March"),
+		lines("Price list,,", ",,", "Prices in EUR, without tax,"),
+		lines("Name", "Name,Spring list", ""),
+		lines("SKU", "", ""),
+	} {
+		readFile(t, products(), above+lines("SKU,Name,Unit price", "A,Bolt,0.5"), Options{}).gives("5: A|Bolt|0.5").warns()
+	}
+}
+
+func TestDataIsNotTakenForTheHeader(t *testing.T) {
+	readFile(t, products(), lines("SKU,Label", "A,Bolt", "B,Name", "sku,Nut"), Options{}).gives("2: A||", "3: B||", "4: sku||")
+	readFile(t, products(), lines("SKU,Label,Cost", "A,Bolt,1", "SKU,Name,Unit price", "B,Nut,2"), Options{}).
+		gives("4: B|Nut|2").warns("row 3 is taken as the header, so row 1 is not imported...--header-row")
+}
+
+func TestRepeatedHeaders(t *testing.T) {
+	readFile(t, products(), lines("SKU,Name", "A,Bolt", "sku,NAME", "B,Nut"), Options{}).
+		gives("2: A|Bolt|", "4: B|Nut|").warns("skipped the repeated header in row 3")
+	readFile(t, products(), lines("SKU,Name", "A,Bolt", "Name,SKU", "Nut,B"), Options{}).
+		isRefused("row 3 is a header with other columns than row 1...")
+}
+
+func TestUnusableHeadersAreRefused(t *testing.T) {
+	for file, want := range map[string]string{
+		lines("SKU,Name,Item no", "A,Bolt,B"): `column A (SKU) and column C (Item no) both match "sku"; ...--map C=-`,
+		lines("Name,Colour", "Bolt,red"):      `the required column "SKU" is missing: row 1 has the headers "Name", "Colour"; ...--map...`,
+		lines("SKUs,Name", "A,Bolt"):          `...did you mean "SKUs"? Then add --map "SKUs=sku"`,
+		lines("A,Bolt,0.5", "B,Nut,1"):        `...row 1 has the headers "A", "Bolt", "0.5"; ...--no-header`,
+		lines("SKU~Name", "A~Bolt"):           `...check --delimiter...`,
+		lines(",,", " , "):                    "the file is empty",
+	} {
+		readFile(t, products(), file, Options{}).isRefused(want)
+	}
+	readFile(t, single(importer.Text), lines("a,b", "1,2"), Options{}).isRefused("none of the importer's columns (id, value) is in the file...")
+}
+
+func TestHeaderErrorDescribesTheHeader(t *testing.T) {
+	file := workbook(t, tab{name: "Data", rows: grid{{"List"}, {"Code", "Name"}, {"A", "Bolt"}}})
+	got, ok := errors.AsType[*HeaderError](readFile(t, products(), file, Options{}).err)
+	if !ok {
+		t.Fatal("no HeaderError")
+	}
+	want := &HeaderError{got.Message, []string{"Data"}, "Data", 2, []string{"Code", "Name"}, map[string]string{"Name": "name"}, []string{"sku"}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v", got)
+	}
+}
+
+func TestUnknownColumns(t *testing.T) {
+	file, c := lines("SKU,Colour,Unit prise", "A,red,1"), products()
+	r := readFile(t, c, file, Options{}).gives("2: A||")
+	r.warns(`ignoring the unknown columns "Unit prise" (did you mean "Unit price"?), "Colour"`)
+	if cells := r.records[0].Rows[0].Cells; !reflect.DeepEqual(cells, []string{"A", "red", "1"}) {
+		t.Errorf("the cells kept for the results are %q", cells)
+	}
+	c.UnknownColumns = importer.IgnoreUnknown
+	readFile(t, c, file, Options{}).warns()
+	c.UnknownColumns = importer.RefuseUnknown
+	readFile(t, c, file, Options{}).isRefused(`the importer does not accept the unknown columns "Unit prise"...`)
+	readFile(t, c, file, Options{Map: map[string]string{"Colour": "-", "Unit prise": "price"}}).gives("2: A||1").warns()
+}
+
+func TestBlankAbsentAndInvalidDiffer(t *testing.T) {
+	r := readFile(t, products(), lines("SKU,Unit price", "A,", "B,none"), Options{}).
+		gives("2: A||", `3! column B (Unit price): "none" is not a number`)
+	if name, price := r.Layout.Columns[1], r.Layout.Columns[2]; name.Present || !price.Present {
+		t.Errorf("the layout has %+v and %+v", name, price)
+	}
+}
+
+func TestSheetIsChosenByItsHeader(t *testing.T) {
+	data := func(name, sku string) tab { return tab{name: name, rows: grid{{"SKU", "Name"}, {sku, "Bolt"}}} }
+	cover := tab{name: "Cover", rows: grid{{"Price list"}, {"Name", "Spring"}}}
+	hidden := tab{name: "Old", rows: data("", "H").rows, hidden: true}
+
+	one := workbook(t, hidden, cover, tab{name: "Empty"}, data("Data", "A"))
+	r := readFile(t, products(), one, Options{}).gives("2: A|Bolt|")
+	if r.warns(); r.Layout.Sheet != "Data" {
+		t.Errorf("read sheet %q", r.Layout.Sheet)
+	}
+	readFile(t, products(), one, Options{Sheet: "old"}).gives("2: H|Bolt|")
+	readFile(t, products(), one, Options{Sheet: "Empty"}).isRefused(`sheet "Empty" is empty`)
+	readFile(t, products(), one, Options{Sheet: "Cover"}).isRefused(`sheet "Cover": the required column "SKU" is missing...`)
+	readFile(t, products(), one, Options{Sheet: "Dta"}).isRefused(`there is no sheet "Dta", only "Old", ...did you mean "Data"?`)
+
+	two := workbook(t, data("May", "A"), data("June", "B"))
+	readFile(t, products(), two, Options{}).isRefused(`several sheets have the importer's columns: "May", "June"; choose one with --sheet`)
+	readFile(t, products(), two, Options{Sheet: "June"}).gives("2: B|Bolt|")
+
+	readFile(t, products(), workbook(t, cover, hidden), Options{}).isRefused(`only a hidden sheet has...--sheet "Old"`)
+}
+
+func TestASheetThatIsPassedOverIsNamed(t *testing.T) {
+	file := workbook(t,
+		tab{name: "Extra", rows: grid{{"SKU"}, {"B"}}},
+		tab{name: "Unnumbered", rows: grid{{"Name", "Unit price"}, {"Nut", 1}}},
+		tab{name: "Data", rows: grid{{"SKU", "Name", "Unit price"}, {"A", "Bolt", 1}}})
+	readFile(t, products(), file, Options{}).gives("2: A|Bolt|1").warns(`reading sheet "Data", not "Extra", "Unnumbered"; --sheet chooses another`)
+}

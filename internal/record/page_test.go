@@ -1,0 +1,193 @@
+package record
+
+import (
+	"encoding/hex"
+	"errors"
+	"hash/crc32"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var layout = &Layout{
+	Headers: []string{"Price", "Note", "SKU", "Parts"},
+	Columns: []Column{
+		{Name: "sku", Type: Text, Cell: 2, Present: true},
+		{Name: "price", Type: Decimal, Cell: 0, Present: true},
+		{Name: "parts", Type: List, Separator: ", ", Cell: 3, Present: true},
+		{Name: "shop", Type: Text, Cell: -1, Present: true},
+	},
+}
+
+var sample = []Record{
+	{PageSize, []Row{
+		{Number: 2, Values: []string{"K", "1.5", "A\x1fB", "x"}, Cells: []string{"1,50", "", "K", "A, B"}},
+		{Number: 300, Values: []string{"K", "2", "", "x"}, Cells: []string{"2", "", "K", ""}},
+	}},
+	{PageSize + 1, []Row{{
+		Number: 3, Values: []string{"é", "", "", "x"}, Cells: []string{"?", "hi", "é", ""},
+		Problems: []Problem{{0, "bad", "cause"}, {-1, "worse", ""}},
+	}}},
+}
+
+// Stored imports outlive a release, so these bytes must stay readable.
+const (
+	goldenPage = "0124240203040204014b03312e3503411f420178d404014b013200017801d10402c3a90000017826" +
+		"2600010004312c353000020200013f010268690201036261640563617573650005776f72736500efbf9901"
+	goldenCompressedPage = "0192272128b52ffd609212bd000078010104010488276c6f6e672000000001540c033080838e271d" +
+		"28b52ffd608e129d00005800010188276c6f6e67200001540a03308083b3541af4"
+	goldenLinks = "010c0c03000a02000703e0c508060286b6f965"
+)
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func unhex(tb testing.TB, text string) []byte {
+	tb.Helper()
+	data, err := hex.DecodeString(text)
+	must(tb, err)
+	return data
+}
+
+func encode(w *PageWriter, records []Record) []byte {
+	for _, r := range records {
+		w.Add(r.Rows)
+	}
+	return w.Flush(nil)
+}
+
+func decodesTo(t *testing.T, page []byte, want []Record) {
+	t.Helper()
+	got, err := DecodePage(page, 1, layout, WithCells)
+	must(t, err)
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("decoded\n%+v\nwant\n%+v", got, want)
+	}
+}
+
+func TestPageFormat(t *testing.T) {
+	if got := hex.EncodeToString(encode(NewPageWriter(layout), sample)); got != goldenPage {
+		t.Errorf("the page is %s", got)
+	}
+	decodesTo(t, unhex(t, goldenPage), sample)
+}
+
+// The compressor may change its output, so only reading is pinned.
+func TestCompressedPageFormat(t *testing.T) {
+	long := strings.Repeat("long ", 1000)
+	want := []Record{{PageSize, []Row{{Number: 2, Values: []string{long, "", "", ""}, Cells: []string{"", long, long, ""}}}}}
+	page, err := CompressPage(encode(NewPageWriter(layout), want))
+	must(t, err)
+	if len(page) > 100 {
+		t.Errorf("a page of repeats takes %d bytes", len(page))
+	}
+	decodesTo(t, unhex(t, goldenCompressedPage), want)
+}
+
+func randomRecords(random *rand.Rand) []Record {
+	texts := []string{"", "", "a", "a, b", "a\x1fb", "a,b", "\x1f", ", ", "ü\x00\xff", strings.Repeat("x", 127), strings.Repeat("y", 128)}
+	some := func(n int) (all []string) {
+		for range n {
+			all = append(all, texts[random.IntN(len(texts))])
+		}
+		return all
+	}
+	records := make([]Record, 1+random.IntN(1+random.IntN(PageSize)))
+	for i := range records {
+		records[i].Index = PageSize + i
+		for range 1 + random.IntN(3) {
+			row := Row{Number: 1 + random.IntN(20_000_000), Values: some(4), Cells: some(4)}
+			for random.IntN(5) == 0 {
+				row.Problems = append(row.Problems, Problem{random.IntN(5) - 1, some(1)[0], some(1)[0]})
+			}
+			records[i].Rows = append(records[i].Rows, row)
+		}
+	}
+	return records
+}
+
+func TestPagesRoundTrip(t *testing.T) {
+	random, w := rand.New(rand.NewPCG(4, 1)), NewPageWriter(layout)
+	for range 60 {
+		records := randomRecords(random)
+		page := encode(w, records)
+		decodesTo(t, page, records)
+		page, err := CompressPage(page)
+		must(t, err)
+		decodesTo(t, page, records)
+
+		for _, r := range records {
+			for i := range r.Rows {
+				r.Rows[i].Cells, r.Rows[i].Problems = nil, nil
+			}
+		}
+		if got, err := DecodePage(page, 1, layout, ValuesOnly); err != nil || !reflect.DeepEqual(got, records) {
+			t.Fatalf("the values alone differ; error %v", err)
+		}
+	}
+}
+
+func TestDecodingAllocatesByThePage(t *testing.T) {
+	page := encode(NewPageWriter(layout), slices.Repeat(sample, PageSize/2))
+	allocations := testing.AllocsPerRun(5, func() {
+		_, err := DecodePage(page, 0, layout, ValuesOnly)
+		must(t, err)
+	})
+	if allocations > 8 {
+		t.Errorf("decoding a page allocates %v times", allocations)
+	}
+}
+
+func TestDamageIsAnError(t *testing.T) {
+	decodePage := func(data []byte) error { _, err := DecodePage(data, 0, layout, WithCells); return err }
+	decodeLinks := func(data []byte) error { _, err := DecodeLinks(data); return err }
+	for golden, decode := range map[string]func([]byte) error{goldenPage: decodePage, goldenCompressedPage: decodePage, goldenLinks: decodeLinks} {
+		data := unhex(t, golden)
+		for i := range data {
+			flipped := slices.Clone(data)
+			flipped[i] ^= 1
+			if !errors.Is(decode(data[:i]), errDamaged) || !errors.Is(decode(flipped), errDamaged) {
+				t.Errorf("damage at byte %d of %s goes unnoticed", i, golden)
+			}
+		}
+		if data[0]++; !errors.Is(decode(data), ErrNewerFormat) {
+			t.Errorf("a later version gives %v", decode(data))
+		}
+	}
+	if _, err := DecodePage(unhex(t, goldenPage), 0, &Layout{Columns: layout.Columns[:3]}, ValuesOnly); !errors.Is(err, errDamaged) {
+		t.Errorf("a page of another layout gives %v", err)
+	}
+}
+
+// FuzzDecode puts a right checksum on its input, to get at what lies behind.
+// Its seeds change each byte of the golden data.
+func FuzzDecode(f *testing.F) {
+	for _, golden := range []string{goldenPage, goldenCompressedPage, goldenLinks} {
+		data := unhex(f, golden)
+		data = data[:len(data)-crc32.Size]
+		for i := range data {
+			for _, b := range []byte{0, data[i] + 1, 0x7f, 0xff} {
+				f.Add(slices.Replace(slices.Clone(data), i, i+1, b))
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		data = seal(slices.Clone(data), 0)
+		records, _ := DecodePage(data, 0, layout, WithCells)
+		for _, r := range records {
+			if len(r.Rows) == 0 || len(r.Rows[0].Values) != len(layout.Columns) || len(r.Rows[0].Cells) != len(layout.Headers) {
+				t.Errorf("decoded %+v", r)
+			}
+		}
+		links, _ := DecodeLinks(data)
+		if i := slices.IndexFunc(links, func(l Link) bool { return min(l.From, l.To, l.Column) < 0 }); i >= 0 {
+			t.Errorf("decoded %+v", links[i])
+		}
+	})
+}
