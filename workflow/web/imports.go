@@ -1,0 +1,143 @@
+package web
+
+import (
+	"cmp"
+	"io"
+	"iter"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/rowstep/rowstep/workflow"
+)
+
+var states = []workflow.State{
+	workflow.Queued, workflow.Running, workflow.Paused, workflow.Completed,
+	workflow.Failed, workflow.Canceled, workflow.Reverting, workflow.Reverted,
+}
+
+var rowStates = []workflow.RowState{
+	workflow.RowSucceeded, workflow.RowFailed, workflow.RowBlocked,
+	workflow.RowDead, workflow.RowReverted, workflow.RowPending,
+}
+
+// In every list, Next is the query for the next page, if there is one.
+type (
+	importList struct {
+		Imports []*workflow.Status `json:"imports"`
+		Next    string             `json:"next,omitempty"`
+	}
+	rowList struct {
+		Rows []workflow.Row `json:"rows"`
+		Next string         `json:"next,omitempty"`
+	}
+	failureList struct {
+		Failures []workflow.FailureGroup `json:"failures"`
+	}
+)
+
+// answer makes an API route of a function that the pages share.
+func answer[T any](find func(*request) (T, error)) func(*request) error {
+	return func(req *request) error {
+		result, err := find(req)
+		if err != nil {
+			return err
+		}
+		return sendJSON(req, http.StatusOK, result)
+	}
+}
+
+func getImport(req *request) error { return sendJSON(req, http.StatusOK, req.status) }
+
+func findImports(req *request) (list importList, err error) {
+	p := &req.params
+	limit := p.limit()
+	opts := workflow.ListOptions{
+		Importer: p.Get("importer"), State: oneOf(p, "state", p.Get("state"), states),
+		Params: p.pairs("param", strings.Index), Before: p.Get("before"), Limit: limit + 1,
+	}
+	if opts.Tenant, err = req.tenantNamed(p.Get("tenant")); err != nil || p.err != nil {
+		return list, cmp.Or(err, p.err)
+	}
+	found, err := req.client.List(req.ctx, opts)
+	if len(found) > limit {
+		found = found[:limit]
+		list.Next = req.with("before", found[limit-1].ID)
+	}
+	list.Imports = orEmpty(found)
+	return list, err
+}
+
+func findRows(req *request) (list rowList, err error) {
+	p := &req.params
+	opts, limit := workflow.RowsOptions{After: p.number("after")}, p.limit()
+	for _, state := range p.list("state") {
+		opts.States = append(opts.States, oneOf(p, "state", state, rowStates))
+	}
+	if p.err != nil {
+		return list, p.err
+	}
+	rows, more, err := take(req.client.Rows(req.ctx, req.status.ID, opts), 0, limit)
+	if more {
+		list.Next = req.with("after", strconv.Itoa(rows[limit-1].Number))
+	}
+	list.Rows = rows
+	return list, err
+}
+
+func findHistory(req *request) (*workflow.RowHistory, error) {
+	row := req.params.parseNumber("row", req.r.PathValue("row"), 1)
+	if req.params.err != nil {
+		return nil, req.params.err
+	}
+	return req.client.History(req.ctx, req.status.ID, row)
+}
+
+func findFailures(req *request) (failureList, error) {
+	groups, err := req.client.Failures(req.ctx, req.status.ID)
+	return failureList{orEmpty(groups)}, err
+}
+
+func getResults(req *request) error {
+	p := &req.params
+	opts := workflow.ResultsOptions{Format: p.format(workflow.XLSX, workflow.CSV, workflow.JSONL), Failed: p.boolean("failed")}
+	if p.err != nil {
+		return p.err
+	}
+	name := cmp.Or(strings.TrimSuffix(req.status.File, path.Ext(req.status.File)), req.status.Importer)
+	return req.download(name+"-results", opts.Format, func(w io.Writer) error {
+		return req.client.WriteResults(req.ctx, req.status.ID, w, opts)
+	})
+}
+
+// format reads the parameter of that name; the first choice is the default.
+func (p *params) format(choices ...workflow.Format) workflow.Format {
+	return cmp.Or(oneOf(p, "format", p.Get("format"), choices), choices[0])
+}
+
+// take returns up to limit values after the first skip, and whether more follow.
+func take[T any](values iter.Seq2[T, error], skip, limit int) (taken []T, more bool, err error) {
+	taken = []T{}
+	for value, err := range values {
+		switch {
+		case err != nil:
+			return nil, false, err
+		case skip > 0:
+			skip--
+		case len(taken) == limit:
+			return taken, true, nil
+		default:
+			taken = append(taken, value)
+		}
+	}
+	return taken, false, nil
+}
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
