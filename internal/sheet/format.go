@@ -97,8 +97,9 @@ func timeMeaning(tokens []nfp.Token) meaning {
 		switch value := strings.ToLower(t.TValue); {
 		case t.TType == nfp.TokenTypeElapsedDateTimes:
 			return asDuration
-		case t.TType == nfp.TokenTypeGeneral:
-			return 0
+		case t.TType == nfp.TokenTypeGeneral, t.TType == nfp.TokenTypeHashPlaceHolder,
+			t.TType == nfp.TokenTypeZeroPlaceHolder && !strings.HasSuffix(letters, "s"):
+			return 0 // in 0.00 USD the letters are no date; only seconds take digits, as in ss.00
 		case t.TType == nfp.TokenTypeDateTimes && !strings.Contains(value, "/"): // not AM/PM
 			letters += value
 		}
