@@ -1,12 +1,12 @@
 package workbook
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/sheet"
 )
@@ -28,14 +28,13 @@ func ownColumns(layout *record.Layout) (columns []ownColumn) {
 			c.known = &layout.Columns[c.value]
 			c.typ, c.tint = c.known.Type, strongHeader
 		}
-		switch {
-		case c.known != nil && !names(text, c.known):
-			c.header = c.known.Title
-		case c.known != nil:
-		case sheet.IsAddedHeader(text):
+		switch steered := slices.Contains(layout.Steered, from); {
+		case c.known == nil && sheet.IsAddedHeader(text):
 			continue // the file was a results file itself
-		case slices.ContainsFunc(layout.Columns, func(c record.Column) bool { return names(text, &c) }):
-			c.header += sheet.IgnoredSuffix
+		case steered && c.known != nil:
+			c.header = c.known.Title
+		case steered && !sheet.IsResultHeader(text):
+			c.header = cmp.Or(text, "Column "+sheet.ColumnName(from)) + sheet.IgnoredSuffix
 		}
 		columns = append(columns, c)
 	}
@@ -45,11 +44,6 @@ func ownColumns(layout *record.Layout) (columns []ownColumn) {
 		}
 	}
 	return columns
-}
-
-func names(header string, c *record.Column) bool {
-	folded := plan.FoldHeader(header)
-	return folded == plan.FoldHeader(c.Title) || folded == plan.FoldHeader(c.Name)
 }
 
 // typed returns what the user typed in a cell, or "" if the row has no such cell.

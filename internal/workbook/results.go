@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/sheet"
 )
@@ -74,8 +75,11 @@ type addedColumn struct {
 // addedColumns stand right of the user's own, whose letters the messages name.
 func addedColumns(layout *record.Layout, s Summary) (columns []addedColumn) {
 	add := func(header string, wraps bool, cell func(*Result) cell) {
-		if slices.ContainsFunc(layout.Columns, func(c record.Column) bool { return names(header, &c) }) {
-			header += sheet.IgnoredSuffix
+		folded := plan.FoldHeader(header)
+		if slices.ContainsFunc(layout.Columns, func(c record.Column) bool {
+			return plan.FoldHeader(c.Title) == folded || plan.FoldHeader(c.Name) == folded
+		}) {
+			header += sheet.IgnoredSuffix // the importer has a column of that name
 		}
 		columns = append(columns, addedColumn{column{header: header, tint: addedHeader, wraps: wraps}, cell})
 	}
