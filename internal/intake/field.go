@@ -2,7 +2,6 @@ package intake
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"github.com/rowstep/rowstep/internal/intake/spelling"
 	"github.com/rowstep/rowstep/internal/plan"
@@ -33,20 +32,11 @@ func Value(c sheet.Cell, row int, typ record.Type, s *spelling.Column) (string, 
 		return s.Read(text, row)
 	case spelling.IsShortened(text):
 		return "", spelling.Shortened
+	case strings.IndexByte(text, 0) >= 0: // which databases refuse
+		return "", "contains a NUL character"
 	default:
-		return text, textFault(text)
+		return text, ""
 	}
-}
-
-// textFault refuses what databases refuse.
-func textFault(text string) spelling.Fault {
-	switch {
-	case strings.IndexByte(text, 0) >= 0:
-		return "contains a NUL character"
-	case !utf8.ValidString(text):
-		return "contains bytes that are not text"
-	}
-	return ""
 }
 
 // typedValue reads a cell that a workbook stores as something other than text.

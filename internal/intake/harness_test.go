@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -76,6 +77,9 @@ func readFrom(t *testing.T, c config, file io.Reader, opts Options) result {
 		must(t, err)
 		records, err := record.DecodePage(page, n, r.Layout, record.WithCells)
 		must(t, err)
+		if direct, err := r.Decode(n, record.WithCells); err != nil || !reflect.DeepEqual(direct, records) {
+			t.Fatalf("page %d differs from its stored form; error %v", n, err)
+		}
 		for _, rec := range records {
 			if rows += len(rec.Rows); firstInvalid(rec.Rows) >= 0 {
 				invalid = append(invalid, Invalid{rec.Index, len(rec.Rows)})

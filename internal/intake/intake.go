@@ -90,6 +90,23 @@ func read(ctx context.Context, imp *plan.Import, file io.Reader, opts Options) (
 // Page returns a page in its stored form. It does the work of compressing it,
 // and is safe for concurrent use.
 func (s *Sheet) Page(n int) ([]byte, error) {
+	page, err := s.plainPage(n)
+	if err != nil {
+		return nil, err
+	}
+	return record.CompressPage(page)
+}
+
+// Decode returns the records of a page. It is safe for concurrent use.
+func (s *Sheet) Decode(n int, detail record.Detail) ([]record.Record, error) {
+	page, err := s.plainPage(n)
+	if err != nil {
+		return nil, err
+	}
+	return record.DecodePage(page, n, s.Layout, detail)
+}
+
+func (s *Sheet) plainPage(n int) ([]byte, error) {
 	if n < 0 || n >= len(s.ends) {
 		return nil, fmt.Errorf("there is no page %d", n)
 	}
@@ -101,11 +118,7 @@ func (s *Sheet) Page(n int) ([]byte, error) {
 	if _, err := s.pages.ReadAt(page, start); err != nil {
 		return nil, err
 	}
-	page, err := s.cycles.mark(page, n, s.Layout)
-	if err != nil {
-		return nil, err
-	}
-	return record.CompressPage(page)
+	return s.cycles.mark(page, n, s.Layout)
 }
 
 // Close removes the sheet's temporary file.

@@ -3,6 +3,8 @@ package intake
 import (
 	"maps"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/rowstep/rowstep/internal/intake/spelling"
 	"github.com/rowstep/rowstep/internal/plan"
@@ -126,8 +128,8 @@ func (m *mapping) readSet() error {
 
 // setValue reads a value as a program spells it, or else as a cell.
 func (m *mapping) setValue(c *plan.Column, text string) (string, spelling.Fault) {
-	if fault := textFault(text); fault != "" {
-		return "", fault
+	if !utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0 {
+		return "", "contains bytes that are not text"
 	}
 	value, err := c.Literal(text)
 	if err == nil && (m.locale.Decimal != spelling.DecimalComma || c.Type != record.Decimal || text == "") {

@@ -107,6 +107,13 @@ func TestAShiftThatEndsInABlankIsNoticed(t *testing.T) {
 	readFile(t, products(), lines("SKU,Name,Unit price", "A,Bolt,1,", "B,Nut,2,"), Options{}).gives("2: A|Bolt|1", "3: B|Nut|2").warns()
 }
 
+func TestFootersAreWarnedOf(t *testing.T) {
+	table := lines("SKU,Name,Unit price", "A,Bolt,1", "B,Nut,2")
+	readFile(t, products(), table+lines("Total:,,3", "", "Printed in March", "Page 1"), Options{}).
+		warns("row 4 looks like a total, but is read as data...", "row 6 and 1 more look like a note under the table...")
+	readFile(t, products(), table+lines("C", "D,Pin,1", "E"), Options{}).warns()
+}
+
 func TestNotesBesideAWorksheet(t *testing.T) {
 	file := workbook(t, tab{name: "Data", rows: grid{{"SKU"}, {"A", nil, "ask the supplier"}}})
 	readFile(t, products(), file, Options{}).gives("2: A||").warns("ignoring values that have no header in column C (row 2)")

@@ -26,6 +26,7 @@ type table struct {
 	probes []int
 
 	repeats tally
+	footers footers
 }
 
 // A tally counts the rows that have something in common.
@@ -97,7 +98,7 @@ func lastIndex[E any](s []E, f func(E) bool) int {
 }
 
 // rows returns the rows to import, each with a cell under every header. With
-// note, it counts the repeated headers that it skips.
+// note, it keeps count of what it has to warn of.
 func (t *table) rows(note bool) iter.Seq2[sheet.Row, error] {
 	return func(yield func(sheet.Row, error) bool) {
 		var cells []sheet.Cell
@@ -114,6 +115,8 @@ func (t *table) rows(note bool) iter.Seq2[sheet.Row, error] {
 			repeated, err := t.repeatsHeader(row)
 			if repeated && note {
 				t.repeats.add(row.Number)
+			} else if note {
+				t.footers.see(row.Number, cells)
 			}
 			if !repeated && (!yield(row, err) || err != nil) {
 				return
@@ -185,7 +188,7 @@ func (t *table) mayBeHeader(cells []sheet.Cell) bool {
 
 // warnings must be called after the rows have been read.
 func (t *table) warnings(p *plan.Plan) []string {
-	warnings := append(t.header.warnings(), t.sheet.Warnings...)
+	warnings := slices.Concat(t.header.warnings(), t.sheet.Warnings, t.footers.warnings())
 	if t.repeats.rows > 0 {
 		warnings = append(warnings, fmt.Sprintf("skipped the repeated header in %s", t.repeats))
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/width"
+
 	"github.com/rowstep/rowstep/internal/record"
 )
 
@@ -95,6 +97,9 @@ func (c *Column) Settled() bool {
 // Read returns the canonical form of a trimmed text that is not blank, and
 // rules out the readings under which it would have none.
 func (c *Column) Read(text string, row int) (string, Fault) {
+	if !visible(text[0]) {
+		text = width.Fold.String(text) // １２３, as East Asian keyboards type it
+	}
 	c.at = Sample{text, row}
 	switch {
 	case c.typ == record.Boolean:

@@ -29,7 +29,7 @@ func TestDecimals(t *testing.T) {
 	readEach(t, record.Decimal, Locale{}, map[string][]string{
 		"1234.5": {
 			"1234.5", "1234,50", "1.234,50", "1,234.50", "1 234,5", "1\u00a0234,5", "1\u202f234.5", "1'234.50", "+1234.5",
-			"$1,234.50", "1.234,50 €", "01234.5", "1.2345E3", "1,2345e+03",
+			"$1,234.50", "1.234,50 €", "01234.5", "１２３４．５", "1.2345E3", "1,2345e+03",
 		},
 		"-5":                             {"-5", "−5", "5-", "(5.00)", "-$5", "$-5", "($5)", "- 5", "-5."},
 		"0.125":                          {"0.125", "0,125", ".125", "12.5%", "12,5 %", "1.25E-1"},
@@ -148,6 +148,9 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		if text == "" {
+			return
+		}
 		for _, typ := range []record.Type{record.Integer, record.Decimal, record.Boolean, record.Date, record.Datetime} {
 			if value, fault := NewColumn(typ, Locale{Zone: time.UTC}).Read(text, 2); fault == "" {
 				if again, err := typ.Literal(value); err != nil || again != value || value == "" {
