@@ -44,10 +44,10 @@ func writeGuide(b *book, importer *plan.Plan) error {
 		if mustFill(c) {
 			required = "yes"
 		}
-		for _, text := range []string{c.Title, required, typeNames[c.Type], c.Hint, strings.Join(rules(importer, i), "\n"), example(c)} {
+		for _, text := range []string{c.Title, required, typeNames[c.Type], c.Hint, strings.Join(rules(importer, i), "\n"), example(importer, c)} {
 			p.put(cell{text: text}, look{wraps: true, ruled: true})
 		}
-		p.endRow(0)
+		p.endRow(float64(p.lines)*lineHeight + 6)
 	}
 	return p.end()
 }
@@ -123,16 +123,19 @@ func listAllowed(c *plan.Column) string {
 }
 
 var typeExamples = map[record.Type][]string{
-	record.Text: {"Abc"}, record.Integer: {"12"}, record.Decimal: {"12.5"}, record.Boolean: {"true"},
+	record.Text: {"Any text"}, record.Integer: {"12"}, record.Decimal: {"12.5"}, record.Boolean: {"true"},
 	record.Date: {"2026-03-25"}, record.Datetime: {"2026-03-25T14:30:00+01:00"},
 	record.List: {"A" + record.ElementSeparator + "B", "A"},
 }
 
 // example returns the declared example, or else a value that passes the
 // column's rules, if one is at hand.
-func example(c *plan.Column) string {
+func example(p *plan.Plan, c *plan.Column) string {
 	if c.Example != "" {
 		return c.Example
+	}
+	if c.References && c.Element == nil && p.Columns[p.Key[0]].Example != "" {
+		return p.Columns[p.Key[0]].Example
 	}
 	candidates := slices.Concat([]string{c.Default}, c.Allowed, typeExamples[c.Type])
 	if c.Type != record.Text && c.Type != record.List {

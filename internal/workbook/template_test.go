@@ -34,13 +34,13 @@ func TestTemplate(t *testing.T) {
 	equal(t, shown(t, x, guideSheet)[3:], []string{
 		"Column|Required|Type|Description|Rules|Example",
 		"SKU|yes|Text|As on the label.|No value may occur twice.\nThe header may also be Item no.|00123",
-		"Name|no|Text||At most 80 characters.|Abc",
+		"Name|no|Text||At most 80 characters.|Any text",
 		"Price|no|Number||From 20 to 99.|20",
 		"Stock|no|Whole number||The default is 0.|0",
 		"Active|no|Yes or no|||yes",
 		"Since|no|Date|||2026-03-25",
 		"Seen|no|Date and time||Add an offset such as +01:00 unless the time is in UTC.|2026-03-25T14:30:00+01:00",
-		"Parts|no|List||Put \"|\" between entries.\nEach entry names another record by its SKU.|A|B",
+		"Parts|no|List||Put \"|\" between entries.\nEach entry names another record by its SKU.|00123",
 	})
 }
 
