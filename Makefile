@@ -13,7 +13,7 @@ build:
 	CGO_ENABLED=0 $(GO) build -o bin/rowstep ./cmd/rowstep
 
 demo: build
-	bin/rowstep run fixtures/products.yaml fixtures/products.xlsx
+	DATABASE_URL=sqlite:bin/demo.db bin/rowstep run fixtures/products.yaml fixtures/products.xlsx
 
 # Tests that need Redis, PostgreSQL or Chromium are skipped where it is missing.
 test:

@@ -22,8 +22,9 @@ type origin struct {
 	results  resultsFile // the file that was written, if any
 }
 
-// words is the command line for file. It leaves out the key and the options for
-// the original's layout, which a results file does not share.
+// words is the command line for file. It leaves out the key, and the read options
+// that a results file has absorbed: it has the importer's titles, --set values as
+// columns, and a decimal point.
 func (o origin) words(file string) []string {
 	if strings.HasPrefix(file, "-") {
 		file = "./" + file
@@ -34,18 +35,12 @@ func (o origin) words(file string) []string {
 			words = append(words, "--"+flag, value)
 		}
 	}
-	addPairs := func(flag string, pairs map[string]string) {
-		for _, name := range slices.Sorted(maps.Keys(pairs)) {
-			add(flag, name+"="+pairs[name])
-		}
-	}
 	read := o.options.Read
 	add("tenant", o.options.Tenant)
-	addPairs("param", o.options.Params)
-	addPairs("map", read.Map)
-	addPairs("set", read.Set)
+	for _, name := range slices.Sorted(maps.Keys(o.options.Params)) {
+		add("param", name+"="+o.options.Params[name])
+	}
 	add("only", strings.Join(read.Only, ","))
-	add("decimal", read.Decimal)
 	add("date-order", read.DateOrder)
 	add("timezone", read.Timezone)
 	return words

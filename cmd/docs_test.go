@@ -15,7 +15,7 @@ var (
 	// A command line follows a prompt, an assignment, a path or another command.
 	commandLine = regexp.MustCompile(`(?m)(?:^\s*(?:\$ )?(?:[A-Z_]+=\S+ )*|[(|] ?|&& |: |bin/)rowstep ((?:"[^"\n]*"|'[^'\n]*'|[^\n|&;<>#)])+)`)
 	shellWord   = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
-	fencedCode  = regexp.MustCompile("(?s)```(\\w*)\n(.*?)```")
+	fencedCode  = regexp.MustCompile("(?s)```(\\w*) ?(\\S*)\n(.*?)```")
 	inlineCode  = regexp.MustCompile("`(rowstep [^`]+)`")
 )
 
@@ -71,20 +71,31 @@ func parseCommandLine(words []string, whole bool) error {
 	return c.ValidateRequiredFlags()
 }
 
-func TestTheDocsShowRealCommands(t *testing.T) {
-	pages, _ := filepath.Glob("../docs/*.md")
-	found := 0
-	for _, page := range append(pages, "../README.md") {
-		text, err := os.ReadFile(page)
+// readPages returns the README and the docs, by path.
+func readPages(t *testing.T) map[string]string {
+	t.Helper()
+	top, _ := filepath.Glob("../*.md")
+	docs, _ := filepath.Glob("../docs/*.md")
+	pages := map[string]string{}
+	for _, path := range append(top, docs...) {
+		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, block := range fencedCode.FindAllStringSubmatch(string(text), -1) {
+		pages[path] = string(text)
+	}
+	return pages
+}
+
+func TestTheDocsShowRealCommands(t *testing.T) {
+	found := 0
+	for page, text := range readPages(t) {
+		for _, block := range fencedCode.FindAllStringSubmatch(text, -1) {
 			if language := block[1]; language != "go" && language != "yaml" {
-				found += checkCommandLines(t, page, block[2], true)
+				found += checkCommandLines(t, page, block[3], true)
 			}
 		}
-		for _, span := range inlineCode.FindAllStringSubmatch(fencedCode.ReplaceAllString(string(text), ""), -1) {
+		for _, span := range inlineCode.FindAllStringSubmatch(fencedCode.ReplaceAllString(text, ""), -1) {
 			found += checkCommandLines(t, page, strings.ReplaceAll(span[1], "\n", " "), false)
 		}
 	}

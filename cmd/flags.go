@@ -73,7 +73,7 @@ func workerFlags(c *cobra.Command, o *workflow.WorkerOptions) {
 	flags := c.Flags()
 	flags.Var(positive{&o.Concurrency}, "concurrency", "work on `N` items at a time (default 10)")
 	flags.Var(duration{&o.Lease}, "lease", "others take over this worker's items after a silence of this `DURATION` (default 10s)")
-	flags.Var(duration{&o.ShutdownTimeout}, "shutdown-timeout", "when stopping, give the calls under way this `DURATION` to return")
+	flags.Var(duration{&o.ShutdownTimeout}, "shutdown-timeout", "when stopping, give the calls under way this `DURATION` to return (default 20s; 3s in run)")
 }
 
 func jsonFlag(c *cobra.Command, asJSON *bool) {

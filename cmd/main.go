@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -67,7 +68,8 @@ func (a *app) execute(ctx context.Context, args []string) exitStatus {
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return status
 	}
-	for line := range strings.Lines(root.Name() + ": " + strings.TrimSpace(err.Error())) {
+	message := urlPassword.ReplaceAllString(strings.TrimSpace(err.Error()), "${1}${3}xxxxx${2}")
+	for line := range strings.Lines(root.Name() + ": " + message) {
 		console.Line(a.stderr, "%s", strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  "))
 	}
 	_, misused := errors.AsType[usageError](err)
@@ -77,6 +79,10 @@ func (a *app) execute(ctx context.Context, args []string) exitStatus {
 	}
 	return exitFailed
 }
+
+// urlPassword finds the password of a URL that was given in the wrong place, and
+// that an error therefore quotes.
+var urlPassword = regexp.MustCompile(`(://[^:/\s]*:)\S+(@)|([?&]password=)[^&\s"]+`)
 
 // exitStatus, as an error, ends a command that has said all there is to say.
 type exitStatus int

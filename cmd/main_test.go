@@ -45,6 +45,9 @@ func partsImporter() *importer.Importer {
 	return imp
 }
 
+// crashStatus is what a process exits with on a row that does "crash".
+const crashStatus = 97
+
 // buildPart has trouble with some rows until the file "mended" exists.
 func buildPart(ctx context.Context, row *importer.Row[part]) error {
 	row.SetRecordID("id-" + row.Value.SKU)
@@ -58,6 +61,8 @@ func buildPart(ctx context.Context, row *importer.Row[part]) error {
 		return errors.New("the warehouse said no")
 	case "misconfigured":
 		return importer.Misconfigured(errors.New("the table is missing"))
+	case "crash":
+		os.Exit(crashStatus)
 	case "hang":
 		if err := os.WriteFile("hanging", nil, 0o600); err != nil {
 			return err

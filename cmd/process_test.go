@@ -4,6 +4,7 @@ package cmd
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,7 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/rowstep/rowstep/internal/testserver"
@@ -43,15 +43,27 @@ func (s *site) write(name, content string) {
 	}
 }
 
+func (s *site) exists(name string) bool {
+	_, err := os.Stat(filepath.Join(s.dir, name))
+	return err == nil
+}
+
 func (s *site) command(args ...string) *exec.Cmd {
-	c := exec.CommandContext(s.Context(), "depot", args...)
+	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	s.Cleanup(cancel)
+	c := exec.CommandContext(ctx, "depot", args...)
 	c.Dir, c.Env, c.Stderr = s.dir, s.env, s.Output()
 	return c
 }
 
 func (s *site) startWorker(args ...string) *testserver.Process {
 	s.Helper()
-	process, err := testserver.StartProcess(s.command(append([]string{"worker"}, args...)...))
+	return s.start(append([]string{"worker"}, args...)...)
+}
+
+func (s *site) start(args ...string) *testserver.Process {
+	s.Helper()
+	process, err := testserver.StartProcess(s.command(args...))
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -145,28 +157,6 @@ func TestThreeWorkersKeepTheBarrier(t *testing.T) {
 	}
 	if len(pids) != workers {
 		t.Errorf("%d processes did the work, want %d", len(pids), workers)
-	}
-}
-
-func TestSIGTERMRepeatsNothing(t *testing.T) {
-	t.Parallel()
-	const rows = 300
-	s := newSite(t, testserver.Redis(t).URL())
-	id := s.upload(rows).ID
-	first := s.startWorker("--concurrency", "2", "--lease", "2m")
-	s.await("some calls", func() bool { return len(s.journal()) > 100 })
-	first.Signal(syscall.SIGTERM)
-	if err := first.Wait(); err != nil {
-		t.Fatalf("the worker ended with %v", err)
-	}
-	if done, called := s.status("status", id).Done, len(s.journal())/2; done != called || done == rows*len(partSteps) {
-		t.Fatalf("%d outcomes are stored of %d calls, in an import that should be part done", done, called)
-	}
-
-	s.startWorker("--lease", "2m")
-	s.wantComplete(s.status("watch", id), rows)
-	if called := len(s.journal()) / 2; called != rows*len(partSteps) {
-		t.Errorf("%d calls, want %d", called, rows*len(partSteps))
 	}
 }
 

@@ -5,22 +5,18 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rowstep/rowstep/cmd/internal/console"
 	"github.com/rowstep/rowstep/internal/telemetry"
 )
 
-const (
-	module = "github.com/rowstep/rowstep"
-
-	// flushTimeout bounds the wait for a trace collector at exit.
-	flushTimeout = 5 * time.Second
-)
+const module = "github.com/rowstep/rowstep"
 
 func init() { cobra.EnableCommandSorting = false }
 
@@ -47,11 +43,11 @@ Exit status: 0 every row is fine; 1 the job could not be done; 2 wrong usage;
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.redisFlag, "redis", "", "`URL` of Redis, such as redis://127.0.0.1:6379 (default $"+redisVariable+")")
-	flags.StringVar(&a.logLevel, "log-level", "", "least `LEVEL` to log: debug, info, warn or error")
+	flags.StringVar(&a.logLevel, "log-level", "", "least `LEVEL` to log: debug, info, warn or error (default info for worker and serve, else none)")
 	flags.StringVar(&a.logFormat, "log-format", "text", "`FORMAT` of logs: text or json")
 
 	addGroup(root, "Import", a.runCommand(), a.uploadCommand(), a.checkCommand())
-	addGroup(root, "Serve", a.workerCommand())
+	addGroup(root, "Serve", a.workerCommand(), a.serveCommand())
 	addGroup(root, "Look", a.statusCommand(), a.watchCommand(), a.listCommand(), a.resultsCommand())
 	addGroup(root, "Control", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(),
 		a.revertCommand(), a.deleteCommand(), a.deadCommand())
@@ -80,15 +76,10 @@ func (a *app) adaptExamples(c *cobra.Command) {
 	}
 }
 
-// action makes a command's RunE. Errors from before it are wrong usage. A
-// command that a person waits for logs errors only, and a service more.
+// action makes a command's RunE. Errors from before it are wrong usage.
 func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
-		level := "error"
-		if c.GroupID == "Serve" {
-			level = "info"
-		}
-		if err := a.startLog(cmp.Or(a.logLevel, level)); err != nil {
+		if err := a.startLog(c.GroupID == "Serve"); err != nil {
 			return err
 		}
 		a.started = true
@@ -97,20 +88,23 @@ func (a *app) action(run func(ctx context.Context, args []string) error) func(*c
 			return err
 		}
 		defer func() {
-			ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
-			defer cancel()
-			if err := shutdown(ctx); err != nil {
-				a.log.Error("traces were not sent", "error", err)
+			if err := shutdown(context.Background()); err != nil {
+				console.Line(a.stderr, "warning: traces were not sent: %s", err)
 			}
 		}()
 		return run(c.Context(), args)
 	}
 }
 
-func (a *app) startLog(levelName string) error {
+// startLog has a service log by default. Other commands do so only when asked,
+// since their progress and summary tell the same.
+func (a *app) startLog(service bool) error {
 	var level slog.Level
-	if level.UnmarshalText([]byte(levelName)) != nil {
-		return fmt.Errorf("--log-level %q is not debug, info, warn or error", levelName)
+	if level.UnmarshalText([]byte(cmp.Or(a.logLevel, "info"))) != nil {
+		return fmt.Errorf("--log-level %q is not debug, info, warn or error", a.logLevel)
+	}
+	if a.logLevel == "" && !service {
+		level = math.MaxInt
 	}
 	options := &slog.HandlerOptions{Level: level}
 	switch a.logFormat {

@@ -40,7 +40,7 @@ func TestScriptsOnRedis(t *testing.T) {
 
 func scriptParams(dir string) testscript.Params {
 	return testscript.Params{
-		Dir: dir, RequireExplicitExec: true,
+		Dir: dir, RequireExplicitExec: true, Deadline: time.Now().Add(2 * patience),
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "keep": keep, "await": await, "freeport": freePort,
 		},
