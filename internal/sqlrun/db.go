@@ -1,65 +1,144 @@
 // Package sqlrun runs steps in a SQL database, exactly once for each record.
+//
+// An item is one transaction, which also writes the ledger (runner.go). Declared
+// actions go through it in chunks of records, each under a savepoint (chunk.go).
 package sqlrun
 
 import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/ledger"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/sqlconn"
 )
 
-// Dialect is a kind of database.
-type Dialect int
-
-// The dialects.
 const (
-	Postgres Dialect = iota
-	SQLite
+	// DefaultKeep is how long a [Lazy] database keeps an import's ledger entries.
+	DefaultKeep = 90 * 24 * time.Hour
+	// tendEvery is how often a process makes sure of the ledger and prunes it.
+	tendEvery = time.Hour
+	// hookLease ends a frozen process's transaction where no item gives a lease.
+	hookLease = 10 * time.Second
 )
 
 // DB is a database that steps write to. It is safe for concurrent use.
 type DB struct {
-	pool    *sql.DB
-	dialect Dialect
-	url     func() (string, error)
+	// Keep is the age at which ledger entries are pruned as imports run; zero is
+	// never. It must be set before the first use.
+	Keep time.Duration
+
+	conn   *sqlconn.DB
+	tended atomic.Int64 // in Unix seconds
+
+	mu      sync.Mutex
+	dryRuns map[*plan.DryRun]*dryRun
+	actions map[*plan.Plan][]*action // all that are declared, in order
 }
 
-var errUnwritten = errors.New("SQL steps are not written yet")
-
 // New returns a DB over the caller's pool.
-func New(pool *sql.DB, dialect Dialect) *DB { return &DB{pool: pool, dialect: dialect} }
+func New(pool *sql.DB, dialect sqlconn.Dialect) *DB { return over(sqlconn.New(pool, dialect), 0) }
 
 // Lazy returns a DB that is opened on first use, from a URL of the form
 // postgres://… or sqlite:PATH. For the latter the caller links modernc.org/sqlite.
-func Lazy(url func() (string, error)) *DB { return &DB{url: url} }
+func Lazy(url func() (string, error)) *DB { return over(sqlconn.Lazy(url), DefaultKeep) }
 
-// Setup returns a plan's Setup hook, which runs the statements.
-func (db *DB) Setup(statements []string) func(context.Context, *plan.Import) error {
-	return func(context.Context, *plan.Import) error { return errUnwritten }
+func over(conn *sqlconn.DB, keep time.Duration) *DB {
+	return &DB{Keep: keep, conn: conn, dryRuns: map[*plan.DryRun]*dryRun{}, actions: map[*plan.Plan][]*action{}}
 }
 
-// Export returns p's Export hook, which runs the query. The query may name
-// import.tenant and params.NAME. Its errors are [*PlaceError], with Offset.
-func (db *DB) Export(p *plan.Plan, query string) (func(context.Context, *plan.Import, func([]string) error) error, error) {
-	return func(context.Context, *plan.Import, func([]string) error) error { return errUnwritten }, nil
+// transact commits what fn did unless it fails.
+func (db *DB) transact(ctx context.Context, opts sqlconn.Options, fn func(*sqlconn.Tx) error) error {
+	tx, err := db.conn.Begin(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	if err := fn(tx); err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
 }
 
-// Func is a Go function that writes one record in a transaction.
-type Func func(ctx context.Context, tx *sql.Tx, c *plan.Call) error
+// withLedger is transact for a transaction that needs the ledger's tables.
+func (db *DB) withLedger(ctx context.Context, opts sqlconn.Options, fn func(*sqlconn.Tx) error) error {
+	if now := time.Now(); now.Sub(time.Unix(db.tended.Load(), 0)) > tendEvery {
+		upkeep := sqlconn.Options{Lease: opts.Lease, Stop: opts.Stop, Turn: "ledger"}
+		err := db.transact(ctx, upkeep, func(tx *sqlconn.Tx) error {
+			if err := ledger.Create(ctx, tx); err != nil {
+				return fmt.Errorf("creating the ledger's tables: %w", err)
+			}
+			if db.Keep == 0 {
+				return nil
+			}
+			return ledger.Prune(ctx, tx, now.Add(-db.Keep))
+		})
+		if err != nil {
+			return err
+		}
+		db.tended.Store(now.Unix())
+	}
+	return db.transact(ctx, opts, fn)
+}
 
-// BindFunc makes s run a Go function. undo may be nil.
-func (db *DB) BindFunc(s *plan.Step, run, undo Func) {}
-
-// LedgerDDL returns the statements that create the ledger.
-func (db *DB) LedgerDDL() string { return "" }
+// openBook has the next transaction look for the ledger again if it is gone, as
+// it is after someone has made the database anew.
+func (db *DB) openBook(ctx context.Context, tx *sqlconn.Tx, imp *plan.Import, step string, pass int, records []int) (*ledger.Book, error) {
+	book, err := ledger.Open(ctx, tx, imp, step, pass, records)
+	if err != nil && sqlconn.Classify(err).Class == sqlconn.Misconfigured {
+		db.tended.Store(0)
+		return nil, &sqlconn.Error{Class: sqlconn.Stale, Err: err}
+	}
+	return book, err
+}
 
 // Prune removes the ledger entries of imports not written to for age.
-func (db *DB) Prune(ctx context.Context, age time.Duration) error { return errUnwritten }
+func (db *DB) Prune(ctx context.Context, age time.Duration) error {
+	return db.ifLedger(ctx, func(tx *sqlconn.Tx) error { return ledger.Prune(ctx, tx, time.Now().Add(-age)) })
+}
 
-func (db *DB) bind(p *plan.Plan, s *plan.Step, step Step) error {
-	s.AnyOutputs = true
-	s.Run = func(context.Context, *plan.Item) error { return errUnwritten }
-	return nil
+func (db *DB) purge(ctx context.Context, imp *plan.Import) error {
+	return db.ifLedger(ctx, func(tx *sqlconn.Tx) error { return ledger.Purge(ctx, tx, imp.Identity, imp.ID) })
+}
+
+// ifLedger calls fn in a transaction, unless there is no ledger.
+func (db *DB) ifLedger(ctx context.Context, fn func(*sqlconn.Tx) error) error {
+	if db.conn.MissingFile() != "" {
+		return nil
+	}
+	return db.transact(ctx, sqlconn.Options{Lease: hookLease, Turn: "ledger"}, func(tx *sqlconn.Tx) error {
+		if exists, err := ledger.Exists(ctx, tx); !exists {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
+// halt turns trouble that is no record's fault into a [*plan.Halt], and returns
+// other errors as they are.
+func halt(err error) error {
+	if _, halted := errors.AsType[*plan.Halt](err); halted || err == nil {
+		return err
+	}
+	switch class := sqlconn.Classify(err).Class; {
+	case errors.Is(err, record.ErrNewerFormat), errors.Is(err, ledger.ErrOldPass), errors.Is(err, ledger.ErrOvertaken):
+		return &plan.Halt{Kind: plan.Unavailable, Err: err}
+	case class == sqlconn.Misconfigured, class == sqlconn.Stale, errors.Is(err, ledger.ErrDamaged):
+		return &plan.Halt{Kind: plan.Misconfigured, Err: err}
+	case class == sqlconn.Locked, class == sqlconn.Deadlocked:
+		return &plan.Halt{Kind: plan.Unavailable, Err: errors.New("another transaction is using what this step writes to")}
+	case class == sqlconn.Down:
+		return &plan.Halt{Kind: plan.Unavailable, Err: fmt.Errorf("the database is unavailable: %w", err)}
+	}
+	return err
+}
+
+func misconfigured(format string, args ...any) error {
+	return &plan.Halt{Kind: plan.Misconfigured, Err: fmt.Errorf(format, args...)}
 }

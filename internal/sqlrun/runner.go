@@ -1,0 +1,251 @@
+package sqlrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/ledger"
+	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/sqlconn"
+)
+
+// maxTries bounds the transactions that an item starts without getting further.
+const maxTries = 4
+
+// errStartOver says that a record's failure took the transaction with it. The
+// failure stands, and the other records run again.
+var errStartOver = errors.New("a row's failure ended the transaction")
+
+// runner is a step's, or its undo's, [plan.Runner].
+type runner struct {
+	db *DB
+	// work gives outcomes to the calls that have none, in the order of job.todo.
+	// It leaves no write of a call that did not succeed.
+	work func(context.Context, *job) error
+	// turn is set if the step's transactions must run one after another.
+	turn string
+	// deadlocked makes them do so from the first deadlock on, since each costs
+	// PostgreSQL a second to notice.
+	deadlocked atomic.Bool
+}
+
+// job is an item on its way through a runner.
+type job struct {
+	*plan.Item
+	// careful means that a statement serves one record, so its failure names it.
+	careful bool
+
+	// The rest belongs to the current transaction.
+	tx      *sqlconn.Tx
+	started time.Time
+	images  [][]byte // for each call, what its undo needs
+	tables  map[string]*sqlconn.Table
+}
+
+func (r *runner) run(ctx context.Context, it *plan.Item) error {
+	j := &job{Item: it}
+	transact := r.commit
+	if it.Import.DryRun != nil {
+		transact = r.rehearse
+	}
+	for tries := 1; ; {
+		err := transact(ctx, j)
+		if err == nil {
+			it.Worked = time.Since(j.started)
+			return nil
+		}
+		if errors.Is(err, errStartOver) && ctx.Err() == nil {
+			j.forget(outcome.State.Passed)
+			continue
+		}
+		clear(it.Outcomes)
+		class := sqlconn.Classify(err).Class
+		if class == sqlconn.Deadlocked {
+			r.deadlocked.Store(true)
+		}
+		again := class == sqlconn.Deadlocked || class == sqlconn.Stale || errors.Is(err, ledger.ErrOvertaken)
+		switch tries++; {
+		case errors.Is(err, sqlconn.ErrStopped):
+			return nil
+		case !again || tries > maxTries || ctx.Err() != nil:
+			return halt(err)
+		}
+	}
+}
+
+func (j *job) begin(tx *sqlconn.Tx) {
+	j.tx, j.started, j.images, j.tables = tx, time.Now(), make([][]byte, len(j.Calls)), map[string]*sqlconn.Table{}
+}
+
+// commit runs the item in one transaction with its ledger entries.
+func (r *runner) commit(ctx context.Context, j *job) error {
+	opts := sqlconn.Options{Lease: j.Lease, Timeout: j.Step.Timeout, Turn: r.turn, Stop: j.Stop}
+	if opts.Turn == "" && r.deadlocked.Load() {
+		opts.Turn = j.Import.Plan.Name + " " + j.Step.Name
+	}
+	records := make([]int, len(j.Calls))
+	for i := range j.Calls {
+		records[i] = j.Calls[i].Record.Index
+	}
+	return r.db.withLedger(ctx, opts, func(tx *sqlconn.Tx) error {
+		j.begin(tx)
+		book, err := r.db.openBook(ctx, tx, j.Import, j.Step.Name, j.Pass, records)
+		if err != nil {
+			return err
+		}
+		if err := j.recall(ctx, book); err != nil {
+			return err
+		}
+		if err := r.workThrough(ctx, j); err != nil {
+			return err
+		}
+		if err := book.Lock(ctx); err != nil {
+			return err
+		}
+		// Whoever has the item after this moment needs the lock, so sees our entries.
+		if err := j.held(ctx); err != nil {
+			return err
+		}
+		return j.enter(ctx, book)
+	})
+}
+
+func (j *job) held(ctx context.Context) error {
+	if err := j.Held(ctx); err != nil {
+		return &plan.Halt{Kind: plan.Unavailable, Err: fmt.Errorf("the worker could not confirm its lease: %w", err)}
+	}
+	return nil
+}
+
+// recall settles the calls that the ledger shows to need no work, and readies the
+// others for an undo.
+func (j *job) recall(ctx context.Context, book *ledger.Book) error {
+	entries, err := book.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range j.Calls {
+		c := &j.Calls[i]
+		switch state := book.State(c.Record.Index); {
+		case !j.Undo && state == ledger.Applied:
+			j.Outcomes[i] = entries[c.Record.Index].Outcome
+		case !j.Undo:
+		case state == ledger.Undone:
+			j.Outcomes[i] = outcome.Outcome{State: outcome.Succeeded}
+		case state == ledger.Absent:
+			j.Outcomes[i] = outcome.Outcome{State: outcome.Skipped}
+		default: // the tracker may never have heard of these outputs
+			entry := entries[c.Record.Index]
+			j.images[i], c.Draft = entry.Image, entry.Outcome
+			earlier := outcome.Outcome{RecordID: c.RecordID(), Outputs: entry.Outcome.Outputs}
+			if c.Earlier != nil {
+				earlier.Outputs = slices.Concat(c.Earlier.Outputs, earlier.Outputs)
+			}
+			c.Earlier = &earlier
+		}
+	}
+	return nil
+}
+
+// workThrough repeats an undo for the records that were rejected while that
+// helps, since what stood in their way may have been another of the records.
+func (r *runner) workThrough(ctx context.Context, j *job) error {
+	for before := len(j.todo()); ; {
+		if err := r.work(ctx, j); err != nil || !j.Undo {
+			return err
+		}
+		rejected := len(j.inState(outcome.Rejected))
+		if rejected == 0 || rejected >= before || j.overdue() {
+			return nil
+		}
+		before = rejected
+		j.forget(func(s outcome.State) bool { return s == outcome.Rejected })
+	}
+}
+
+// enter writes the successes into the ledger.
+func (j *job) enter(ctx context.Context, book *ledger.Book) error {
+	for i := range j.Calls {
+		index := j.Calls[i].Record.Index
+		switch applied := book.State(index) == ledger.Applied; {
+		case j.Undo && applied && j.Outcomes[i].State.Passed():
+			book.Undo(index)
+		case !j.Undo && !applied && j.Outcomes[i].State == outcome.Succeeded:
+			book.Apply(index, &j.Outcomes[i], j.images[i])
+		}
+	}
+	if j.Undo {
+		book.Forget(ctx, setupStep)
+		if err := j.awaitOthers(ctx, book); err != nil {
+			return err
+		}
+	}
+	book.Write(ctx)
+	return nil
+}
+
+// awaitOthers has rejected undos tried again while other items of the step are
+// still being undone, for the reason that workThrough has.
+func (j *job) awaitOthers(ctx context.Context, book *ledger.Book) error {
+	rejected := j.inState(outcome.Rejected)
+	if len(rejected) == 0 || j.Attempt >= j.Step.Attempts {
+		return nil
+	}
+	applied, lately, err := book.Progress(ctx, time.Now().Add(-j.Step.Backoff/2))
+	if applied > len(rejected) && (lately || j.Attempt == 1) {
+		for _, i := range rejected {
+			j.Outcomes[i].State = outcome.Erred
+		}
+	}
+	return err
+}
+
+// todo returns the calls without an outcome, for an undo last first.
+func (j *job) todo() []int {
+	calls := j.inState(outcome.None)
+	if j.Undo {
+		slices.Reverse(calls)
+	}
+	return calls
+}
+
+func (j *job) inState(state outcome.State) (calls []int) {
+	for i := range j.Outcomes {
+		if j.Outcomes[i].State == state {
+			calls = append(calls, i)
+		}
+	}
+	return calls
+}
+
+func (j *job) forget(which func(outcome.State) bool) {
+	for i := range j.Outcomes {
+		if which(j.Outcomes[i].State) {
+			j.Outcomes[i] = outcome.Outcome{}
+		}
+	}
+}
+
+// overdue reports whether no further record should be started.
+func (j *job) overdue() bool {
+	select {
+	case <-j.Stop:
+		return true
+	default:
+		return j.Budget > 0 && time.Since(j.started) > j.Budget
+	}
+}
+
+// table returns a table's definition as of this transaction, or nil.
+func (j *job) table(ctx context.Context, name string) (t *sqlconn.Table, err error) {
+	if t = j.tables[name]; t == nil && name != "" {
+		t, err = j.tx.Table(ctx, name)
+		j.tables[name] = t
+	}
+	return t, err
+}

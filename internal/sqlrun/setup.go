@@ -1,0 +1,69 @@
+package sqlrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rowstep/rowstep/internal/ledger"
+	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/scope"
+	"github.com/rowstep/rowstep/internal/sqlconn"
+)
+
+// setupStep is the name under which the ledger notes a setup, as its record 0.
+const setupStep = ""
+
+// Setup returns a plan's Setup hook, which runs the statements once for each
+// import: one that empties a table must not do so again when the import resumes.
+// They may name what an export's query may.
+func (db *DB) Setup(texts []string) func(context.Context, *plan.Import) error {
+	return func(ctx context.Context, imp *plan.Import) error {
+		run := func(tx *sqlconn.Tx) error { return setUp(ctx, tx, imp, texts) }
+		if imp.DryRun != nil {
+			return halt(db.inDryRun(ctx, imp.DryRun, 0, run))
+		}
+		// Two CREATE TABLE IF NOT EXISTS at once fail in PostgreSQL.
+		opts := sqlconn.Options{Lease: hookLease, Turn: "setup"}
+		once := func(tx *sqlconn.Tx) error {
+			book, err := db.openBook(ctx, tx, imp, setupStep, 1, []int{0})
+			if err != nil || book.State(0) == ledger.Applied {
+				return err
+			}
+			if err := run(tx); err != nil {
+				return err
+			}
+			if err := book.Lock(ctx); err != nil {
+				return err
+			}
+			book.Apply(0, &outcome.Outcome{State: outcome.Succeeded}, nil)
+			book.Write(ctx)
+			return nil
+		}
+		err := db.withLedger(ctx, opts, once)
+		if err != nil && sqlconn.Classify(err).Class == sqlconn.Stale {
+			err = db.withLedger(ctx, opts, once)
+		}
+		return halt(err)
+	}
+}
+
+func setUp(ctx context.Context, tx *sqlconn.Tx, imp *plan.Import, texts []string) error {
+	c := compiler{plan: imp.Plan, scope: scope.OfImport(imp.Plan)}
+	statements, err := c.statements("setup", texts)
+	if err != nil {
+		return misconfigured("%w", err)
+	}
+	for i, st := range statements {
+		if err = tx.Exec(ctx, st.forms[tx.Dialect], st.args(nil, scope.At{Import: imp})...); err == nil {
+			continue
+		}
+		err = fmt.Errorf("setup, statement %d: %w", i+1, err)
+		if e, ok := errors.AsType[*sqlconn.Error](err); ok && e.Class == sqlconn.Violated {
+			return misconfigured("%w", err)
+		}
+		return err
+	}
+	return nil
+}

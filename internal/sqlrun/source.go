@@ -1,0 +1,96 @@
+package sqlrun
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/scope"
+	"github.com/rowstep/rowstep/internal/sqlconn"
+)
+
+// source is where a bound value comes from: a name, or a constant.
+type source struct {
+	ref      scope.Ref
+	constant *sqlconn.Value
+	// title is what the sheet's author calls it.
+	title     string
+	cell      string // the name of the column that it comes from, if any
+	separator string
+	// needs are the columns without which it has no value: its own, unless that has
+	// a default, or those that the action needs whose output it is.
+	needs []int
+	// fresh means that it may be an output of the step that reads it.
+	fresh bool
+}
+
+var numberPattern = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+
+// constant reads 'text', 12.5, true, false or null.
+func constant(text string) (v sqlconn.Value, ok bool) {
+	switch lower := strings.ToLower(text); {
+	case len(text) >= 2 && text[0] == '\'' && text[len(text)-1] == '\'':
+		return sqlconn.String(strings.ReplaceAll(text[1:len(text)-1], "''", "'")), true
+	case lower == "true", lower == "false":
+		return sqlconn.FromSheet(record.Boolean, lower, ""), true
+	case numberPattern.MatchString(text):
+		if whole, err := record.Integer.Literal(text); err == nil {
+			return sqlconn.FromSheet(record.Integer, whole, ""), true
+		}
+		number, err := record.Decimal.Literal(text)
+		return sqlconn.FromSheet(record.Decimal, number, ""), err == nil
+	default:
+		return v, lower == "null"
+	}
+}
+
+func (c *compiler) source(name string) (*source, error) {
+	ref, err := c.scope.Ref(name)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{ref: ref, title: name, fresh: ref.Kind == scope.RecordID && c.returns}
+	if ref.Column >= 0 {
+		column := &c.plan.Columns[ref.Column]
+		if s.title, s.cell, s.separator = column.Title, column.Name, column.Separator; column.Default == "" {
+			s.needs = []int{ref.Column}
+		}
+	}
+	if ref.Kind == scope.Output {
+		s.fresh = c.returns
+		for _, a := range c.earlier {
+			if slices.Contains(a.outputs, strings.TrimPrefix(name, "output.")) {
+				s.needs = a.needs
+			}
+		}
+	}
+	return s, nil
+}
+
+func (s *source) value(at scope.At) sqlconn.Value {
+	if s.constant != nil {
+		return *s.constant
+	}
+	v := s.ref.Get(at)
+	return sqlconn.FromSheet(v.Type, v.Text, s.separator)
+}
+
+// given reports whether the value is neither a blank nor a default.
+func (s *source) given(at scope.At) bool { return s.constant != nil || s.ref.Given(at) }
+
+// absent reports whether the file has nothing to say about the value.
+func (s *source) absent(imp *plan.Import) bool {
+	return s.ref.Absent(imp) || lacking(imp, s.needs) >= 0
+}
+
+// lacking returns the first of the columns that the file lacks, or -1.
+func lacking(imp *plan.Import, columns []int) int {
+	for _, column := range columns {
+		if !imp.Has(column) {
+			return column
+		}
+	}
+	return -1
+}
