@@ -16,9 +16,9 @@ import (
 	"github.com/rowstep/rowstep/internal/seeded"
 )
 
-func utf16Text(t *testing.T, order unicode.Endianness, bom unicode.BOMPolicy, text string) string {
+func utf16Text(t *testing.T, order unicode.Endianness, text string) string {
 	t.Helper()
-	encoded, err := unicode.UTF16(order, bom).NewEncoder().String(text)
+	encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 	must(t, err)
 	return encoded
 }
@@ -27,8 +27,8 @@ func TestEveryWayOfSavingACSVReadsAlike(t *testing.T) {
 	encodings := map[string]func(string) string{
 		"plain":    func(s string) string { return s },
 		"BOM":      func(s string) string { return "\ufeff" + s },
-		"UTF-16LE": func(s string) string { return utf16Text(t, unicode.LittleEndian, unicode.UseBOM, s) },
-		"UTF-16BE": func(s string) string { return utf16Text(t, unicode.BigEndian, unicode.UseBOM, s) },
+		"UTF-16LE": func(s string) string { return utf16Text(t, unicode.LittleEndian, s) },
+		"UTF-16BE": func(s string) string { return utf16Text(t, unicode.BigEndian, s) },
 	}
 	const clean = "Prices for March\n\nSKU,Name,Price\nA-1,\"Café, noir\",4\nA-2\n,,\nA-3,12\" pipe,\n"
 	for _, delimiter := range Delimiters {

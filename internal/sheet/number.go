@@ -27,6 +27,10 @@ func appendNumber(dst, stored []byte) ([]byte, Kind) {
 	case f == 0:
 		return append(dst, '0'), Number
 	}
+	// Most noise comes from writing out 17 digits, and is gone in the shortest spelling.
+	if short := strconv.AppendFloat(dst, f, 'f', -1, 64); len(short)-len(dst) <= Precision {
+		return short, Number
+	}
 	var buf [32]byte
 	if rounded, err := strconv.ParseFloat(string(strconv.AppendFloat(buf[:0], f, 'e', Precision-1, 64)), 64); err == nil {
 		f = rounded

@@ -180,7 +180,7 @@ func TestEveryWayOfSavingAWorkbookReadsAlike(t *testing.T) {
 		"UTF-16": func(p parts) {
 			for name, text := range p {
 				text = `<?xml version="1.0" encoding="UTF-16"?>` + strings.TrimPrefix(text, `<?xml version="1.0"?>`)
-				p[name] = utf16Text(t, unicode.LittleEndian, unicode.UseBOM, text)
+				p[name] = utf16Text(t, unicode.LittleEndian, text)
 			}
 		},
 		"styled empty rows to the end": func(p parts) {
@@ -270,7 +270,7 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 		{string(parts{"products.csv": "a,b"}.zip(t)), "zip archive"},
 		{"\ufeff\r\n<!DOCTYPE html><table><tr><td>a,b", "HTML"},
 		{"<table border=1>", "HTML"},
-		{utf16Text(t, unicode.LittleEndian, unicode.UseBOM, `<html xmlns:x="urn:x">`), "HTML"},
+		{utf16Text(t, unicode.LittleEndian, `<html xmlns:x="urn:x">`), "HTML"},
 		{`<?xml version="1.0"?><?mso-application progid="Excel.Sheet"?><Workbook>`, "XML"},
 		{"%PDF-1.7", "PDF"},
 	} {

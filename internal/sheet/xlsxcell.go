@@ -127,7 +127,7 @@ func (p *sheetParser) respell(start int, value []byte, stored storage, style uin
 	case storedBool:
 		b.text, kind = appendBool(dst, value)
 	case storedError:
-		b.text, kind = append(dst, value...), Error
+		b.text, kind = append(b.text[:start], value...), Error
 	default:
 		kind = Text
 	}

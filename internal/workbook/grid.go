@@ -83,7 +83,7 @@ func (g *grid) start() {
 }
 
 func (g *grid) width(i int) float64 {
-	const filterButton, margin, widest, sentence = 5, 2, 40, 64
+	const filterButton, margin, widest, sentence = 5, 3, 40, 64
 	c := g.columns[i]
 	width := max(g.minWidth, textWidth(c.header)+filterButton)
 	for _, cells := range g.sample {
@@ -95,7 +95,7 @@ func (g *grid) width(i int) float64 {
 	case c.typ == record.Datetime:
 		width = max(width, 21)
 	case c.typ == record.Date, c.typ == record.Integer:
-		width = max(width, 12)
+		width = max(width, 13)
 	}
 	return min(width, widest)
 }

@@ -24,8 +24,8 @@ func writeGuide(b *book, importer *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	const width = 150
-	p.setWidths(22, 11, 16, 36, 41, 24)
+	const width = 154
+	p.setWidths(22, 11, 16, 36, 41, 28)
 	across := len(sheet.GuideHeaders)
 	p.paragraph(cell{text: "How to fill in " + importer.Name, tint: title}, across, width)
 	if introduction := strings.TrimSpace(importer.Introduction); introduction != "" {
@@ -114,7 +114,10 @@ func listAllowed(c *plan.Column) string {
 	const shown = 20
 	var values []string
 	for _, value := range c.Allowed[:min(len(c.Allowed), shown)] {
-		values = append(values, spell(c, value))
+		if value = spell(c, value); strings.Contains(value, ",") {
+			value = `"` + value + `"`
+		}
+		values = append(values, value)
 	}
 	if more := len(c.Allowed) - shown; more > 0 {
 		return fmt.Sprintf("%s and %d more, which the drop-down shows", strings.Join(values, ", "), more)

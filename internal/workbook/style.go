@@ -60,7 +60,7 @@ func (l look) style() *excelize.Style {
 		s.Fill = excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{t.fill}}
 	}
 	if l.right {
-		s.Alignment.Horizontal = "right"
+		s.Alignment.Horizontal, s.Alignment.Indent = "right", 1
 	}
 	if l.ruled {
 		s.Border = []excelize.Border{{Type: "bottom", Color: "D0D7E0", Style: 1}}
@@ -71,9 +71,9 @@ func (l look) style() *excelize.Style {
 	case record.Integer:
 		s.NumFmt = 1 // 0, where General would show 8.71E+12
 	case record.Date:
-		s.CustomNumFmt = new("yyyy-mm-dd")
+		s.CustomNumFmt, s.Alignment.Horizontal = new("yyyy-mm-dd"), "left"
 	case record.Datetime:
-		s.CustomNumFmt = new("yyyy-mm-dd hh:mm:ss")
+		s.CustomNumFmt, s.Alignment.Horizontal = new("yyyy-mm-dd hh:mm:ss"), "left"
 	case record.Decimal, record.Boolean:
 	}
 	return s
