@@ -1,7 +1,6 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
 # The chaos run covers seeds SEED to SEED+SCHEDULES-1.
 SCHEDULES ?= 200
@@ -35,7 +34,7 @@ chaos-sabotage:
 
 dist:
 	rm -rf dist
-	CGO_ENABLED=0 $(GO) run ./internal/dist -version $(VERSION) $(PLATFORMS)
+	CGO_ENABLED=0 $(GO) run ./internal/dist $(PLATFORMS)
 
 clean:
 	rm -rf bin dist

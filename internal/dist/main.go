@@ -1,7 +1,10 @@
 // Command dist builds the release archives and their checksums into dist/. It is
 // in Go so that a release needs neither zip nor a particular tar.
 //
-//	go run ./internal/dist -version v1.0.0 linux/amd64 windows/amd64
+// The archives are named for the version that Go stamps into the binary, which is
+// the one that --version prints: the commit's tag, or else its pseudo-version.
+//
+//	go run ./internal/dist linux/amd64 windows/amd64
 package main
 
 import (
@@ -10,8 +13,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"log"
@@ -24,21 +27,19 @@ import (
 const outputDir = "dist"
 
 func main() {
-	version := flag.String("version", "devel", "the version in the archives' names")
-	flag.Parse()
-	if err := release(*version, flag.Args()); err != nil {
+	if err := release(os.Args[1:]); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func release(version string, platforms []string) error {
+func release(platforms []string) error {
 	if err := os.MkdirAll(outputDir, 0o755); err != nil {
 		return err
 	}
 	var checksums bytes.Buffer
 	for _, platform := range platforms {
 		goos, goarch, _ := strings.Cut(platform, "/")
-		name, archive, err := build(fmt.Sprintf("rowstep_%s_%s_%s", version, goos, goarch), goos, goarch)
+		name, archive, err := build(goos, goarch)
 		if err != nil {
 			return fmt.Errorf("%s: %w", platform, err)
 		}
@@ -51,18 +52,20 @@ func release(version string, platforms []string) error {
 	return os.WriteFile(filepath.Join(outputDir, "SHA256SUMS"), checksums.Bytes(), 0o644)
 }
 
-// build returns an archive that holds the one directory base.
-func build(base, goos, goarch string) (name string, archive []byte, err error) {
+// build returns an archive that holds one directory of the same name.
+func build(goos, goarch string) (name string, archive []byte, err error) {
 	stage, err := os.MkdirTemp("", "rowstep-dist")
 	if err != nil {
 		return "", nil, err
 	}
 	defer os.RemoveAll(stage)
-	dir := filepath.Join(stage, base)
-	compile := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir+string(filepath.Separator), "./cmd/rowstep")
-	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
-	compile.Stderr = os.Stderr
-	if err := errors.Join(compile.Run(), copyInto(dir, "LICENSE"), copyInto(dir, "README.md")); err != nil {
+	dir := filepath.Join(stage, "unnamed")
+	version, err := compile(dir, goos, goarch)
+	if err != nil {
+		return "", nil, err
+	}
+	base := strings.Join([]string{"rowstep", version, goos, goarch}, "_")
+	if err := errors.Join(copyInto(dir, "LICENSE"), copyInto(dir, "README.md"), os.Rename(dir, filepath.Join(stage, base))); err != nil {
 		return "", nil, err
 	}
 	if goos == "windows" {
@@ -71,6 +74,25 @@ func build(base, goos, goarch string) (name string, archive []byte, err error) {
 	}
 	archive, err = tarred(os.DirFS(stage))
 	return base + ".tar.gz", archive, err
+}
+
+// compile writes a static binary into dir, and returns its version.
+func compile(dir, goos, goarch string) (string, error) {
+	binary := filepath.Join(dir, "rowstep")
+	if goos == "windows" {
+		binary += ".exe"
+	}
+	command := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/rowstep")
+	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
+	command.Stderr = os.Stderr
+	if err := command.Run(); err != nil {
+		return "", err
+	}
+	info, err := buildinfo.ReadFile(binary)
+	if err != nil {
+		return "", err
+	}
+	return strings.Trim(info.Main.Version, "()"), nil // "(devel)" outside a Git checkout
 }
 
 func copyInto(dir, file string) error {
