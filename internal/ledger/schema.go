@@ -63,7 +63,7 @@ func prepare(sql string) statement {
 
 var countTables = statement{
 	sqlconn.Postgres: {SQL: "SELECT 1 WHERE to_regclass($1) IS NOT NULL AND to_regclass($2) IS NOT NULL"},
-	sqlconn.SQLite:   {SQL: "SELECT 1 FROM sqlite_master WHERE name IN (?, ?) HAVING count(*) = 2"},
+	sqlconn.SQLite:   {SQL: "SELECT count(*) FROM sqlite_master WHERE name IN (?, ?) HAVING count(*) = 2"},
 }
 
 // Exists reports whether the ledger's tables are there.
