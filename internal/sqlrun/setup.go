@@ -15,12 +15,28 @@ import (
 // setupStep is the name under which the ledger notes a setup, as its record 0.
 const setupStep = ""
 
-// Setup returns a plan's Setup hook, which runs the statements once for each
-// import: one that empties a table must not do so again when the import resumes.
-// They may name what an export's query may.
+// Setup is [DB.DeclareSetup] for a caller without the plan.
 func (db *DB) Setup(texts []string) func(context.Context, *plan.Import) error {
 	return func(ctx context.Context, imp *plan.Import) error {
-		run := func(tx *sqlconn.Tx) error { return setUp(ctx, tx, imp, texts) }
+		hook, err := db.DeclareSetup(imp.Plan, texts)
+		if err != nil {
+			return misconfigured("%w", err)
+		}
+		return hook(ctx, imp)
+	}
+}
+
+// DeclareSetup returns p's Setup hook, which runs the statements once for each
+// import: one that empties a table must not do so again when the import resumes.
+// They may name what an export's query may. Its errors are [*PlaceError].
+func (db *DB) DeclareSetup(p *plan.Plan, texts []string) (func(context.Context, *plan.Import) error, error) {
+	c := compiler{plan: p, scope: scope.OfImport(p)}
+	statements, err := c.statements("setup", texts)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, imp *plan.Import) error {
+		run := func(tx *sqlconn.Tx) error { return setUp(ctx, tx, imp, statements) }
 		if imp.DryRun != nil {
 			return halt(db.inDryRun(ctx, imp.DryRun, 0, run))
 		}
@@ -46,17 +62,13 @@ func (db *DB) Setup(texts []string) func(context.Context, *plan.Import) error {
 			err = db.withLedger(ctx, opts, once)
 		}
 		return halt(err)
-	}
+	}, nil
 }
 
-func setUp(ctx context.Context, tx *sqlconn.Tx, imp *plan.Import, texts []string) error {
-	c := compiler{plan: imp.Plan, scope: scope.OfImport(imp.Plan)}
-	statements, err := c.statements("setup", texts)
-	if err != nil {
-		return misconfigured("%w", err)
-	}
+func setUp(ctx context.Context, tx *sqlconn.Tx, imp *plan.Import, statements []*statement) error {
 	for i, st := range statements {
-		if err = tx.Exec(ctx, st.forms[tx.Dialect], st.args(nil, scope.At{Import: imp})...); err == nil {
+		err := tx.Exec(ctx, st.forms[tx.Dialect], st.args(nil, scope.At{Import: imp})...)
+		if err == nil {
 			continue
 		}
 		err = fmt.Errorf("setup, statement %d: %w", i+1, err)
