@@ -11,7 +11,7 @@ import (
 type cycles struct {
 	links []record.Link
 	start []int32 // by record: the index of its first link; one more ends the last
-	// component numbers, from 1, the sets of records that all reach each other.
+	// component is the same for all records that reach each other.
 	// It is 0 for a record in no cycle.
 	component []int32
 
@@ -32,7 +32,7 @@ func findCycles(links []record.Link, records int, k *keys) *cycles {
 	for i := range records {
 		c.start[i+1] += c.start[i]
 	}
-	if c.findComponents() == 0 {
+	if c.findComponents(); slices.Max(c.component) == 0 {
 		return nil
 	}
 	c.keyOf = make([]int32, records)
@@ -48,8 +48,7 @@ func (c *cycles) from(index int32) []record.Link { return c.links[c.start[index]
 
 // findComponents is Tarjan's algorithm, with a stack of its own because a chain
 // of references can be as long as the file.
-func (c *cycles) findComponents() (found int32) {
-	const done = -1
+func (c *cycles) findComponents() {
 	type frame struct{ record, next, low int32 }
 	order := make([]int32, len(c.component)) // 0, then its height on the stack of open records, then done
 	var open []int32
@@ -78,19 +77,23 @@ func (c *cycles) findComponents() (found int32) {
 				path[len(path)-1].low = min(path[len(path)-1].low, f.low)
 				continue
 			}
-			members := open[f.low-1:]
-			cyclic := len(members) > 1 || slices.ContainsFunc(c.from(f.record), func(l record.Link) bool { return l.To == l.From })
-			if open = open[:f.low-1]; cyclic {
-				found++
-			}
-			for _, index := range members {
-				if order[index] = done; cyclic {
-					c.component[index] = found
-				}
-			}
+			c.settle(open[f.low-1:], order)
+			open = open[:f.low-1]
 		}
 	}
-	return found
+}
+
+// done is the order of a record whose component is known.
+const done = -1
+
+// settle takes note of a set of records that all reach each other.
+func (c *cycles) settle(members, order []int32) {
+	cyclic := len(members) > 1 || slices.ContainsFunc(c.from(members[0]), func(l record.Link) bool { return l.To == l.From })
+	for _, index := range members {
+		if order[index] = done; cyclic {
+			c.component[index] = members[0] + 1
+		}
+	}
 }
 
 // mark adds the problem to those records of a page that are in a cycle.

@@ -1,18 +1,17 @@
 package record
 
 import (
-	"encoding/hex"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/rowstep/rowstep/internal/golden"
 )
 
 func TestLinksFormat(t *testing.T) {
 	links := []Link{{0, 5, 2}, {0, 1, 3}, {70000, 4, 2}}
-	if got := hex.EncodeToString(EncodeLinks(links)); got != goldenLinks {
-		t.Errorf("the links are %s", got)
-	}
-	if got, err := DecodeLinks(unhex(t, goldenLinks)); err != nil || !slices.Equal(got, links) {
+	golden.Check(t, goldenLinks, EncodeLinks(links))
+	if got, err := DecodeLinks(stored(t, goldenLinks)); err != nil || !slices.Equal(got, links) {
 		t.Errorf("decoded %v, %v", got, err)
 	}
 }

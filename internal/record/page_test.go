@@ -1,14 +1,17 @@
 package record
 
 import (
-	"encoding/hex"
 	"errors"
 	"hash/crc32"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rowstep/rowstep/internal/golden"
 )
 
 var layout = &Layout{
@@ -32,13 +35,11 @@ var sample = []Record{
 	}}},
 }
 
-// Stored imports outlive a release, so these bytes must stay readable.
+// Stored imports outlive a release, so these files must stay readable.
 const (
-	goldenPage = "0124240203040204014b03312e3503411f420178d404014b013200017801d10402c3a90000017826" +
-		"2600010004312c353000020200013f010268690201036261640563617573650005776f72736500efbf9901"
-	goldenCompressedPage = "0192272128b52ffd609212bd000078010104010488276c6f6e672000000001540c033080838e271d" +
-		"28b52ffd608e129d00005800010188276c6f6e67200001540a03308083b3541af4"
-	goldenLinks = "010c0c03000a02000703e0c508060286b6f965"
+	goldenPage           = "page-v1.bin"
+	goldenCompressedPage = "page-v1-compressed.bin"
+	goldenLinks          = "links-v1.bin"
 )
 
 func must(tb testing.TB, err error) {
@@ -48,9 +49,9 @@ func must(tb testing.TB, err error) {
 	}
 }
 
-func unhex(tb testing.TB, text string) []byte {
+func stored(tb testing.TB, name string) []byte {
 	tb.Helper()
-	data, err := hex.DecodeString(text)
+	data, err := os.ReadFile(filepath.Join("testdata", name))
 	must(tb, err)
 	return data
 }
@@ -72,10 +73,8 @@ func decodesTo(t *testing.T, page []byte, want []Record) {
 }
 
 func TestPageFormat(t *testing.T) {
-	if got := hex.EncodeToString(encode(NewPageWriter(layout), sample)); got != goldenPage {
-		t.Errorf("the page is %s", got)
-	}
-	decodesTo(t, unhex(t, goldenPage), sample)
+	golden.Check(t, goldenPage, encode(NewPageWriter(layout), sample))
+	decodesTo(t, stored(t, goldenPage), sample)
 }
 
 // The compressor may change its output, so only reading is pinned.
@@ -87,7 +86,7 @@ func TestCompressedPageFormat(t *testing.T) {
 	if len(page) > 100 {
 		t.Errorf("a page of repeats takes %d bytes", len(page))
 	}
-	decodesTo(t, unhex(t, goldenCompressedPage), want)
+	decodesTo(t, stored(t, goldenCompressedPage), want)
 }
 
 func randomRecords(random *rand.Rand) []Record {
@@ -147,20 +146,20 @@ func TestDecodingAllocatesByThePage(t *testing.T) {
 func TestDamageIsAnError(t *testing.T) {
 	decodePage := func(data []byte) error { _, err := DecodePage(data, 0, layout, WithCells); return err }
 	decodeLinks := func(data []byte) error { _, err := DecodeLinks(data); return err }
-	for golden, decode := range map[string]func([]byte) error{goldenPage: decodePage, goldenCompressedPage: decodePage, goldenLinks: decodeLinks} {
-		data := unhex(t, golden)
+	for name, decode := range map[string]func([]byte) error{goldenPage: decodePage, goldenCompressedPage: decodePage, goldenLinks: decodeLinks} {
+		data := stored(t, name)
 		for i := range data {
 			flipped := slices.Clone(data)
 			flipped[i] ^= 1
 			if !errors.Is(decode(data[:i]), errDamaged) || !errors.Is(decode(flipped), errDamaged) {
-				t.Errorf("damage at byte %d of %s goes unnoticed", i, golden)
+				t.Errorf("damage at byte %d of %s goes unnoticed", i, name)
 			}
 		}
 		if data[0]++; !errors.Is(decode(data), ErrNewerFormat) {
 			t.Errorf("a later version gives %v", decode(data))
 		}
 	}
-	if _, err := DecodePage(unhex(t, goldenPage), 0, &Layout{Columns: layout.Columns[:3]}, ValuesOnly); !errors.Is(err, errDamaged) {
+	if _, err := DecodePage(stored(t, goldenPage), 0, &Layout{Columns: layout.Columns[:3]}, ValuesOnly); !errors.Is(err, errDamaged) {
 		t.Errorf("a page of another layout gives %v", err)
 	}
 }
@@ -168,8 +167,8 @@ func TestDamageIsAnError(t *testing.T) {
 // FuzzDecode puts a right checksum on its input, to get at what lies behind.
 // Its seeds change each byte of the golden data.
 func FuzzDecode(f *testing.F) {
-	for _, golden := range []string{goldenPage, goldenCompressedPage, goldenLinks} {
-		data := unhex(f, golden)
+	for _, name := range []string{goldenPage, goldenCompressedPage, goldenLinks} {
+		data := stored(f, name)
 		data = data[:len(data)-crc32.Size]
 		for i := range data {
 			for _, b := range []byte{0, data[i] + 1, 0x7f, 0xff} {

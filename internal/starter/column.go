@@ -1,8 +1,10 @@
 package starter
 
 import (
+	"fmt"
 	"hash/maphash"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/intake"
@@ -18,13 +20,13 @@ type column struct {
 	words       []string // of the title
 
 	values     int
-	candidates []*candidate // the types that every value has had, narrowest first
+	candidates []*candidate // the types that most values have had, narrowest first
 	isCode     bool         // its digits are not a quantity
 	long       bool         // a value has more digits than a float keeps
 	truths     map[string]bool
 
 	seen   map[uint64]struct{} // the values' hashes, while the column may be the key
-	unique bool
+	notKey string              // why it is not, although its header says so
 }
 
 type candidate struct {
@@ -32,6 +34,8 @@ type candidate struct {
 	spelling  *spelling.Column
 	ambiguous string // the first value that was
 	mixed     bool
+	misfits   int
+	misfit    spelling.Sample // the first
 }
 
 var seed = maphash.MakeSeed()
@@ -49,34 +53,52 @@ func newColumn(cell int, title string, locale spelling.Locale) *column {
 
 func (c *column) see(cell sheet.Cell, row int) {
 	text := spelling.Trim(cell.Shown())
+	if c.seen != nil {
+		c.seeAsKey(spelling.Unwrap(text), row)
+	}
 	// A broken cell fails its row in any type.
 	if text == "" || cell.Fault() != "" || spelling.IsError(text) {
 		return
 	}
 	c.values++
-	if before := len(c.seen); c.seen != nil {
-		if c.seen[maphash.String(seed, spelling.Unwrap(text))] = struct{}{}; len(c.seen) == before {
-			c.seen = nil
-		}
-	}
 	c.isCode = c.isCode || looksLikeCode(text) && !cell.Rounded() || cell.Kind == sheet.Number && text != cell.Text
-	c.candidates = slices.DeleteFunc(c.candidates, func(t *candidate) bool {
-		value, fault := intake.Value(cell, row, t.typ, t.spelling)
-		switch {
-		case fault == spelling.Ambiguous || fault == spelling.Contrary:
-			if t.mixed = t.mixed || fault == spelling.Contrary; t.ambiguous == "" {
-				t.ambiguous = strings.Clone(text)
-			}
-			// Only a decimal is sure to hold both readings of 1.234.
-			return t.typ == record.Integer
-		case t.typ == record.Boolean && fault == "":
-			c.truths[strings.ToLower(text)] = value == "true"
-		case t.typ == record.Decimal:
-			c.long = c.long || len(strings.Trim(value, "-0.")) > sheet.Precision+1
-		}
-		return fault != "" || t.spelling.DroppedTime.Text != ""
-	})
+	c.candidates = slices.DeleteFunc(c.candidates, func(t *candidate) bool { return !c.try(t, cell, row) })
 }
+
+func (c *column) seeAsKey(text string, row int) {
+	before := len(c.seen)
+	switch c.seen[maphash.String(seed, text)] = struct{}{}; {
+	case text == "":
+		c.seen, c.notKey = nil, fmt.Sprintf("not the key: it is blank in row %d", row)
+	case len(c.seen) == before:
+		c.seen, c.notKey = nil, fmt.Sprintf("not the key: row %d repeats a value", row)
+	}
+}
+
+// try reads the cell as a type, and reports whether that is worth trying again.
+func (c *column) try(t *candidate, cell sheet.Cell, row int) bool {
+	const patience = 20 // misfits, before their share counts
+	switch value, fault := intake.Value(cell, row, t.typ, t.spelling); {
+	case fault == spelling.Ambiguous || fault == spelling.Contrary:
+		if t.mixed = t.mixed || fault == spelling.Contrary; t.ambiguous == "" {
+			t.ambiguous = strings.Clone(cell.Text)
+		}
+		// Only a decimal is sure to hold both readings of 1.234.
+		return t.typ != record.Integer
+	case fault != "":
+		if t.misfits++; t.misfits == 1 {
+			t.misfit = spelling.Sample{Text: strings.Clone(cell.Text), Row: row}
+		}
+		return t.misfits < patience || c.mostlyFits(t)
+	case t.typ == record.Boolean:
+		c.truths[strings.ToLower(spelling.Trim(cell.Text))] = value == "true"
+	case t.typ == record.Decimal:
+		c.long = c.long || len(strings.Trim(strings.Replace(value, ".", "", 1), "-0")) > sheet.Precision
+	}
+	return t.spelling.DroppedTime.Text == ""
+}
+
+func (c *column) mostlyFits(t *candidate) bool { return 4*t.misfits <= c.values }
 
 // looksLikeCode holds for digits that a number would not keep, or that are too
 // many for a quantity: 007, +4930123456, 8712345678901.
@@ -91,25 +113,30 @@ func looksLikeCode(text string) bool {
 
 // conclude returns the column's type and, if that needs explaining, a comment.
 func (c *column) conclude() (typ record.Type, comment string) {
-	for _, t := range c.candidates {
-		isNumber := t.typ == record.Integer || t.typ == record.Decimal
-		switch {
-		case c.values == 0:
-			return record.Text, "blank in every row"
-		case isNumber && c.isCode:
-			return record.Text, "an identifier: text keeps every digit"
-		case t.typ == record.Integer && namesAmount(c.words), t.typ == record.Boolean && !c.isYesOrNo():
-		case t.mixed || t.ambiguous != "" && !t.spelling.Settled():
-			flag := "--date-order"
-			if isNumber {
-				flag = "--decimal"
-			}
-			return record.Text, quoteYAML(t.ambiguous) + " can be read in two ways; for type: " + string(t.typ) + ", run with " + flag
-		default:
-			return t.typ, ""
-		}
+	if c.values == 0 {
+		return record.Text, "blank in every row"
 	}
-	return record.Text, ""
+	fitting := slices.DeleteFunc(slices.Clone(c.candidates), func(t *candidate) bool {
+		return !c.mostlyFits(t) || t.typ == record.Integer && !c.isCode && namesAmount(c.words) || t.typ == record.Boolean && !c.isYesOrNo()
+	})
+	if len(fitting) == 0 {
+		return record.Text, ""
+	}
+	t := slices.MinFunc(fitting, func(a, b *candidate) int { return a.misfits - b.misfits })
+	isNumber := t.typ == record.Integer || t.typ == record.Decimal
+	switch {
+	case isNumber && c.isCode:
+		return record.Text, "an identifier: text keeps every digit"
+	case t.misfits > 0:
+		return record.Text, fmt.Sprintf("would be type: %s, but row %d has %.40q", t.typ, t.misfit.Row, t.misfit.Text)
+	case t.mixed || t.ambiguous != "" && !t.spelling.Settled():
+		flag := "--date-order"
+		if isNumber {
+			flag = "--decimal"
+		}
+		return record.Text, fmt.Sprintf("%s can be read in two ways; for type: %s, run with %s", strconv.Quote(t.ambiguous), t.typ, flag)
+	}
+	return t.typ, ""
 }
 
 // isYesOrNo tells booleans from a column that happens to hold only F, or NO for Norway.

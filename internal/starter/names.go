@@ -32,8 +32,8 @@ func words(header string) []string {
 
 // The words by which a header says what its column holds.
 var (
-	keyWords    = strings.Fields("id sku key uuid")
-	serialWords = strings.Fields("code no nr number ref reference ean upc gtin isbn barcode email mail artikelnummer")
+	keyWords    = strings.Fields("id sku key uuid email")
+	serialWords = strings.Fields("code no nr number ref reference ean upc gtin isbn barcode mail artikelnummer")
 	codeWords   = strings.Fields("zip zipcode postcode plz phone telephone tel mobile fax iban account version serial")
 	amountWords = strings.Fields("price cost amount total weight rate fee balance discount")
 )
@@ -54,11 +54,11 @@ func namesKey(words []string, cell int) bool {
 	if slices.Contains(words, "postal") || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(codeWords, word) }) {
 		return false
 	}
-	return len(words) == 1 && lastIn(words, keyWords) || cell == 0 && lastIn(words, keyWords, serialWords)
+	return slices.Contains(keyWords, strings.Join(words, "")) || cell == 0 && lastIn(words, keyWords, serialWords)
 }
 
-// reserved names mean something else in a step.
-var reserved = strings.Fields("true false null nil row rows item index record_id import params")
+// reserved names mean something else in a step, or in a table without a key.
+var reserved = strings.Fields("true false null nil row rows item index record_id import params import_id sheet_row")
 
 // nameColumns gives each column a title that matches its header alone, and a
 // name that matches no other.

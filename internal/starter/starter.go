@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
@@ -14,8 +15,8 @@ import (
 	"github.com/rowstep/rowstep/internal/sheet"
 )
 
-// SQLite allows no more in a table.
-const maxColumns = 2000
+// SQLite allows 2,000 in a table, and one without a key takes two of its own.
+const maxColumns = 1998
 
 // Write reads the whole file, and prints an importer for it.
 func Write(ctx context.Context, w io.Writer, fileName string, file io.Reader, opts intake.Options) error {
@@ -37,6 +38,8 @@ func Write(ctx context.Context, w io.Writer, fileName string, file io.Reader, op
 type summary struct {
 	opts    intake.Options // what a run needs to read the same rows
 	columns []*column
+	// doubtful is the number of the header's row, if it may as well be data.
+	doubtful int
 }
 
 func survey(ctx context.Context, file io.Reader, opts intake.Options) (*summary, error) {
@@ -57,12 +60,15 @@ func survey(ctx context.Context, file io.Reader, opts intake.Options) (*summary,
 	if twin {
 		s.opts.Sheet = t.sheet.Name
 	}
+	if opts.HeaderRow == 0 && slices.ContainsFunc(t.headers, func(h string) bool { return h != "" && unicode.IsDigit(rune(h[0])) }) {
+		s.doubtful = t.row
+	}
 	locale, _ := opts.Locale()
 	if s.columns, err = t.profile(locale); err != nil {
 		return nil, err
 	}
 	if len(s.columns) > maxColumns {
-		return nil, fmt.Errorf("%w: a SQLite table has at most %d columns, and the sheet has %d", sheet.ErrTooLarge, maxColumns, len(s.columns))
+		return nil, fmt.Errorf("%w: a starter importer has at most %d columns, and the sheet has %d", sheet.ErrTooLarge, maxColumns, len(s.columns))
 	}
 	return s, nameColumns(s.columns)
 }
@@ -72,6 +78,7 @@ type table struct {
 	sheet   *sheet.Sheet
 	row     int // of the header, or 0
 	headers []string
+	fields  int // of the header's line in a CSV file
 	size    int // how much of a table it seems
 }
 
@@ -105,7 +112,7 @@ func newTable(top *intake.Top, opts intake.Options) *table {
 	if opts.HeaderRow == 0 {
 		at = top.GuessHeader()
 	}
-	t := &table{sheet: top.Sheet, row: top.Rows[at].Number, headers: intake.HeaderTexts(top.Rows[at])}
+	t := &table{sheet: top.Sheet, row: top.Rows[at].Number, headers: intake.HeaderTexts(top.Rows[at]), fields: top.Rows[at].Fields}
 	if t.size = len(t.headers); at+1 < len(top.Rows) && t.size > 1 {
 		t.size += sheet.MaxColumns
 	}
@@ -135,7 +142,6 @@ func (t *table) profile(locale spelling.Locale) ([]*column, error) {
 	for cell, header := range t.headers {
 		columns = append(columns, newColumn(cell, header, locale))
 	}
-	rows := 0
 	for row, err := range t.sheet.Rows() {
 		if err != nil {
 			return nil, err
@@ -146,13 +152,13 @@ func (t *table) profile(locale spelling.Locale) ([]*column, error) {
 		for len(columns) < len(row.Cells) {
 			columns = append(columns, newColumn(len(columns), "", locale))
 		}
-		for cell, c := range row.Cells {
-			columns[cell].see(c, row.Number)
+		for i, c := range columns {
+			var cell sheet.Cell
+			if i < len(row.Cells) {
+				cell = row.Cells[i]
+			}
+			c.see(cell, row.Number)
 		}
-		rows++
-	}
-	for _, c := range columns {
-		c.unique = c.seen != nil && len(c.seen) == rows
 	}
 	// Without a header, columns are known by their place, so none can be left out.
 	return slices.DeleteFunc(columns, func(c *column) bool {
@@ -170,7 +176,7 @@ func (t *table) skips(row sheet.Row) bool {
 	if last < 0 || t.row == 0 {
 		return last < 0
 	}
-	return t.sheet.Delimiter != 0 && last >= len(t.headers) ||
+	return t.fields > 0 && last >= t.fields ||
 		last == len(t.headers)-1 && strings.EqualFold(spelling.Trim(row.Cells[last].Text), t.headers[last]) &&
 			slices.EqualFunc(intake.HeaderTexts(row), t.headers, strings.EqualFold)
 }

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,36 +20,56 @@ func (s *summary) yaml(fileName string) string {
 	var b strings.Builder
 	name := importerName(fileName)
 	fmt.Fprintf(&b, "# Types and key are inferred from the sheet: look them over, then run\n#   rowstep run %s.yaml %s\n", name, s.arguments(fileName))
+	if s.doubtful > 0 {
+		fmt.Fprintf(&b, "# Row %d is taken as the header. If it is data, run init again with --no-header.\n", s.doubtful)
+	}
 	fmt.Fprintf(&b, "name: %s\ndatabase: sqlite:%s.db  # or postgres://…, or ${DATABASE_URL}\n", scalar(name), name)
 	var key *column
-	if i := slices.IndexFunc(s.columns, func(c *column) bool { return c.unique }); i >= 0 {
+	if i := slices.IndexFunc(s.columns, func(c *column) bool { return c.seen != nil }); i >= 0 {
 		key = s.columns[i]
-		fmt.Fprintf(&b, "key: %s  # names a row; a repeat is refused\n", scalar(key.name))
+		fmt.Fprintf(&b, "key: %s  # names a row; a row that repeats one fails\n", scalar(key.name))
 	}
 	b.WriteString("\ncolumns:\n")
 	var definitions []string
 	for _, c := range s.columns {
-		definitions = append(definitions, c.write(&b, c == key))
+		definitions = append(definitions, c.write(&b, key))
+	}
+	if key == nil {
+		definitions = append(definitions, "import_id TEXT NOT NULL", "sheet_row INTEGER NOT NULL", "PRIMARY KEY (import_id, sheet_row)")
 	}
 	fmt.Fprintf(&b, "\nsetup: |\n  CREATE TABLE IF NOT EXISTS %q (\n    %s\n  )\n", name, strings.Join(definitions, ",\n    "))
 	b.WriteString("\nworkflow:\n  - name: build\n")
 	if key != nil {
-		fmt.Fprintf(&b, "    upsert:  # creates a row, or updates the one with its key\n      table: %s\n      key: [%s]\n      columns: [%s]\n",
-			scalar(name), scalar(key.name), s.names(8, scalar))
-		return b.String()
+		fmt.Fprintf(&b, upsertStep, scalar(name), scalar(key.name), s.names(8, scalar))
+	} else {
+		fmt.Fprintf(&b, insertStep, name, s.names(8, sqlName), s.names(8, func(name string) string { return ":" + name }))
 	}
-	b.WriteString("    # No column names a row, so each import adds its rows. With a key, use upsert.\n")
-	fmt.Fprintf(&b, "    sql: |\n      INSERT INTO %q (%s)\n      VALUES (%s)\n", name,
-		s.names(8, sqlName), s.names(8, func(name string) string { return ":" + name }))
 	return b.String()
 }
 
+const upsertStep = `    upsert:  # creates a row, or updates the one with its key
+      table: %s
+      key: [%s]
+      columns: [%s]
+`
+
+const insertStep = `    # No column names a row, so each import adds its rows again. With a key, use upsert.
+    sql: |
+      INSERT INTO %q (import_id, sheet_row, %s)
+      VALUES (:import.id, :row, %s)
+    undo: DELETE FROM %[1]q WHERE import_id = :import.id AND sheet_row = :row
+`
+
 // write declares the column, and returns its definition in SQL.
-func (c *column) write(b *strings.Builder, isKey bool) (definition string) {
+func (c *column) write(b *strings.Builder, key *column) (definition string) {
 	typ, comment := c.conclude()
+	if key == nil {
+		comment = cmp.Or(c.notKey, comment)
+	}
 	b.WriteString("  - {name: " + scalar(c.name))
 	if c.title != c.name {
-		b.WriteString(", title: " + scalar(c.title))
+		// Headers match whatever their spacing, and ${ would be taken for a variable.
+		b.WriteString(", title: " + scalar(strings.ReplaceAll(c.title, "${", "$ {")))
 	}
 	if typ != record.Text {
 		b.WriteString(", type: " + string(typ))
@@ -57,7 +78,7 @@ func (c *column) write(b *strings.Builder, isKey bool) (definition string) {
 	if typ == record.Decimal && c.long {
 		sqlType = "TEXT" // NUMERIC would round
 	}
-	if isKey {
+	if c == key {
 		b.WriteString(", required: true")
 		sqlType += " NOT NULL PRIMARY KEY"
 	}
@@ -135,12 +156,8 @@ func scalar(text string) string {
 	if plainScalar.MatchString(text) && !slices.Contains(yamlWords, strings.ToLower(text)) {
 		return text
 	}
-	return quoteYAML(text)
+	return strconv.Quote(text) // YAML has all of Go's escapes
 }
-
-// quoteYAML uses Go's escapes, all of which YAML has too. The brace of ${ is
-// escaped so that it is not taken for a variable.
-func quoteYAML(text string) string { return strconv.Quote(text) }
 
 // sqlName quotes a name, which has only letters, digits and "_", but may be a keyword.
 func sqlName(name string) string { return `"` + name + `"` }

@@ -5,10 +5,9 @@ import (
 	"time"
 )
 
-const (
-	notClock Fault = "is not a date with a time such as 2026-03-25 14:30"
-	spaces         = " \u00a0\u202f"
-)
+const notClock Fault = "is not a date with a time such as 2026-03-25 14:30"
+
+const spaces = " \u00a0\u202f"
 
 // A clock is the part of a datetime that follows the date.
 type clock struct {

@@ -112,15 +112,15 @@ func (c *Column) Read(text string, row int) (string, Fault) {
 }
 
 // narrow takes note of the readings under which the current text is valid, of
-// which there is at least one, and returns those that are left.
-func (c *Column) narrow(valid Readings) (Readings, Fault) {
+// which there is at least one.
+func (c *Column) narrow(valid Readings) Fault {
 	switch left := c.open & valid; {
 	case left == 0:
-		return 0, Contrary
+		return Contrary
 	case left != c.open:
 		c.open, c.Witness = left, Sample{strings.Clone(c.at.Text), c.at.Row}
 	}
-	return c.open, ""
+	return ""
 }
 
 func (c *Column) note(first *Sample) {

@@ -86,7 +86,7 @@ func (c *Column) resolve(p *dateParts) (found day, fault Fault) {
 	case valid&c.all == 0:
 		return found, NotDate + " in the order that --date-order gives"
 	}
-	if _, contrary := c.narrow(valid); contrary != "" {
+	if contrary := c.narrow(valid); contrary != "" {
 		return found, contrary
 	}
 	return found, fault

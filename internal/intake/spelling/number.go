@@ -67,7 +67,7 @@ func (c *Column) acceptNumber(n numeral, value []byte, valid Readings) (string, 
 	if fault := CheckNumber(c.typ, number); fault != "" {
 		return "", fault
 	}
-	if _, fault := c.narrow(valid); fault != "" {
+	if fault := c.narrow(valid); fault != "" {
 		return "", fault
 	}
 	if c.currency == 0 {
