@@ -5,11 +5,12 @@
 //
 //	table      the rows under the header, without blank ones and repeated headers
 //	grouper    with group_by only: holds the rows back, then gives them by group
-//	rowParser  cells to values and problems
-//	recorder   keys, references and the Validate hook; writes the pages
+//	former     records: the values and problems of a rowParser, and the Validate hook
+//	recorder   on a second goroutine: keys and references; writes the pages
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,8 +77,12 @@ func read(ctx context.Context, imp *plan.Import, file io.Reader, opts Options) (
 	}
 	parser := newRowParser(ctx, t, m)
 	defer parser.close()
-	r := newRecorder(imp, parser)
-	if err := r.readAll(ctx, t); err != nil {
+	r := newRecorder(imp.Plan, parser)
+	f := newFormer(imp, parser, newRelay(r.add))
+	if err = f.readAll(ctx, t); err == nil {
+		err = cmp.Or(r.finish(f.groups), ctx.Err())
+	}
+	if err != nil {
 		return nil, errors.Join(err, r.sheet.Close())
 	}
 	r.sheet.Warnings = append(t.warnings(imp.Plan), parser.warnings()...)
