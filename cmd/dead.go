@@ -86,7 +86,7 @@ func (a *app) printDeadLetters(letters []workflow.DeadLetter) {
 	for _, letter := range letters {
 		var last string
 		if n := len(letter.Errors); n > 0 {
-			last = letter.Errors[n-1]
+			last = console.FirstLine(letter.Errors[n-1])
 		}
 		table.Add(letter.Import, letter.Importer, strconv.Itoa(letter.Row), letter.Step, strconv.Itoa(letter.Attempts), last)
 	}
@@ -127,7 +127,7 @@ func (a *app) printDeadLetter(letter workflow.DeadLetter) {
 	facts.AddIf("values", joinPairs(letter.Values))
 	facts.AddIf("meta", joinPairs(letter.Meta))
 	for i, text := range letter.Errors {
-		facts.Add("error "+strconv.Itoa(i+1), text)
+		facts.AddLines("error "+strconv.Itoa(i+1), text)
 	}
 	facts.Print(a.stdout)
 }

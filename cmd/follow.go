@@ -88,7 +88,7 @@ func withReason(text, reason string) string {
 	if reason == "" {
 		return text
 	}
-	return text + ": " + reason
+	return text + ": " + console.OneLine(reason)
 }
 
 func stepGauges(status *workflow.Status) []console.Gauge {

@@ -59,6 +59,8 @@ func buildPart(ctx context.Context, row *importer.Row[part]) error {
 		return importer.Reject("%s is not for sale", row.Value.SKU)
 	case "err":
 		return errors.New("the warehouse said no")
+	case "panic":
+		panic("no shelf")
 	case "misconfigured":
 		return importer.Misconfigured(errors.New("the table is missing"))
 	case "crash":

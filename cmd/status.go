@@ -127,7 +127,7 @@ func (a *app) printHistory(history *workflow.RowHistory) {
 			step = "undo " + step
 		}
 		events.Add(timeIfKnown(event.At), strconv.Itoa(event.Pass), step, strconv.Itoa(event.Attempt), event.Outcome,
-			console.Join(event.Message, joinPairs(event.Outputs)))
+			console.Join(console.FirstLine(event.Message), joinPairs(event.Outputs)))
 	}
 	events.Print(a.stdout)
 }

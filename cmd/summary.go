@@ -79,7 +79,7 @@ func headline(status *workflow.Status) string {
 	}
 	line += fmt.Sprintf(" (%s): %s", console.Fraction(status.Done, status.Total), rowCounts(status))
 	if status.Reason != "" {
-		line += "; " + status.Reason
+		line += "; " + console.OneLine(status.Reason)
 	}
 	return line
 }
@@ -132,12 +132,7 @@ func printFailures(w io.Writer, groups []workflow.FailureGroup) {
 		}
 		fmt.Fprintln(w)
 		console.Line(w, "%s", withReason(heading, group.Cause))
-		for _, row := range group.Examples {
-			console.Line(w, "  row %d: %s", row.Number, row.Message)
-		}
-		if more := group.Rows - len(group.Examples); more > 0 {
-			console.Line(w, "  and %s more", console.Number(more))
-		}
+		printExamples(w, group)
 	}
 	rest := 0
 	for _, group := range groups[shown:] {
@@ -146,5 +141,25 @@ func printFailures(w io.Writer, groups []workflow.FailureGroup) {
 	if rest > 0 {
 		fmt.Fprintln(w)
 		console.Line(w, "and %s with %s", console.Count(rest, "more row"), console.Count(len(groups)-shown, "other cause"))
+	}
+}
+
+// printExamples gives only the rows' numbers if their messages add nothing to the cause.
+func printExamples(w io.Writer, group workflow.FailureGroup) {
+	var lines, numbers []string
+	for _, row := range group.Examples {
+		lines = append(lines, fmt.Sprintf("row %d: %s", row.Number, row.Message))
+		if row.Message == group.Cause {
+			numbers = append(numbers, fmt.Sprint("row ", row.Number))
+		}
+	}
+	if len(numbers) == len(lines) {
+		lines = []string{console.Join(numbers...)}
+	}
+	if more := group.Rows - len(group.Examples); more > 0 {
+		lines = append(lines, "and "+console.Number(more)+" more")
+	}
+	for _, line := range lines {
+		console.Line(w, "  %s", line)
 	}
 }

@@ -27,6 +27,14 @@ func (t *Table) AddIf(label, value string) {
 	}
 }
 
+// AddLines appends a label and its text, with a row for each line.
+func (t *Table) AddLines(label, text string) {
+	for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
+		t.Add(label, strings.ReplaceAll(line, "\t", "  "))
+		label = ""
+	}
+}
+
 // Print aligns the columns by their width on screen, which text/tabwriter gets
 // wrong for East Asian text.
 func (t Table) Print(w io.Writer) {

@@ -28,6 +28,15 @@ func Safe(text string) string {
 	return replaceUnsafe(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
 
+// OneLine puts single spaces for the line breaks and indents in a message.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// FirstLine is a message without what follows it, such as a panic's stack.
+func FirstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
 // JSON prints value on one line.
 func JSON[T any](w io.Writer, value T) error {
 	var buffer bytes.Buffer
