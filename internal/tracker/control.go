@@ -69,6 +69,8 @@ type Look struct {
 	Own *time.Duration
 	// Missing are tasks from an earlier Finding that asynq does not have pending.
 	Missing []Task
+	// Window, unless 0, is the concurrency of the workers that serve the import.
+	Window int
 }
 
 // Finding is the result of a Tick.
@@ -89,7 +91,8 @@ func (t *Tracker) Tick(ctx context.Context, id string, look Look) (Finding, erro
 	values, effects, err := run(ctx, t, tickScript, id, struct {
 		Own     *millis        `json:"own,omitempty"`
 		Missing map[string]int `json:"missing,omitempty"`
-	}{(*millis)(look.Own), missing})
+		Window  int            `json:"window"`
+	}{(*millis)(look.Own), missing, look.Window})
 	if err != nil {
 		return Finding{}, err
 	}

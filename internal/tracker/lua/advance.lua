@@ -26,21 +26,25 @@ local function expired() return I.finished_at > 0 and I.expires_at <= now end
 local function halted() return I.state == 'paused' or I.hold_until > now end
 
 -- cut takes the ranges for one item off TODO. Near the end of a batch items
--- shrink, so that the workers finish together.
+-- shrink, so that the workers finish together. An item's ranges must rise, which
+-- those that several items handed back need not.
 local function cut(window)
-  local size, ranges = I.size, {}
+  local size, ranges, last = I.size, {}, 0
   if I.fixed == 0 then size = math.min(size, math.max(math.ceil(I.left / window), math.ceil(size / 4))) end
   while size > 0 and I.left > 0 do
-    local from, to = string.match(redis.call('LPOP', TODO), '(%d+),(%d+)')
+    local from, to = string.match(redis.call('LINDEX', TODO, 0), '(%d+),(%d+)')
     from, to = tonumber(from), tonumber(to)
+    if from < last then break end
     local stop = math.min(to, from + size)
     if stop < to then
       if I.fixed == 0 and stop - from >= PAGE_SIZE then stop = stop - stop % PAGE_SIZE end
-      redis.call('LPUSH', TODO, int(stop) .. ',' .. int(to))
+      redis.call('LSET', TODO, 0, int(stop) .. ',' .. int(to))
       size = 0
+    else
+      redis.call('LPOP', TODO)
     end
     ranges[#ranges + 1] = int(from) .. ',' .. int(stop)
-    size, I.left = size - (stop - from), I.left - (stop - from)
+    size, I.left, last = size - (stop - from), I.left - (stop - from), stop
   end
   return ranges
 end

@@ -12,17 +12,19 @@ local function base32(n, width)
   return table.concat(digits)
 end
 
--- rfc3339 counts from 1 March 2000, so that every leap day ends a year.
+-- rfc3339 counts from 1 March, so that every leap day ends a year, in eras of 400 years.
 local function rfc3339(ms)
   local floor = math.floor
-  local day = floor(ms / 86400000) - 11017
-  local year = floor((day - floor(day / 1460) + floor(day / 36524)) / 365)
+  local day = floor(ms / 86400000) + 719468
+  local era = floor(day / 146097)
+  day = day % 146097
+  local year = floor((day - floor(day / 1460) + floor(day / 36524) - floor(day / 146096)) / 365)
   day = day - (365 * year + floor(year / 4) - floor(year / 100))
   local month = floor((5 * day + 2) / 153)
   day = day - floor((153 * month + 2) / 5) + 1
   if month >= 10 then year, month = year + 1, month - 12 end
   ms = ms % 86400000
-  return string.format('%d-%02d-%02dT%02d:%02d:%02d.%03dZ', 2000 + year, month + 3, day,
+  return string.format('%d-%02d-%02dT%02d:%02d:%02d.%03dZ', 400 * era + year, month + 3, day,
     floor(ms / 3600000), floor(ms / 60000) % 60, floor(ms / 1000) % 60, ms % 1000)
 end
 
@@ -44,7 +46,7 @@ end
 -- ranges is a list of "from,to"; parent is the claim of the item they come from.
 local function create(kind, step, ranges, attempt, parent)
   I.sequence, I.last_micros = I.sequence + 1, math.max(micros, I.last_micros + 1)
-  local id = base32(now, 10) .. string.sub(I.id, 11, 20) .. base32(I.sequence, 6)
+  local id = base32(now, 10) .. string.sub(I.id, 17, 26) .. base32(I.sequence, 6)
   local claim = {
     delivery = 0, fence = 0, losses = 0, settled = 0, calling = 0, crashes = 0,
     attempt = attempt or 1, born = parent and parent.born or now,

@@ -1,0 +1,87 @@
+package outcome
+
+import (
+	"encoding/hex"
+	"errors"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/rowstep/rowstep/internal/golden"
+	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/seeded"
+)
+
+var sample = []Entry{
+	{1024, 1, Outcome{State: Succeeded, Effect: Unchanged}},
+	{1025, 1, Outcome{State: Succeeded, Effect: Unchanged}},
+	{1027, 3, Outcome{
+		State: Succeeded, Effect: Updated, RecordID: "17", Notes: []string{"a note"},
+		Outputs: []Output{{"id", record.Integer, "17"}}, Changes: []Change{{"price", "1", "2"}},
+	}},
+	{1028, 1, Outcome{State: Rejected, Message: "B is unknown", Cause: "… is unknown", Column: "sku"}},
+}
+
+func TestStoredSegment(t *testing.T) {
+	w := Writer{Origin: Origin{Pass: 2, Step: 1, Undo: true, Attempt: 3, At: time.UnixMilli(1_800_000_000_000).UTC(), Meta: map[string]string{"k": "v"}}}
+	for _, e := range sample {
+		w.Add(e.Record, e.Rows, &e.Outcome)
+	}
+	golden.Check(t, "segment-v1.hex", hex.AppendEncode(nil, w.Segments()[0].Data))
+
+	text, _ := os.ReadFile("testdata/segment-v1.hex")
+	stored, _ := hex.DecodeString(string(text))
+	page, err := Fold(1, 2, []string{string(stored)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range sample {
+		if got := page.Track(want.Record).Undo[1]; !reflect.DeepEqual(*got.Outcome, want.Outcome) || !reflect.DeepEqual(*got.Origin, w.Origin) {
+			t.Errorf("record %d reads as %+v from %+v", want.Record, got.Outcome, got.Origin)
+		}
+	}
+}
+
+func TestRoundTrip(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		var entries []Entry
+		for index := 0; index < rapid.IntRange(0, 200).Draw(t, "end"); index += rapid.IntRange(1, 2).Draw(t, "gap") {
+			e := rapid.SampledFrom(sample).Draw(t, "like")
+			if e.Record = index; e.State == Rejected {
+				e.Message = rapid.String().Draw(t, "message")
+			}
+			entries = append(entries, e)
+		}
+		if got, err := Decode(Encode(entries)); err != nil || !reflect.DeepEqual(got, entries) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+	})
+}
+
+func TestCleanPageIsAFewBytes(t *testing.T) {
+	var p Packer
+	for index := range record.PageSize {
+		p.Add(index, 1, &Outcome{State: Succeeded})
+	}
+	if n := len(p.Bytes()); n > 16 {
+		t.Errorf("%d bytes", n)
+	}
+}
+
+func TestDamageAndNewerVersionsAreErrors(t *testing.T) {
+	data := Encode(sample[2:3])
+	for n := 3; n < len(data); n++ {
+		if _, err := Decode(data[:n]); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("cut at %d: %v", n, err)
+		}
+	}
+	if data[0]++; !errors.Is(second(Decode(data)), record.ErrNewerFormat) || !errors.Is(second(Fold(0, 1, []string{string(data)})), record.ErrNewerFormat) {
+		t.Error("a newer version is not named as such")
+	}
+}
+
+func second[T any](_ T, err error) error { return err }
