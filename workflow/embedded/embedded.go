@@ -36,7 +36,10 @@ func Open() (*Store, error) {
 	_ = conn.Close() // a pipe
 	return &Store{server, redis.NewClient(&redis.Options{
 		Addr:   "127.0.0.1:0", // never dialed
-		Dialer: func(context.Context, string, string) (net.Conn, error) { return server.Dial() },
+		Dialer: func(context.Context, string, string) (net.Conn, error) {
+			pipe, err := server.Dial()
+			return &buffered{Conn: pipe}, err
+		},
 		// Nothing can come between the two ends, however busy the process is.
 		ReadTimeout: -1, WriteTimeout: -1, PoolSize: 64,
 		Protocol: 2, DisableIdentity: true,
