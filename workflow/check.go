@@ -8,7 +8,6 @@ import (
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/tracker"
 )
 
@@ -59,14 +58,8 @@ func Check(ctx context.Context, imp *importer.Importer, file io.Reader, opts Che
 		Importer: p.Name, File: opts.File, Sheet: sheet.Layout.Sheet, Rows: sheet.Rows, Warnings: sheet.Warnings,
 		References: len(sheet.Links), OutsideReferences: sheet.OutsideReferences, sheet: sheet,
 		source: &source{
-			spec: &tracker.Spec{Importer: p.Name, File: opts.File, Rows: sheet.Rows, Records: sheet.Records, Layout: sheet.Layout},
-			records: func(n int, detail record.Detail) ([]record.Record, error) {
-				page, err := sheet.Page(n)
-				if err != nil {
-					return nil, err
-				}
-				return record.DecodePage(page, n, sheet.Layout, detail)
-			},
+			spec:    &tracker.Spec{Importer: p.Name, File: opts.File, Rows: sheet.Rows, Records: sheet.Records, Layout: sheet.Layout},
+			records: sheet.Decode,
 		},
 	}
 	for _, invalid := range sheet.Invalid {

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/tracker"
 )
@@ -114,14 +116,19 @@ func (j *job) halt(ctx context.Context, h *plan.Halt) *tracker.Halt {
 		return nil
 	}
 	halt := &tracker.Halt{Kind: tracker.Hold, Reason: clip(h.Error()), After: min(h.After, 24*time.Hour)}
+	level, message := slog.LevelError, "import paused"
 	switch h.Kind {
 	case plan.Misconfigured:
 		halt.Kind = tracker.Pause
-		j.log(ctx, slog.LevelError, "import paused", "reason", halt.Reason)
 	case plan.Unavailable:
-		halt.Kind = tracker.Outage
-		j.log(ctx, slog.LevelWarn, "import waits for its target", "reason", halt.Reason)
+		halt.Kind, level, message = tracker.Outage, slog.LevelWarn, "import waits for its target"
 	case plan.RateLimited:
+		return halt
+	}
+	// All the items that are out meet the same trouble at once.
+	j.w.halts.PeekOrAdd(j.spec.ID, &rate.Sometimes{Interval: time.Second})
+	if once, ok := j.w.halts.Get(j.spec.ID); ok {
+		once.Do(func() { j.log(ctx, level, message, "reason", halt.Reason) })
 	}
 	return halt
 }

@@ -119,7 +119,7 @@ func (j *job) load(ctx context.Context, it *plan.Item) (work, error) {
 			if track := page.outcomes.Track(index); barrier.Due(j.spec, j.index, it.Undo, track) {
 				k.tracks = append(k.tracks, track)
 				k.calls = append(k.calls, plan.Call{
-					Item: it, Record: &page.records[index%record.PageSize],
+					Item: it, Record: &page.records[index%record.PageSize], Applied: track.Applied(j.index),
 					Earlier: track.Earlier(earlier), Rejections: page.outcomes.Rejections(index, j.index, it.Undo),
 				})
 			}

@@ -36,12 +36,20 @@ func read(ctx context.Context, imp *plan.Import, file io.Reader, opts ReadOption
 	s, err := intake.Read(ctx, imp, file, intake.Options(opts))
 	_, badOption := errors.AsType[*intake.OptionError](err)
 	switch {
-	case err == nil || ctx.Err() != nil:
+	case err == nil || ctx.Err() != nil || errors.Is(err, intake.ErrTemporaryFile):
 		return s, err
 	case badOption:
 		return nil, kindError{err, ErrInvalidOption}
 	case errors.Is(err, sheet.ErrTooLarge):
-		return nil, kindError{err, ErrTooLarge}
+		return nil, tooLarge(err)
 	}
 	return nil, kindError{err, ErrInvalidFile}
+}
+
+// tooLarge gives its kind to an error about a limit of a file, read or written.
+func tooLarge(err error) error {
+	if errors.Is(err, sheet.ErrTooLarge) {
+		return kindError{err, ErrTooLarge}
+	}
+	return err
 }

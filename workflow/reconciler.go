@@ -42,6 +42,10 @@ func (w *Worker) tick(ctx context.Context, id string) error {
 	if w.only != nil {
 		look.Own = &w.opts.Lease
 	}
+	// A spec that cannot be read is an error of the look too, if it matters.
+	if spec, err := w.client.tracker.Spec(ctx, id); err == nil && w.plans[spec.Importer] != nil {
+		look.Window = w.window(spec)
+	}
 	found, err := w.look(ctx, id, look)
 	if err == nil && found.ExpiresIn > 0 && w.only == nil {
 		// A new pass may begin just as the import is put to rest, so look again after.

@@ -66,6 +66,15 @@ func (s *source) writeResults(w io.Writer, opts ResultsOptions, state string, co
 		return err
 	}
 	summary := workbook.Summary{ID: s.spec.ID, Importer: s.spec.Importer, File: s.spec.File, State: state, DryRun: s.spec.DryRun, Counts: counts}
+	var selection RowsOptions
+	if opts.Failed {
+		selection.States = slices.Concat(unsuccessful, []RowState{RowPending})
+	}
+	for _, count := range counts {
+		if !opts.Failed || slices.Contains(selection.States, RowState(count.Label)) {
+			summary.Listed += count.N
+		}
+	}
 	if format == workbook.XLSX {
 		groups, err := s.failures()
 		if err != nil {
@@ -75,11 +84,7 @@ func (s *source) writeResults(w io.Writer, opts ResultsOptions, state string, co
 			summary.Causes = append(summary.Causes, workbook.Count{Label: group.Cause, N: group.Rows})
 		}
 	}
-	var selection RowsOptions
-	if opts.Failed {
-		selection.States = slices.Concat(unsuccessful, []RowState{RowPending})
-	}
-	return workbook.WriteResults(w, format, s.spec.Layout, summary, func(yield func(workbook.Result, error) bool) {
+	return tooLarge(workbook.WriteResults(w, format, s.spec.Layout, summary, func(yield func(workbook.Result, error) bool) {
 		for l, err := range s.rows(selection) {
 			var result workbook.Result
 			if err == nil {
@@ -89,7 +94,7 @@ func (s *source) writeResults(w io.Writer, opts ResultsOptions, state string, co
 				return
 			}
 		}
-	})
+	}))
 }
 
 // WriteTemplate writes a blank sheet for an importer, as XLSX or CSV.
@@ -118,7 +123,7 @@ func Export(ctx context.Context, w io.Writer, imp *importer.Importer, opts Expor
 	if err != nil {
 		return err
 	}
-	return workbook.WriteTemplate(w, f, p, func(emit func([]string) error) error {
+	return tooLarge(workbook.WriteTemplate(w, f, p, func(emit func([]string) error) error {
 		return p.Export(ctx, &plan.Import{Plan: p, Tenant: opts.Tenant, Params: opts.Params}, emit)
-	})
+	}))
 }

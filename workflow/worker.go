@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/semaphore"
@@ -49,7 +50,8 @@ type Worker struct {
 	cache    *cache
 	presence presence
 	wakes    wakes
-	trouble  rate.Sometimes // how often to log that Redis fails
+	trouble  rate.Sometimes                      // how often to log that Redis fails
+	halts    *lru.Cache[string, *rate.Sometimes] // and that an import's target does
 
 	// alone is held once by each item under way, and whole by a suspect one.
 	alone    *semaphore.Weighted
@@ -86,6 +88,7 @@ func NewWorker(rdb redis.UniversalClient, opts WorkerOptions, importers ...*impo
 		}
 		w.plans[imp.Name()] = plan.Of(imp)
 	}
+	w.halts, _ = lru.New[string, *rate.Sometimes](64) // fails only for a size under 1
 	w.cache = newCache(w.client.tracker)
 	w.presence.init(slices.Sorted(maps.Keys(w.plans)), opts.Concurrency)
 	var err error

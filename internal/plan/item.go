@@ -50,6 +50,9 @@ type Call struct {
 	// Earlier is the record ID and the outputs left by earlier steps; in an
 	// undo, by this step too. It is nil if there are none.
 	Earlier *outcome.Outcome
+	// Applied says, in an undo, that the tracker has the step's success. Otherwise
+	// it never heard back, and the step may or may not have committed.
+	Applied bool
 	// Rejections counts the earlier passes in which this step rejected the record.
 	Rejections int
 	// Draft is where the step notes its record ID, outputs, effect and notes.

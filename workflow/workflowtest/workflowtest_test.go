@@ -1,0 +1,68 @@
+package workflowtest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/workflow"
+	"github.com/rowstep/rowstep/workflow/workflowtest"
+)
+
+type Product struct {
+	SKU string `sheet:"SKU,required"`
+}
+
+// newProducts returns an importer whose step gives each SKU its error, or none.
+func newProducts(t *testing.T, errs map[string]error) *importer.Importer {
+	products, err := importer.New(importer.Config[Product]{Name: "products", Workflow: []importer.Step[Product]{{
+		Name: "build",
+		Run:  func(_ context.Context, row *importer.Row[Product]) error { return errs[row.Value.SKU] },
+		Undo: func(context.Context, *importer.Row[Product]) error { return nil },
+	}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return products
+}
+
+func ExampleRun() {
+	t := &testing.T{} // the test's own
+	products := newProducts(t, map[string]error{"GLUE": importer.Reject("discontinued")})
+
+	result := workflowtest.Run(t, products, strings.NewReader("SKU\nBOLT\nGLUE\n"))
+	fmt.Println(result.Succeeded, result.Row(3).Message)
+}
+
+func TestBackoffTakesNoTimeInABubble(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		result := workflowtest.Run(t, newProducts(t, map[string]error{"GLUE": errors.New("stuck")}), strings.NewReader("SKU\nBOLT\nGLUE\n"))
+		if row := result.Row(3); result.Retries != 4 || row.State != workflow.RowDead || row.Message != "stuck" {
+			t.Errorf("after %d retries the row is %+v", result.Retries, row)
+		}
+	})
+}
+
+func TestPausedImportIsAResult(t *testing.T) {
+	result := workflowtest.Run(t, newProducts(t, map[string]error{"BOLT": importer.Misconfigured(errors.New("no table"))}), strings.NewReader("SKU\nBOLT\n"))
+	if result.State != workflow.Paused || result.Reason != "no table" || result.Row(2).State != workflow.RowPending {
+		t.Errorf("the status is %+v", result.Status)
+	}
+}
+
+func TestRunFileAndRevert(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "stock.csv")
+	if err := os.WriteFile(path, []byte("SKU\nBOLT\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	result := workflowtest.RunFile(t, newProducts(t, nil), path)
+	if reverted := result.Revert(); result.File != "stock.csv" || result.Succeeded != 1 || reverted.Row(2).State != workflow.RowReverted {
+		t.Errorf("%+v became %+v", result.Status, reverted.Status)
+	}
+}
