@@ -105,13 +105,15 @@ func TestAShiftThatEndsInABlankIsNoticed(t *testing.T) {
 	readFile(t, products(), lines("SKU,Name,Unit price,", "A,Bolt,1,", "B,Nut,1,50,"), Options{}).
 		gives("2: A|Bolt|1", "3! the row has 5 cells, but the header has 4...")
 	readFile(t, products(), lines("SKU,Name,Unit price", "A,Bolt,1,", "B,Nut,2,"), Options{}).gives("2: A|Bolt|1", "3: B|Nut|2").warns()
+	readFile(t, products(), lines("SKU,Name,Unit price", "A,Bolt,8,", "B,Nut,8,", "C,Pin,"), Options{}).warns("most lines, but not all, have more cells...")
 }
 
-func TestFootersAreWarnedOf(t *testing.T) {
-	table := lines("SKU,Name,Unit price", "A,Bolt,1", "B,Nut,2")
-	readFile(t, products(), table+lines("Total:,,3", "", "Printed in March", "Page 1"), Options{}).
-		warns("row 4 looks like a total, but is read as data...", "row 6 and 1 more look like a note under the table...")
-	readFile(t, products(), table+lines("C", "D,Pin,1", "E"), Options{}).warns()
+func TestRowsThatMayNotBeDataAreWarnedOf(t *testing.T) {
+	const header = "SKU,Name,Unit price"
+	readFile(t, products(), lines(header, "Fasteners", "A,Bolt,1", "B,Nut,2", "Total:,,3", "", "Printed in March"), Options{}).
+		warns("row 5 looks like a total, but is read as data...", "row 2 and 1 more look like a heading or a note...")
+	readFile(t, products(), lines(header, "A,Bolt,1", "", "Supplier,Phone", "Acme,123"), Options{}).warns("row 4 and 1 more look like another table...")
+	readFile(t, products(), lines(header, "A,Bolt,1", "B,Nut", "", "C,Pin", "D", "E"), Options{}).warns()
 }
 
 func TestNotesBesideAWorksheet(t *testing.T) {

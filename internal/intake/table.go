@@ -22,11 +22,12 @@ type table struct {
 	// fields is the number of fields that a line of a CSV file may fill, and
 	// paddedFields the number it may have, empty ones too. Both are 0 for a worksheet.
 	fields, paddedFields int
+	uneven               bool // most lines are padded, but not all
 	// probes are the cells of the header's first matches, by which it is known again.
 	probes []int
 
 	repeats tally
-	footers footers
+	asides  asides
 }
 
 // A tally counts the rows that have something in common.
@@ -60,6 +61,7 @@ func newTable(source *Source, h *header) (*table, error) {
 			t.probes = append(t.probes, i)
 		}
 	}
+	t.asides.start = slices.IndexFunc(h.texts, func(text string) bool { return text != "" })
 	if t.sheet.Delimiter != 0 {
 		t.countFields()
 	}
@@ -80,6 +82,7 @@ func (t *table) countFields() {
 		t.fields = max(len(t.texts), t.top.Rows[t.at].Fields)
 	}
 	t.paddedFields = max(usual, t.fields)
+	t.uneven = usual > t.fields && counts[t.fields] > 0
 }
 
 // overflows reports whether a line of a CSV file is longer than it should be. A
@@ -110,13 +113,14 @@ func (t *table) rows(note bool) iter.Seq2[sheet.Row, error] {
 			if row.Number <= t.row || t.isBlank(row.Cells) {
 				continue
 			}
+			given := row
 			cells = t.appendCells(cells[:0], row.Cells)
 			row.Cells = cells
 			repeated, err := t.repeatsHeader(row)
 			if repeated && note {
 				t.repeats.add(row.Number)
 			} else if note {
-				t.footers.see(row.Number, cells)
+				t.asides.see(given)
 			}
 			if !repeated && (!yield(row, err) || err != nil) {
 				return
@@ -188,9 +192,14 @@ func (t *table) mayBeHeader(cells []sheet.Cell) bool {
 
 // warnings must be called after the rows have been read.
 func (t *table) warnings(p *plan.Plan) []string {
-	warnings := slices.Concat(t.header.warnings(), t.sheet.Warnings, t.footers.warnings())
+	warnings := slices.Concat(t.header.warnings(), t.sheet.Warnings, t.asides.warnings())
 	if t.repeats.rows > 0 {
 		warnings = append(warnings, fmt.Sprintf("skipped the repeated header in %s", t.repeats))
+	}
+	if t.uneven {
+		warnings = append(warnings, fmt.Sprintf(
+			"most lines, but not all, have more cells than the header; check that no value holds a %q without quotes around it",
+			string(t.sheet.Delimiter)))
 	}
 	var merged []string
 	for _, r := range t.sheet.Merged {
