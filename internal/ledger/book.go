@@ -113,15 +113,15 @@ func (b *Book) Entries(ctx context.Context) (map[int]Entry, error) {
 	return entries, b.tx.Flush(ctx)
 }
 
-// Progress returns to how many records the step is applied, counting what was
-// noted here, and whether another transaction has changed a state since the time.
+// Progress returns to how many records the step is applied, and whether a state
+// has changed since the time. Both count what was noted here.
 func (b *Book) Progress(ctx context.Context, since time.Time) (applied int, changed bool, err error) {
 	args := append([]sqlconn.Value{timestamp(since)}, b.key(b.pages[0])[:2]...)
 	b.send(ctx, selectStep, args, func(row []sqlconn.Value) error {
 		var s states
 		err := s.read(row[1].Text)
 		if i := slices.IndexFunc(b.pages, func(p *page) bool { return integer(p.number).Text == row[0].Text }); i >= 0 {
-			s = b.pages[i].states
+			s, changed = b.pages[i].states, changed || b.pages[i].changed
 		}
 		for i := range record.PageSize {
 			if s.get(i) == Applied {

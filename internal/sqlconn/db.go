@@ -21,7 +21,12 @@ import (
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-const sqliteIdle = 2 // database/sql's default
+// For the pools that a DB opens itself.
+const (
+	maxConnections = 16 // a PostgreSQL server allows 100 by default, for all its clients
+	idleTime       = 5 * time.Second
+	sqliteIdle     = 2 // database/sql's default
+)
 
 // Dialect is a kind of database.
 type Dialect int
@@ -129,8 +134,9 @@ func (db *DB) openPostgres(address string) error {
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "rowstep")
 	db.pool, db.dialect = stdlib.OpenDB(*config), Postgres
-	db.pool.SetMaxIdleConns(64)
-	db.pool.SetConnMaxIdleTime(time.Minute)
+	db.pool.SetMaxOpenConns(maxConnections)
+	db.pool.SetMaxIdleConns(maxConnections)
+	db.pool.SetConnMaxIdleTime(idleTime)
 	return nil
 }
 
@@ -167,7 +173,7 @@ func (db *DB) openSQLite(address string) error {
 		pool.SetMaxOpenConns(1) // each connection would be a database of its own
 	} else if !strings.HasPrefix(path, "file:") {
 		db.file = path
-		pool.SetConnMaxIdleTime(time.Minute)
+		pool.SetConnMaxIdleTime(idleTime)
 	}
 	return nil
 }

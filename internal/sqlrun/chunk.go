@@ -239,7 +239,7 @@ func (c *chunk) trace(failure error) (e *sqlconn.Error, from origin) {
 	}
 	if e = sqlconn.Classify(failure); e.Owner != sqlconn.NoOwner {
 		from = c.origins[e.Owner]
-	} else if len(c.tasks) == 1 {
+	} else if len(c.tasks) == 1 && c.careful {
 		from.task = &c.tasks[0]
 	}
 	return e, from

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -134,9 +135,16 @@ func halt(err error) error {
 	case class == sqlconn.Locked, class == sqlconn.Deadlocked:
 		return &plan.Halt{Kind: plan.Unavailable, Err: errors.New("another transaction is using what this step writes to")}
 	case class == sqlconn.Down:
-		return &plan.Halt{Kind: plan.Unavailable, Err: fmt.Errorf("the database is unavailable: %w", err)}
+		return &plan.Halt{Kind: plan.Unavailable, Err: unavailable(err)}
 	}
 	return err
+}
+
+// unavailable keeps the last line of pgx's error, which has one for each address
+// and each way of connecting.
+func unavailable(err error) error {
+	text := err.Error()
+	return errors.New("the database is unavailable: " + strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:]))
 }
 
 func misconfigured(format string, args ...any) error {

@@ -50,7 +50,8 @@ func (fn Func) work(ctx context.Context, j *job) error {
 	case k.trouble != nil:
 		return k.trouble
 	}
-	return err
+	j.halt = err // the function's own, so what it has finished stands
+	return nil
 }
 
 func (k *caller) call(ctx context.Context, c *plan.Call) error {
@@ -84,7 +85,7 @@ func (k *caller) broken() bool {
 func (k *caller) takeBack(ctx context.Context, err error) error {
 	if k.tx.EndedByUser(ctx) {
 		k.trouble = misconfigured("step %s committed or rolled back its transaction, which it must leave open", k.job.Step.Name)
-		return k.trouble
+		return &plan.Halt{}
 	}
 	e := &sqlconn.Error{}
 	if _, rejected := errors.AsType[*plan.Rejection](err); err != nil && !rejected {

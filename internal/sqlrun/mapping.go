@@ -89,8 +89,14 @@ func (c *compiler) upsert(a *action, u *Upsert) (err error) {
 	return err
 }
 
-// namesRecord reports whether the mappings hold all of the importer's key.
+// namesRecord reports whether the mappings hold all of the importer's key, or the
+// ID of a row that has it.
 func (c *compiler) namesRecord(by []*mapping) bool {
+	for _, a := range c.earlier {
+		if a.own && len(a.returning) > 0 && slices.ContainsFunc(by, func(m *mapping) bool { return m.ref.Kind == scope.Output && m.ref.Name == a.returning[0] }) {
+			return true
+		}
+	}
 	key := c.plan.Layout().Key
 	return len(key) > 0 && !slices.ContainsFunc(key, func(column int) bool {
 		return !slices.ContainsFunc(by, func(m *mapping) bool { return m.ref.Kind == scope.Column && m.ref.Column == column })
@@ -125,6 +131,7 @@ func (c *compiler) sync(a *action, s *Sync) (err error) {
 	if a.by, err = c.mappings("parent", s.Parent); err != nil {
 		return err
 	}
+	a.own = c.namesRecord(a.by)
 	for _, m := range slices.Concat(a.by, keys) {
 		m.key, a.needs = true, append(a.needs, m.needs...)
 	}

@@ -43,6 +43,7 @@ type job struct {
 	// The rest belongs to the current transaction.
 	tx      *sqlconn.Tx
 	started time.Time
+	halt    error    // to return after the commit
 	images  [][]byte // for each call, what its undo needs
 	tables  map[string]*sqlconn.Table
 }
@@ -57,7 +58,7 @@ func (r *runner) run(ctx context.Context, it *plan.Item) error {
 		err := transact(ctx, j)
 		if err == nil {
 			it.Worked = time.Since(j.started)
-			return nil
+			return j.halt
 		}
 		if errors.Is(err, errStartOver) && ctx.Err() == nil {
 			j.forget(outcome.State.Passed)
@@ -79,6 +80,7 @@ func (r *runner) run(ctx context.Context, it *plan.Item) error {
 }
 
 func (j *job) begin(tx *sqlconn.Tx) {
+	j.halt = nil
 	j.tx, j.started, j.images, j.tables = tx, time.Now(), make([][]byte, len(j.Calls)), map[string]*sqlconn.Table{}
 }
 
@@ -160,7 +162,7 @@ func (r *runner) workThrough(ctx context.Context, j *job) error {
 			return err
 		}
 		rejected := len(j.inState(outcome.Rejected))
-		if rejected == 0 || rejected >= before || j.overdue() {
+		if rejected == 0 || rejected >= before || j.overdue() || j.halt != nil {
 			return nil
 		}
 		before = rejected
@@ -196,8 +198,10 @@ func (j *job) awaitOthers(ctx context.Context, book *ledger.Book) error {
 	if len(rejected) == 0 || j.Attempt >= j.Step.Attempts {
 		return nil
 	}
-	applied, lately, err := book.Progress(ctx, time.Now().Add(-j.Step.Backoff/2))
-	if applied > len(rejected) && (lately || j.Attempt == 1) {
+	// The wait before this attempt was at most this long.
+	waited := j.Step.Backoff << min(max(j.Attempt-2, 0), 10) * 5 / 4
+	applied, moved, err := book.Progress(ctx, time.Now().Add(-waited))
+	if applied > len(rejected) && (moved || j.Attempt == 1) {
 		for _, i := range rejected {
 			j.Outcomes[i].State = outcome.Erred
 		}

@@ -1,0 +1,142 @@
+package sqlrun_test
+
+import (
+	"maps"
+	"testing"
+)
+
+const (
+	shopTables = `
+CREATE TABLE products (id serial PRIMARY KEY, sku text NOT NULL UNIQUE, name text NOT NULL, price numeric CHECK (price < 1000),
+  stock integer NOT NULL, state text DEFAULT 'new', note text);
+CREATE TABLE kit_parts (kit text REFERENCES products (sku), part text REFERENCES products (sku), PRIMARY KEY (kit, part))`
+	shop = `
+key: sku
+columns:
+  - {name: sku, title: SKU, required: true}
+  - {name: name, title: Name}
+  - {name: price, title: Price, type: decimal}
+  - {name: stock, title: Stock, type: integer, default: 0}
+  - {name: state, title: State}
+  - {name: parts, title: Parts, type: list, separator: "|"}
+workflow:
+  - name: build
+    backoff: 10ms
+    upsert: {table: products, key: sku, columns: [name, price, stock, state], clear: price}
+  - name: kits
+    backoff: 10ms
+    sync: {table: kit_parts, parent: {kit: sku}, each: parts, columns: {part: item}}
+export: |
+  SELECT sku, name, price, stock, state, (SELECT string_agg(part, '|') FROM kit_parts WHERE kit = sku) AS parts FROM products
+`
+	weekOne     = "SKU,Name,Price,Stock,State,Parts / K,Kit,9.5,,,A|B / A,Axle,1.25,3,old, / B,Bolt,2,4,,"
+	allProducts = "SELECT sku, name, price, stock, state FROM products ORDER BY sku"
+	allParts    = "SELECT kit, part FROM kit_parts ORDER BY 1, 2"
+	productsOne = "A Axle 1.25 3 old; B Bolt 2 4 new; K Kit 9.5 0 new"
+)
+
+func TestSecondWeek(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec(shopTables)
+		imp := d.load(shop)
+		wantRows(t, d.run(imp, weekOne), "created", "created", "created")
+		d.want(allProducts, productsOne)
+		wantRows(t, d.run(imp, weekOne), "unchanged", "unchanged", "unchanged")
+
+		r := d.run(imp, "SKU,Name,Price,Stock,Parts / K,Kit,9.50,0,A|C / A,,,, / B,,2,4, / C,Cog,1,1,")
+		wantRows(t, r, "updated", "updated", "unchanged", "created")
+		d.want(allProducts, "A Axle - 3 old; B Bolt 2 4 new; C Cog 1 1 new; K Kit 9.5 0 new")
+		d.want(allParts, "K A; K C")
+		if want := map[string]int{"blank Name kept the stored value": 2, "blank Stock kept the stored value": 1}; !maps.Equal(r.Steps[0].Notes, want) {
+			t.Errorf("notes: %v", r.Steps[0].Notes)
+		}
+		if id := r.Row(2).RecordID; id != "K" {
+			t.Errorf("record ID %q", id)
+		}
+	})
+}
+
+func TestAbsentColumnsEraseNothing(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec(shopTables)
+		imp := d.load(shop)
+		d.run(imp, weekOne)
+		r := d.run(imp, "SKU,Stock / K,7 / Z,1")
+		wantRows(t, r, "updated", "the file has no column Name, which a new row of products needs")
+		d.want("SELECT price, stock FROM products WHERE sku = 'K'", "9.5 7")
+		d.want(allParts, "K A; K B")
+		if n := r.Steps[1].Notes["a write to kit_parts was skipped: the file has no column Parts"]; n != 1 {
+			t.Errorf("notes: %v", r.Steps[1].Notes)
+		}
+	})
+}
+
+func TestUpsertOfASharedKey(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec(`CREATE TABLE brands (id serial PRIMARY KEY, name text UNIQUE, land text, origin text);
+			CREATE TABLE goods (id serial PRIMARY KEY, sku text UNIQUE, brand integer REFERENCES brands)`)
+		imp := d.load(`
+key: sku
+columns: [sku, brand, land]
+workflow:
+  - do:
+      - upsert: {table: brands, key: name, columns: {name: brand, land: land, origin: {value: "it's new"}}, returning: id}
+      - upsert: {table: goods, key: sku, columns: {brand: id}, clear: brand}
+`)
+		r := d.run(imp, "sku,brand,land / a,X,SE / b,X,SE / c,Y,NO / d,X,DK / e,,DK")
+		wantRows(t, r, "created", "created", "created", "created", "brand is blank, but it is needed to find the row in brands")
+		const joined = "SELECT sku, name, land, origin FROM goods JOIN brands b ON b.id = brand ORDER BY sku"
+		const want = "a X DK it's new; b X DK it's new; c Y NO it's new; d X DK it's new"
+		d.want(joined, want)
+
+		// Without the brand there is no id, and so nothing to clear the link with.
+		wantRows(t, d.run(imp, "sku,land / a,FI"), "unchanged")
+		d.want(joined, want)
+
+		wantRows(t, r.Revert(), "reverted", "reverted", "reverted", "reverted", "brand is blank, but it is needed to find the row in brands")
+		d.want("SELECT count(*) FROM brands", "0")
+	})
+}
+
+func TestTypesRoundTrip(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		exact, tags := "text", "text"
+		if d.isPostgres() {
+			exact, tags = "numeric", "text[]"
+		}
+		d.exec(`CREATE TABLE "Odd ""Things""" (k integer, day date, at timestamptz, ok boolean, amount ` + exact + `, tags ` + tags +
+			`, "select" text, PRIMARY KEY (k, day))`)
+		imp := d.load(`
+columns:
+  - {name: k, type: integer}
+  - {name: day, type: date}
+  - {name: at, type: datetime}
+  - {name: ok, type: boolean}
+  - {name: amount, type: decimal}
+  - {name: tags, type: list, separator: "|"}
+  - text
+workflow:
+  - upsert: {table: 'Odd "Things"', key: [k, day], columns: {at: at, ok: ok, amount: amount, tags: tags, select: text}}
+`)
+		const sheet = `k,day,at,ok,amount,tags,text / 7,2026-03-25,2026-03-25T11:30:00+01:00,yes,12345678901234567890.123456789,a\|{b},x'); DROP TABLE t; --`
+		r := d.run(imp, sheet)
+		wantRows(t, r, "created")
+		d.want(`SELECT amount, "select" FROM "Odd ""Things"""`, "12345678901234567890.123456789 x'); DROP TABLE t; --")
+		wantRows(t, d.run(imp, sheet), "unchanged")
+		second := d.run(imp, "k,day,at,ok,amount,tags,text / 7,2026-03-25,2027-01-01T00:00:00Z,no,1,c,y")
+		wantRows(t, second, "updated")
+		wantRows(t, second.Revert(), "reverted")
+		wantRows(t, r.Revert(), "reverted")
+		d.want(`SELECT count(*) FROM "Odd ""Things"""`, "0")
+	})
+}
+
+func TestRoundedValueIsUnchanged(t *testing.T) {
+	t.Parallel()
+	d := postgres(t)
+	d.exec("CREATE TABLE t (k text PRIMARY KEY, v numeric(6,2))")
+	imp := d.load("columns: [k, {name: v, type: decimal}]\nworkflow: [{upsert: {table: t, key: k, columns: v}}]")
+	r := d.run(imp, "k,v / a,1.0051")
+	wantRows(t, d.run(imp, "k,v / a,1.0051"), "unchanged")
+	wantRows(t, r.Revert(), "reverted")
+}
