@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -19,26 +20,37 @@ func waitFlag(c *cobra.Command, wait *bool) {
 // follow shows an import's progress until it has finished, and concludes.
 func (a *app) follow(ctx context.Context, s *store, id string, end conclusion) error {
 	progress := follower{app: a, importerArg: end.importer}
-	var last *workflow.Status
 	var err error
 	for status, watchErr := range s.Watch(ctx, id) {
 		if err = watchErr; err != nil {
 			break
 		}
-		last = status
+		progress.expectMore(ctx, status)
 		progress.show(status)
 	}
-	a.stderr.End()
-	switch {
+	progress.end()
+	switch last := progress.last; {
 	case last != nil && last.Finished():
 		return a.conclude(ctx, s, last, end)
 	case last != nil && ctx.Err() != nil:
 		return fmt.Errorf("stopped watching; the import goes on, and this would stop it: %s", a.redisCommand("cancel", last.ID))
+	case last != nil && !errors.Is(err, workflow.ErrNotFound):
+		return a.outOfSight(last, err)
 	case err != nil:
 		return err
 	}
 	return context.Cause(ctx)
 }
+
+// outOfSight is the error for an import whose Redis has stopped answering.
+func (a *app) outOfSight(last *workflow.Status, err error) error {
+	return fmt.Errorf("%w\nRedis stopped answering with the import at %s; once it is back, workers go on, and this follows them: %s",
+		err, console.Fraction(last.Done, last.Total), a.redisCommand("watch", last.ID))
+}
+
+// silenceNotice is how long without a status, which is due every second, means
+// that Redis is away.
+const silenceNotice = 5 * time.Second
 
 // follower turns an import's successive statuses into progress and notices.
 type follower struct {
@@ -46,7 +58,8 @@ type follower struct {
 	importerArg string // as the user gave it, if they did
 	working     bool   // this process is the import's worker
 
-	last *workflow.Status
+	last    *workflow.Status
+	silence *time.Timer
 }
 
 func (f *follower) show(status *workflow.Status) {
@@ -66,8 +79,25 @@ func (f *follower) show(status *workflow.Status) {
 	out.Show(stepGauges(status))
 }
 
-func (f *follower) end(status *workflow.Status) {
-	f.show(status)
+// expectMore has the user told if no status follows this one.
+func (f *follower) expectMore(ctx context.Context, status *workflow.Status) {
+	if f.expectNothing(); !status.Finished() && status.State != workflow.Paused {
+		f.silence = time.AfterFunc(silenceNotice, func() {
+			if ctx.Err() == nil {
+				console.Line(f.app.stderr, "waiting: Redis does not answer")
+			}
+		})
+	}
+}
+
+func (f *follower) expectNothing() {
+	if f.silence != nil {
+		f.silence.Stop()
+	}
+}
+
+func (f *follower) end() {
+	f.expectNothing()
 	f.app.stderr.End()
 }
 

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -86,5 +88,30 @@ func TestSIGTERMRepeatsNothing(t *testing.T) {
 	s.wantComplete(s.status("watch", id), rows)
 	if called := len(s.journal()) / 2; called != rows*len(partSteps) {
 		t.Errorf("%d calls, want %d", called, rows*len(partSteps))
+	}
+}
+
+func TestARunTellsThatRedisHasGone(t *testing.T) {
+	t.Parallel()
+	server := testserver.Redis(t)
+	s := newSite(t, server.URL())
+	s.write("parts.csv", "SKU,Does\nA-1,hang\n")
+	log, err := os.Create(filepath.Join(s.dir, "log"))
+	must(t, err)
+	defer log.Close()
+	logged := func(text string) func() bool {
+		return func() bool { all, _ := os.ReadFile(log.Name()); return strings.Contains(string(all), text) }
+	}
+	command := s.command("run", "parts", "parts.csv", "--shutdown-timeout", "10ms")
+	command.Stderr = log
+	run, err := testserver.StartProcess(command)
+	must(t, err)
+	s.await("the first status", logged("through parts"))
+
+	server.Kill()
+	s.await("the notice", logged("waiting: Redis does not answer"))
+	run.Signal(syscall.SIGINT)
+	if exit, _ := errors.AsType[*exec.ExitError](run.Wait()); exit == nil || exit.ExitCode() != int(exitFailed) || !logged("this follows them: depot watch ")() {
+		t.Errorf("the run ended with %v, and no advice", run.Wait())
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/workflow"
 )
 
-// resultsTimeout is how long a stopped run may still take to read its results,
-// in case it was stopped because Redis has gone.
-const resultsTimeout = 5 * time.Minute
+// purgeTimeout is how long a database that is away may delay the exit.
+const purgeTimeout = 10 * time.Second
 
 type runOptions struct {
 	workflow.RunOptions
@@ -75,22 +75,35 @@ func (a *app) run(ctx context.Context, importerArg, path string, o runOptions) e
 	defer s.Close()
 
 	progress := follower{app: a, working: true}
-	o.File, o.Worker.Logger, o.Progress = in.name, a.log, progress.show
+	defer progress.end()
+	o.File, o.Worker.Logger = in.name, a.log
+	o.Progress = func(status *workflow.Status) {
+		if !s.embedded {
+			progress.expectMore(ctx, status)
+		}
+		progress.show(status)
+	}
 	status, runErr := s.Run(ctx, imp, in.content, o.RunOptions)
-	if status == nil {
+	switch {
+	case status == nil && progress.last == nil:
 		return notStarted(ctx, runErr)
+	case status == nil:
+		return a.outOfSight(progress.last, runErr)
 	}
-	progress.end(status)
+	progress.show(status)
+	progress.end()
+	if s.embedded && o.Key == "" && !o.DryRun && status.Done > 0 {
+		defer a.purgeLedger(context.WithoutCancel(ctx), plan.Of(imp), status.ID)
+	}
+	from := origin{verb: "run", importer: importerArg, options: o.SubmitOptions}
+	return a.concludeRun(context.WithoutCancel(ctx), s, status, runErr, from, o)
+}
 
-	ctx, cancel := context.WithoutCancel(ctx), func() {}
-	if runErr != nil {
-		ctx, cancel = context.WithTimeout(ctx, resultsTimeout)
-	}
-	defer cancel()
+// concludeRun writes the results and the summary, also of a run that was stopped.
+func (a *app) concludeRun(ctx context.Context, s *store, status *workflow.Status, runErr error, from origin, o runOptions) error {
 	writeErr := o.results.write(func(w io.Writer, options workflow.ResultsOptions) error {
 		return s.WriteResults(ctx, status.ID, w, options)
 	})
-	from := origin{verb: "run", importer: importerArg, options: o.SubmitOptions}
 	if writeErr == nil {
 		from.results = *o.results
 	}
@@ -99,6 +112,22 @@ func (a *app) run(ctx context.Context, importerArg, path string, o runOptions) e
 		return err
 	}
 	return verdict
+}
+
+// purgeLedger clears the target database of what it keeps for an import that ends
+// with this process, and so can be neither resumed nor reverted.
+func (a *app) purgeLedger(ctx context.Context, p *plan.Plan, id string) {
+	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
+	defer cancel()
+	for _, step := range p.Steps {
+		if step.Purge == nil {
+			continue
+		}
+		if err := step.Purge(ctx, &plan.Import{Plan: p, ID: id, Identity: id}); err != nil {
+			a.log.Warn("the import's ledger entries stay until they are pruned by age", "import", id, "error", err)
+			return
+		}
+	}
 }
 
 func (a *app) storeForRun(ctx context.Context, dryRun bool) (*store, error) {

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -107,7 +108,7 @@ func importGauge(status *workflow.Status) console.Gauge {
 	if status.Finished() {
 		g.Phase = console.Ended
 	}
-	g.Detail = console.Join(string(status.State), console.Some(status.Failed+status.Blocked+status.Dead, "failed"), pace(status), status.File)
+	g.Detail = console.Join(status.File, console.Some(status.Failed+status.Blocked+status.Dead, "failed"), cmp.Or(pace(status), string(status.State)))
 	return g
 }
 

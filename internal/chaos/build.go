@@ -28,7 +28,7 @@ var sabotages = map[string]sabotage{
 	},
 	"reconciler": {
 		"workflow/reconciler.go", regexp.MustCompile(`func \(w \*Worker\) reconcile\(.*\{\n`),
-		"return\n",
+		"return nil\n",
 	},
 }
 

@@ -54,7 +54,7 @@ func run(ctx context.Context, out io.Writer, o options) error {
 	}
 	binary, err := buildWorker(dir, o.sabotage)
 	if err != nil {
-		return err
+		return errors.Join(err, os.RemoveAll(dir))
 	}
 	template := lane{dir: dir, binary: binary, patience: o.patience, tally: &tally{}}
 	if o.sabotage != "" {

@@ -34,11 +34,11 @@ func (bs *bars) show(g Gauge) {
 	b := &bar{}
 	b.gauge.Store(&g)
 	var err error
-	b.drawn, err = bs.container.Add(0, b.filler(), mpb.BarWidth(barWidth),
+	b.drawn, err = bs.container.Add(0, b.filler(), mpb.BarWidth(barWidth), mpb.BarFillerTrim(),
 		mpb.PrependDecorators(
 			decor.Name(Safe(g.Label)+" ", decor.WCSyncWidthR),
-			b.text(func(g *Gauge) string { return Fraction(g.Done, g.Total) }, decor.WCSyncWidth)),
-		mpb.AppendDecorators(b.text(func(g *Gauge) string { return Safe(g.Detail) }, decor.WC{})))
+			b.text(func(g *Gauge) string { return Fraction(g.Done, g.Total) + " " }, decor.WCSyncWidth)),
+		mpb.AppendDecorators(b.text(func(g *Gauge) string { return " " + Safe(g.Detail) }, decor.WC{})))
 	if err == nil { // else the terminal has gone, and there is nothing to draw on
 		bs.byLabel[g.Label] = b
 	}
