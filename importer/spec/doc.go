@@ -14,6 +14,16 @@
 // the process that runs a step does both. Importing this package links the
 // PostgreSQL and SQLite drivers.
 //
+// [Load] reads a file, and [Parse] one that a program embeds. Either result can
+// stand beside importers written in Go:
+//
+//	products, err := spec.Load("products.yaml")
+//	worker, err := workflow.NewWorker(rdb, workflow.WorkerOptions{}, products, orders)
+//
+// A YAML importer owns its database connections, which it keeps for the life of
+// the process, so load each file once. To use a pool or an HTTP client of your
+// own, declare the importer in Go; the keys have the names of the Go fields.
+//
 // docs/yaml.md is the reference, and importer.schema.json in this directory is a
 // JSON Schema for editors.
 package spec

@@ -1,10 +1,11 @@
 package spec
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
+	"time"
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/environ"
@@ -16,6 +17,7 @@ import (
 type file struct {
 	config   importer.Config[struct{}]
 	database []environ.Part
+	keep     time.Duration
 	setup    []string
 	export   string
 	rules    []*rule
@@ -28,14 +30,15 @@ func (f *file) fields() fields {
 		"name":            text(&c.Name),
 		"introduction":    text(&c.Introduction),
 		"database":        f.readDatabase,
+		"keep_ledger":     duration(&f.keep),
 		"setup":           fixed(texts(&f.setup)),
 		"export":          fixed(text(&f.export)),
-		"columns":         fixed(list(f.readColumn)),
+		"columns":         fixed(named(columnFields(&importer.Column{}), f.readColumn)),
 		"key":             texts(&c.Key),
 		"group_by":        text(&c.GroupBy),
 		"unknown_columns": choice(&c.UnknownColumns, importer.WarnUnknown, importer.IgnoreUnknown, importer.RefuseUnknown),
 		"validate":        list(f.readRule),
-		"workflow":        list(f.readStep),
+		"workflow":        named(new(step).fields(), f.readStep),
 		"expiry":          duration(&c.Expiry),
 	}
 }
@@ -107,6 +110,7 @@ func (f *file) build(root *node) (*importer.Importer, error) {
 		return nil, err
 	}
 	db := sqlrun.Lazy(f.databaseURL)
+	db.Keep = cmp.Or(f.keep, db.Keep)
 	if err := f.addWorkflow(db); err != nil {
 		return nil, err
 	}
@@ -116,11 +120,13 @@ func (f *file) build(root *node) (*importer.Importer, error) {
 	}
 	p := plan.Of(imp)
 	if len(f.setup) > 0 {
-		p.Setup = db.Setup(f.setup)
+		if p.Setup, err = db.DeclareSetup(p, f.setup); err != nil {
+			return nil, locateSQL(root.child("setup"), err)
+		}
 	}
 	if f.export != "" {
 		if p.Export, err = db.Export(p, f.export); err != nil {
-			return nil, locateExport(root.child("export"), err)
+			return nil, locateSQL(root.child("export"), err)
 		}
 	}
 	if p.Validate, err = compileRules(p, f.rules); err != nil {
@@ -145,9 +151,10 @@ func (f *file) addWorkflow(db *sqlrun.DB) error {
 	return nil
 }
 
-func locateExport(n *node, err error) error {
+// locateSQL gives a mistake in setup or export its place.
+func locateSQL(n *node, err error) error {
 	if placed, ok := errors.AsType[*sqlrun.PlaceError](err); ok {
-		return &placedError{n.at(placed.Offset), fmt.Errorf("export: %w", placed.Err)}
+		return n.entry(placed.Index).at(placed.Offset).errorf("%s: %w", n.key.text, placed.Err)
 	}
-	return n.errorf("export: %w", err)
+	return n.errorf("%s: %w", n.key.text, err)
 }

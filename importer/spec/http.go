@@ -24,7 +24,7 @@ func (s *step) httpFields() fields {
 		"outputs":         textMap(&s.request.Outputs),
 		"record_id":       text(&s.request.RecordID),
 		"max_reply_bytes": integer(&s.request.MaxReplyBytes, 1),
-		"rate":            text(&s.Rate),
+		"rate":            fixed(text(&s.Rate)),
 		"timeout":         duration(&s.Timeout),
 	})
 	return f

@@ -120,7 +120,7 @@ func (f *file) locate(root *node, err error) error {
 	// Of two columns or steps of one name, the later is at fault.
 	for _, s := range slices.Backward(f.steps) {
 		if s.Name == declared.Step {
-			return &placedError{s.locate(declared), declared}
+			return s.locate(declared).errorf("%w%s", declared, constantAdvice(declared))
 		}
 	}
 	n := root

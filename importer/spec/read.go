@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -38,17 +37,26 @@ func (f fields) read(n *node) error {
 	return nil
 }
 
-// synonyms are keys that other tools have for one of ours.
+// synonyms are what other tools call our keys and types.
 var synonyms = map[string]string{
 	"steps": "workflow", "fields": "columns", "retries": "attempts", "enum": "allowed", "regex": "pattern",
 	"if": "when", "for_each": "each", "header": "title", "description": "hint", "json": "body", "db": "database",
+	"string": "text", "int": "integer", "number": "decimal", "numeric": "decimal", "float": "decimal",
+	"bool": "boolean", "timestamp": "datetime", "array": "list",
+}
+
+// hint suggests the one of known that word stands for or resembles, if any.
+func hint(word string, known []string) string {
+	if slices.Contains(known, synonyms[word]) {
+		word = synonyms[word]
+	}
+	return suggest.Hint(word, known)
 }
 
 func keyAdvice(n *node, known []string) string {
-	word := cmp.Or(suggest.Closest(n.key.text, known), synonyms[n.key.text])
-	switch {
-	case slices.Contains(known, word):
-		return suggest.Hint(word, known)
+	switch advice := hint(n.key.text, known); {
+	case advice != "":
+		return advice
 	case n.kind == nullKind:
 		return `; inside {…}, put a text that has a comma in quotes, and a space after each ":"`
 	}
@@ -114,6 +122,18 @@ func list(read reader) reader {
 	}
 }
 
+// named is [list] for entries that have a name. It tells a lone entry from a
+// mapping of names to entries, which is how other tools have them.
+func named(known fields, read reader) reader {
+	return func(n *node) error {
+		isKnown := func(c *node) bool { return known[c.key.text] != nil }
+		if n.kind == mappingKind && len(n.children) > 0 && !slices.ContainsFunc(n.children, isKnown) {
+			return n.errorf(`%s: needs a list; start each entry as "- name: %s"`, n.key.text, n.children[0].key.text)
+		}
+		return list(read)(n)
+	}
+}
+
 func texts(to *[]string) reader {
 	return list(func(n *node) error {
 		*to = append(*to, "")
@@ -147,7 +167,7 @@ func choice[S ~string](to *S, choices ...S) reader {
 		for _, c := range choices {
 			names = append(names, string(c))
 		}
-		return n.errorf("%s: %s is not one of %s%s", n.key.text, n.describe(), strings.Join(names, ", "), suggest.Hint(n.text, names))
+		return n.errorf("%s: %s is not one of %s%s", n.key.text, n.describe(), strings.Join(names, ", "), hint(n.text, names))
 	}
 }
 
@@ -178,13 +198,13 @@ func duration(to *time.Duration) reader {
 	}
 }
 
-var variable = regexp.MustCompile(`(?:^|[^$])\$\{[A-Za-z_]\w*(?::-[^{}]*)?\}`)
+var variable = regexp.MustCompile(`\$\{[A-Za-z_]\w*(?::-[^{}]*)?\}`)
 
 // fixed refuses ${NAME} in a setting where it would be taken for plain text.
 func fixed(read reader) reader {
 	return func(n *node) error {
 		if at, found := n.find(variable); found {
-			return at.errorf("%s: ${…} is read in database and http only; steps see an import's --param NAME=VALUE as params.NAME", n.key.text)
+			return at.errorf("%s: ${…} is read only in database, url, headers and body; steps see an import's --param NAME=VALUE as params.NAME", n.key.text)
 		}
 		return read(n)
 	}

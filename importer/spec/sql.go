@@ -2,8 +2,10 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
+	"github.com/rowstep/rowstep/internal/scope"
 	"github.com/rowstep/rowstep/internal/sqlrun"
 )
 
@@ -16,7 +18,7 @@ type action struct {
 func (a *action) fields() fields {
 	return fields{
 		"each": text(&a.Each),
-		"when": text(&a.When),
+		"when": fixed(text(&a.When)),
 		"sql":  fixed(texts(&a.SQL)),
 		"undo": fixed(texts(&a.Undo)),
 		"upsert": fixed(func(n *node) error {
@@ -92,6 +94,16 @@ func readSource(n *node) (string, error) {
 		return "", n.want("a name, a number, true, false, null or {value: TEXT}")
 	}
 	return "'" + strings.ReplaceAll(value.text, "'", "''") + "'", nil
+}
+
+// constantAdvice is for a source that is no name, and may be meant as a text.
+func constantAdvice(err error) string {
+	placed, _ := errors.AsType[*sqlrun.PlaceError](err)
+	unknown, _ := errors.AsType[*scope.Error](err)
+	if placed == nil || unknown == nil || placed.Column == "" || placed.Column == unknown.Name {
+		return ""
+	}
+	return " (to store that text itself, write {value: " + unknown.Name + "})"
 }
 
 func (a *action) locate(err *sqlrun.PlaceError) place {

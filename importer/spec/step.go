@@ -34,7 +34,7 @@ func (s *step) fields() fields {
 		"backoff":     duration(&s.Backoff),
 		"timeout":     duration(&s.Timeout),
 		"concurrency": integer(&s.Concurrency, 0),
-		"rate":        text(&s.Rate),
+		"rate":        fixed(text(&s.Rate)),
 		"item_size":   integer(&s.ItemSize, 0),
 	})
 	if s.node.child("http") != nil {

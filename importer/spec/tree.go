@@ -87,7 +87,7 @@ func parseTree(data []byte) (*node, error) {
 		switch {
 		case doc.Body == nil || doc.Body.Type() == ast.DirectiveType:
 		case body != nil:
-			return nil, placeOf(doc.Body.GetToken()).errorf("a file holds one importer; move this one to a file of its own")
+			return nil, place{placeOf(doc.Body.GetToken()).line, 1}.errorf("a file holds one importer; move this one to a file of its own")
 		default:
 			body = doc.Body
 		}
@@ -146,7 +146,7 @@ func syntaxAdvice(text string, err yaml.Error) string {
 	case strings.Contains(err.GetMessage(), "escape"):
 		return "; put a text with backslashes in single quotes"
 	}
-	return `; check the indentation, and put a text that has ": ", brackets or braces in quotes`
+	return `; check the indentation, and put a text in quotes if it has any of : # | " [ ] { }`
 }
 
 func (s *source) convert(from ast.Node, depth int) (*node, error) {
@@ -183,6 +183,9 @@ func (s *source) convert(from ast.Node, depth int) (*node, error) {
 	case *ast.NullNode:
 		n.kind, n.text = nullKind, ""
 	case *ast.LiteralNode:
+		if strings.TrimSpace(v.Value.Value) == "" {
+			return nil, at.errorf("%q starts a text on the lines below, and there is none; for the character itself, put it in quotes", n.text)
+		}
 		n.kind, n.text, n.starts = textKind, v.Value.Value, place{at.line + 1, 1}
 	case *ast.StringNode:
 		if n.kind = textKind; v.Token.Indicator == token.QuotedScalarIndicator {

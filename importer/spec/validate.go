@@ -17,7 +17,7 @@ type rule struct {
 }
 
 func (r *rule) fields() fields {
-	return fields{"when": text(&r.when), "reject": text(&r.rejection.Message), "column": text(&r.rejection.Column)}
+	return fields{"when": fixed(text(&r.when)), "reject": text(&r.rejection.Message), "column": text(&r.rejection.Column)}
 }
 
 func (f *file) readRule(n *node) error {

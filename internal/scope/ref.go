@@ -117,6 +117,8 @@ func (s *Scope) advice(name string, refs []Ref) string {
 	switch prefix, _, _ := strings.Cut(name, "."); {
 	case s.step == nil:
 		return "; there is no row here, only import.id, import.tenant and params.NAME"
+	case strings.EqualFold(name, "null"):
+		return "; in a condition a blank is written nil"
 	case prefix == "item" && s.rows:
 		return "; with each: rows, name the row's columns themselves"
 	case prefix == "item" && s.list < 0, name == "index":

@@ -3,6 +3,7 @@ package scope
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -40,11 +41,7 @@ func (s *Scope) When(source string) (*Condition, error) {
 	}
 	tree, err := parser.Parse(source)
 	if syntax, ok := errors.AsType[*file.Error](err); ok {
-		message := syntax.Message
-		if strings.Contains(message, `Operator("=")`) {
-			message = "write == to compare"
-		}
-		err = &Error{Message: message, Source: source, Offset: syntax.From}
+		err = &Error{Message: explain(syntax.Message), Source: source, Offset: syntax.From}
 	}
 	if err != nil {
 		return nil, wrong("when", err)
@@ -55,6 +52,34 @@ func (s *Scope) When(source string) (*Condition, error) {
 		return nil, wrong("when", err)
 	}
 	return &Condition{source, root, c.varies}, nil
+}
+
+var unexpectedToken = regexp.MustCompile(`^unexpected token (?:EOF|\w+\("(.*)"\))`)
+
+// explain rewords the parser's complaint, for an author who knows SQL better.
+func explain(message string) string {
+	m := unexpectedToken.FindStringSubmatch(message)
+	if m == nil {
+		return message
+	}
+	advice := `a condition looks like price > 0 and kind == "kit"`
+	switch strings.ToLower(m[1]) {
+	case "":
+		return "the condition ends too early"
+	case "=":
+		advice = "write == to compare"
+	case ">":
+		advice = `write != for "is not", and >= for "at least"`
+	case "is":
+		advice = "write == nil or != nil to ask for a blank"
+	case "and", "or", "not", "in":
+		advice = "write and, or, not and in between values, in lower case"
+	case "like":
+		advice = "write contains, startsWith, endsWith or matches"
+	case ":", "{":
+		advice = "a condition has bare names, without a colon or braces"
+	}
+	return fmt.Sprintf("unexpected %q; %s", m[1], advice)
 }
 
 // Holds evaluates the condition. It fails with a [*plan.Rejection] if a value

@@ -75,7 +75,7 @@ func TestBadConditions(t *testing.T) {
 		{`"yes"`, `"yes"`, "is not true or false"},
 		{"active and prise > 0", "prise", `did you mean "price"?`},
 		{"price = 0", "= 0", "write == to compare"},
-		{"price > ", "", "unexpected token"},
+		{"price > ", "", "ends too early"},
 		{"sku > 5", "5", "sku is a text and 5 is a number"},
 		{`price > "cheap"`, `"cheap"`, "is not a number"},
 		{`due > "25/03/2026"`, `"25/`, "is not a date such as"},
