@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
+	"slices"
 
 	"github.com/rowstep/rowstep/internal/sheet"
 )
@@ -15,6 +16,8 @@ type keyIndex struct {
 	slots []uint64 // open addressing: half a hash, then the key's number + 1
 	text  []byte   // the keys, end to end
 	ends  []uint32 // of each key in text
+
+	fetched uint64 // keeps the compiler from dropping the loads of prefetch
 }
 
 var errTooManyKeys = fmt.Errorf("%w: the distinct keys take more than 2 GiB; split the file", sheet.ErrTooLarge)
@@ -24,7 +27,7 @@ func (x *keyIndex) number(key string) (n int32, added bool, err error) {
 	if 4*len(x.ends) >= 3*len(x.slots) {
 		x.grow()
 	}
-	hash, mask := maphash.String(x.seed, key)>>32, uint64(len(x.slots)-1) //nolint:gosec // not empty
+	hash, mask := x.hash(key), uint64(len(x.slots)-1) //nolint:gosec // not empty
 	i := hash & mask
 	for ; x.slots[i] != 0; i = (i + 1) & mask {
 		if n = int32(x.slots[i]&math.MaxInt32) - 1; x.slots[i]>>32 == hash && string(x.key(n)) == key {
@@ -39,6 +42,25 @@ func (x *keyIndex) number(key string) (n int32, added bool, err error) {
 	x.slots[i] = hash<<32 | uint64(len(x.ends))
 	return int32(len(x.ends) - 1), true, nil //nolint:gosec // there are no more keys than bytes
 }
+
+// prefetch brings the keys' slots into the processor's cache. In a large index
+// nearly every look-up is a miss, and misses are far cheaper side by side.
+func (x *keyIndex) prefetch(keys []string) {
+	if len(x.slots) == 0 {
+		return
+	}
+	var hashes [64]uint64
+	for some := range slices.Chunk(keys, len(hashes)) {
+		for i, key := range some {
+			hashes[i] = x.hash(key)
+		}
+		for _, hash := range hashes[:len(some)] {
+			x.fetched += x.slots[hash&uint64(len(x.slots)-1)]
+		}
+	}
+}
+
+func (x *keyIndex) hash(key string) uint64 { return maphash.String(x.seed, key) >> 32 }
 
 // skip takes up a number that no key will have.
 func (x *keyIndex) skip() int32 {

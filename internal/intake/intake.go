@@ -78,7 +78,7 @@ func read(ctx context.Context, imp *plan.Import, file io.Reader, opts Options) (
 	parser := newRowParser(ctx, t, m)
 	defer parser.close()
 	r := newRecorder(imp.Plan, parser)
-	f := newFormer(imp, parser, newRelay(r.add))
+	f := newFormer(imp, parser, newRelay(r.addAll))
 	if err = f.readAll(ctx, t); err == nil {
 		err = cmp.Or(r.finish(f.groups), ctx.Err())
 	}

@@ -85,10 +85,24 @@ func (k *keys) number(key string) (int32, error) {
 	return n, err
 }
 
+func (k *keys) addAll(records []record.Record) error {
+	all := make([]string, len(records))
+	for i := range records {
+		all[i] = k.keyOf(&records[i].Rows[0])
+	}
+	k.index.prefetch(all)
+	for i, key := range all {
+		if err := k.add(&records[i], key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 //nolint:gosec // sheet.MaxRows bounds rows and records
-func (k *keys) add(r *record.Record) error {
+func (k *keys) add(r *record.Record, key string) error {
 	first := &r.Rows[0]
-	if key := k.keyOf(first); key != "" {
+	if key != "" {
 		n, err := k.number(key)
 		if err != nil {
 			return err

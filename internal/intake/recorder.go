@@ -25,12 +25,21 @@ func newRecorder(p *plan.Plan, parser *rowParser) *recorder {
 	return &recorder{plan: p, keys: newKeys(p, parser), sheet: &Sheet{Layout: layout, pages: &spool{}}, writer: record.NewPageWriter(layout)}
 }
 
-func (r *recorder) add(rec *record.Record) error {
+func (r *recorder) addAll(records []record.Record) error {
 	if r.keys != nil {
-		if err := r.keys.add(rec); err != nil {
+		if err := r.keys.addAll(records); err != nil {
 			return err
 		}
 	}
+	for i := range records {
+		if err := r.add(&records[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *recorder) add(rec *record.Record) error {
 	if at := firstInvalid(rec.Rows); at >= 0 {
 		r.failWhole(rec.Index, rec.Rows, at)
 	}

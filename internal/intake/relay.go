@@ -26,7 +26,7 @@ const (
 	parcelBytes = 128 << 10
 )
 
-func newRelay(take func(*record.Record) error) *relay {
+func newRelay(take func([]record.Record) error) *relay {
 	r := &relay{parcel: &parcel{}, full: make(chan *parcel, parcels), free: make(chan *parcel, parcels)}
 	for range parcels - 1 {
 		r.free <- &parcel{}
@@ -34,10 +34,8 @@ func newRelay(take func(*record.Record) error) *relay {
 	go func() {
 		defer close(r.free)
 		for p := range r.full {
-			for i := range p.records {
-				if r.err = take(&p.records[i]); r.err != nil {
-					return
-				}
+			if r.err = take(p.records); r.err != nil {
+				return
 			}
 			if p.size > 4*parcelBytes {
 				p = &parcel{} // a large record would stay in memory

@@ -13,9 +13,11 @@ func TestRelayStopsAtAnError(t *testing.T) {
 	const records = 100
 	for _, failing := range []int{0, 40, records - 1} {
 		taken := 0
-		r := newRelay(func(rec *record.Record) error {
-			if taken++; rec.Rows[0].Number == failing {
-				return full
+		r := newRelay(func(records []record.Record) error {
+			for _, rec := range records {
+				if taken++; rec.Rows[0].Number == failing {
+					return full
+				}
 			}
 			return nil
 		})
