@@ -74,7 +74,7 @@ func (g *grid) start() {
 		g.writeBanner(widths)
 	}
 	for _, c := range g.columns {
-		g.put(cell{text: c.header, tint: c.tint}, look{})
+		g.put(cell{text: c.header, tint: c.tint}, look{right: c.typ == record.Integer || c.typ == record.Decimal})
 	}
 	g.endRow(24)
 	for _, cells := range g.sample {

@@ -53,7 +53,7 @@ func (p *page) put(c cell, l look) {
 	l.tint = c.tint
 	var value any
 	if n, ok := c.number(); ok {
-		value, l.typ, l.right = n, c.typ, c.typ != record.Date && c.typ != record.Datetime
+		value, l.typ = n, c.typ
 	} else if c.text != "" {
 		text := protect(c.spelled())
 		if !fits(text) {

@@ -60,7 +60,7 @@ func (l look) style() *excelize.Style {
 		s.Fill = excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{t.fill}}
 	}
 	if l.right {
-		s.Alignment.Horizontal, s.Alignment.Indent = "right", 1
+		s.Alignment.Horizontal, s.Alignment.Indent = "right", 2 // clear of a filter's button
 	}
 	if l.ruled {
 		s.Border = []excelize.Border{{Type: "bottom", Color: "D0D7E0", Style: 1}}

@@ -6,7 +6,7 @@ import (
 	"github.com/rowstep/rowstep/internal/sheet"
 )
 
-const summaryWidth, countWidth = 72, 30
+const summaryWidth, countWidth = 68, 38
 
 // writeSummary adds the sheet that describes the import. Of its rows, listed are in the file.
 func writeSummary(b *book, s Summary, listed int) error {
