@@ -29,8 +29,8 @@ chaos:
 
 # Passes only if the chaos run fails against workers built without a safeguard.
 chaos-sabotage:
-	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage fence
-	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage reconciler
+	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage fence -patience 20s
+	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage reconciler -patience 20s
 
 dist:
 	rm -rf dist

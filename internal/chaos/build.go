@@ -19,16 +19,18 @@ type sabotage struct {
 	file   string
 	after  *regexp.Regexp
 	insert string
+	stalls bool // its harm is an import that never ends, not a wrong one
 }
 
 var sabotages = map[string]sabotage{
+	// Any commit is accepted, also for an item that another worker has ended.
 	"fence": {
-		"internal/tracker/lua/lib.lua", regexp.MustCompile(`local function held\(claim\)\n`),
-		"do return claim or {status = 'leased', delivery = 1, fence = 1, attempt = 1, losses = 0, settled = 0, calling = 0, crashes = 0, born = now} end\n",
+		file: "internal/tracker/lua/lib.lua", after: regexp.MustCompile(`local function held\(claim\)\n`),
+		insert: "do return claim or args.backoff and {attempt = 1, settled = 0, born = now} end\n",
 	},
 	"reconciler": {
-		"workflow/reconciler.go", regexp.MustCompile(`func \(w \*Worker\) reconcile\(.*\{\n`),
-		"return nil\n",
+		file: "workflow/reconciler.go", after: regexp.MustCompile(`func \(w \*Worker\) reconcile\(.*\{\n`),
+		insert: "return nil\n", stalls: true,
 	},
 }
 

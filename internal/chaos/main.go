@@ -63,7 +63,7 @@ func run(ctx context.Context, out io.Writer, o options) error {
 		err = runAll(ctx, out, template, o)
 	}
 	if err != nil {
-		return err // and the evidence stays
+		return fmt.Errorf("%w\nlogs, journals and Redis files are in %s", err, dir)
 	}
 	return os.RemoveAll(dir)
 }
@@ -96,7 +96,7 @@ func runSabotaged(ctx context.Context, out io.Writer, template lane, o options) 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	runLanes(ctx, template, o, func(err error) {
-		if err != nil && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil && errors.Is(err, errStuck) == sabotages[o.sabotage].stalls {
 			fmt.Fprintf(out, "without the %s, a schedule fails, as it should: %v\n", o.sabotage, err)
 			stop()
 		}

@@ -20,6 +20,8 @@ const (
 	afterglow = 200 * time.Millisecond
 )
 
+var errStuck = errors.New("the import is stuck")
+
 // pass watches the import to its end and strikes on the way. It returns the
 // status from after the last fault has passed.
 func (r *rig) pass(ctx context.Context, strikes []strike) (*workflow.Status, error) {
@@ -84,7 +86,7 @@ func (r *rig) observe(ctx context.Context, each func(*workflow.Status)) (*workfl
 }
 
 func (r *rig) stuck(ctx context.Context, last *workflow.Status) error {
-	err := fmt.Errorf("the import is stuck: %s at %d/%d for %s, reason %q", last.State, last.Done, last.Total, r.patience, last.Reason)
+	err := fmt.Errorf("%w: %s at %d/%d for %s, reason %q", errStuck, last.State, last.Done, last.Total, r.patience, last.Reason)
 	items, _ := r.client.Items(ctx, r.id)
 	for _, item := range items[:min(len(items), 3)] {
 		err = fmt.Errorf("%w\n  item: %s %s, attempt %d: %s", err, item.Kind, item.State, item.Attempt, item.Payload)

@@ -53,7 +53,7 @@ type rig struct {
 func (l *lane) run(ctx context.Context, s schedule) error {
 	r := &rig{lane: l, schedule: s, config: subject.Config{Dir: filepath.Join(l.dir, fmt.Sprint("seed", s.seed)), ItemSize: s.itemSize}}
 	if err := r.run(ctx); err != nil {
-		return fmt.Errorf("%s\n  %w\n  evidence: %s", &s, err, r.config.Dir)
+		return fmt.Errorf("%s\n  %w", &s, err)
 	}
 	return os.RemoveAll(r.config.Dir)
 }
