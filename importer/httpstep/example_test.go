@@ -48,9 +48,7 @@ func ExampleDo() {
 			}),
 		}},
 	})
-	if err != nil {
-		log.Fatal(err)
-	}
+	must(err)
 	for _, row := range importSheet(listings, "SKU,Price\nBOLT 1/4,0.25\nSAMPLE,\nNUT,0.1\n") {
 		fmt.Printf("row %d %s %q\n", row.Number, row.State, row.RecordID+row.Message)
 	}
@@ -82,9 +80,7 @@ func ExampleDo_group() {
 			Body: `{"number": "{order}", "lines": {"$each": "rows", "sku": "{sku}", "units": "{quantity}"}}`,
 		}),
 	})
-	if err != nil {
-		log.Fatal(err)
-	}
+	must(err)
 	importSheet(orders, "Order,SKU,Quantity\nSO-1,BOLT,10\nSO-1,NUT,20\n")
 	// Output:
 	// POST /orders {"lines":[{"sku":"BOLT","units":10},{"sku":"NUT","units":20}],"number":"SO-1"}
@@ -92,11 +88,6 @@ func ExampleDo_group() {
 
 // importSheet runs an import in this process, and returns its rows.
 func importSheet(imp *importer.Importer, sheet string) (rows []workflow.Row) {
-	must := func(err error) {
-		if err != nil {
-			log.Fatal(err)
-		}
-	}
 	store, err := embedded.Open()
 	must(err)
 	defer store.Close()
@@ -108,4 +99,10 @@ func importSheet(imp *importer.Importer, sheet string) (rows []workflow.Row) {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
 }

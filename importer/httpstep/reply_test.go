@@ -33,7 +33,7 @@ func TestStatuses(t *testing.T) {
 	}
 	for status, kind := range map[int]plan.HaltKind{401: plan.Misconfigured, 403: plan.Misconfigured, 429: plan.Unavailable, 503: plan.Unavailable} {
 		serve(t, answer(status, ""))
-		expectHalt(t, kind, http.StatusText(status))(send(t, post, row))
+		_ = expectHalt(t, kind, http.StatusText(status))(send(t, post, row))
 	}
 }
 
@@ -78,7 +78,7 @@ func TestNoReply(t *testing.T) {
 	}
 	defer port.Release()
 	t.Setenv("API", "http://"+port.Addr())
-	expectHalt(t, plan.Unavailable, "cannot reach the server: dial tcp ${API}")(send(t, post, row))
+	_ = expectHalt(t, plan.Unavailable, "cannot reach the server: dial tcp ${API}")(send(t, post, row))
 
 	serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	expect(t, outcome.Erred, "the request failed")(send(t, post, row))
@@ -95,7 +95,7 @@ func TestOwnClient(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	t.Setenv("API", server.URL)
-	expectHalt(t, plan.Misconfigured, "certificate")(send(t, post, row))
+	_ = expectHalt(t, plan.Misconfigured, "certificate")(send(t, post, row))
 
 	c := products(post)
 	c.Workflow[0].Action = httpstep.Do(server.Client(), post)
