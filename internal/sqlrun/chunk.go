@@ -69,9 +69,7 @@ func (r *refusal) Error() string { return r.err.Error() }
 func (p *program) work(ctx context.Context, j *job) error {
 	c := &chunk{job: j, program: p, keepImages: p.undoable && j.Import.DryRun == nil, targets: make([]*target, len(p.actions))}
 	todo := j.todo()
-	// An item has several chunks, so that slow statements can be stopped between them.
-	largest := min(len(todo)/8+1, maxChunk)
-	size, suspect, settled, failed := largest, -1, 0, 0
+	size, suspect, settled, failed := maxChunk, -1, 0, 0
 	for len(todo) > 0 && (settled == 0 || !j.overdue()) {
 		n := min(size, len(todo))
 		if at := slices.Index(todo[:n], suspect); at >= 0 {
@@ -79,7 +77,7 @@ func (p *program) work(ctx context.Context, j *job) error {
 		}
 		err := c.try(ctx, todo[:n])
 		if err == nil {
-			todo, settled, size = todo[n:], settled+n, min(2*size, bestSize(settled+n, failed), largest)
+			todo, settled, size = todo[n:], settled+n, min(2*size, bestSize(settled+n, failed), maxChunk)
 			continue
 		}
 		culprit, err := c.recover(ctx, err, suspect)

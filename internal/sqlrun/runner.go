@@ -43,8 +43,9 @@ type job struct {
 	// The rest belongs to the current transaction.
 	tx      *sqlconn.Tx
 	started time.Time
-	halt    error    // to return after the commit
-	images  [][]byte // for each call, what its undo needs
+	working time.Duration // in runner.work
+	halt    error         // to return after the commit
+	images  [][]byte      // for each call, what its undo needs
 	tables  map[string]*sqlconn.Table
 }
 
@@ -57,7 +58,7 @@ func (r *runner) run(ctx context.Context, it *plan.Item) error {
 	for tries := 1; ; {
 		err := transact(ctx, j)
 		if err == nil {
-			it.Worked = time.Since(j.started)
+			it.Worked = j.effort()
 			return j.halt
 		}
 		if errors.Is(err, errStartOver) && ctx.Err() == nil {
@@ -80,8 +81,17 @@ func (r *runner) run(ctx context.Context, it *plan.Item) error {
 }
 
 func (j *job) begin(tx *sqlconn.Tx) {
-	j.halt = nil
+	j.halt, j.working = nil, 0
 	j.tx, j.started, j.images, j.tables = tx, time.Now(), make([][]byte, len(j.Calls)), map[string]*sqlconn.Table{}
+}
+
+// effort is the time by which later items are sized. It is less than was spent the
+// more a transaction itself costs. Otherwise a distant database, or a slow disk,
+// would get ever smaller items that are all overhead.
+func (j *job) effort() time.Duration {
+	const usual = 25 * time.Millisecond
+	overhead := min(time.Since(j.started)-j.working, 20*usual)
+	return max(j.working/(1+overhead/usual), time.Microsecond)
 }
 
 // commit runs the item in one transaction with its ledger entries.
@@ -157,6 +167,7 @@ func (j *job) recall(ctx context.Context, book *ledger.Book) error {
 // workThrough repeats an undo for the records that were rejected while that
 // helps, since what stood in their way may have been another of the records.
 func (r *runner) workThrough(ctx context.Context, j *job) error {
+	defer func(since time.Time) { j.working = time.Since(since) }(time.Now())
 	for before := len(j.todo()); ; {
 		if err := r.work(ctx, j); err != nil || !j.Undo {
 			return err
