@@ -7,6 +7,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -96,6 +99,26 @@ func TestServeImportsWithoutRedis(t *testing.T) {
 	}
 	for _, path := range []string{"/", "/api/imports", "/metrics"} {
 		s.want(http.StatusForbidden, "start it with a token", path, "", "Host: localhost.shop.example")
+	}
+}
+
+func TestTheManualNamesTheMetrics(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "").startServe()
+	s.want(http.StatusOK, "finished_at", "/api/imports/"+s.post("SKU\nP-1\n").ID+"/events", "")
+	_, metrics := s.want(http.StatusOK, "", "/metrics", "")
+	manual, err := os.ReadFile("../docs/observability.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	names := func(pattern, text string) (names []string) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+			names = append(names, match[1])
+		}
+		return slices.Compact(slices.Sorted(slices.Values(names)))
+	}
+	if got, want := names(`(rowstep_\w+)`, string(manual)), names(`# TYPE (rowstep_\w+)`, metrics); !slices.Equal(got, want) {
+		t.Errorf("the manual has %v, and the server %v", got, want)
 	}
 }
 

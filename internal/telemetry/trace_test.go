@@ -256,14 +256,20 @@ func TestOneTraceRunsFromTheCallerThroughEveryWorkerToTheShop(t *testing.T) {
 func (c *cluster) checkTrace(t *testing.T, trace string) {
 	spans := c.collector.received()
 	exported := func(id string) bool { return slices.ContainsFunc(spans, func(s span) bool { return s.id == id }) }
-	var tops []string
+	var tops, rows []string
 	for _, s := range spans {
 		if s.trace != trace || s.service != "rowstep" {
 			t.Errorf("a stray span: %+v", s)
 		}
+		if strings.HasPrefix(s.name, "row ") {
+			rows = append(rows, s.name)
+		}
 		if !exported(s.parent) {
 			tops = append(tops, s.name)
 		}
+	}
+	if !slices.Equal(rows, []string{"row erred"}) {
+		t.Errorf("the rows' spans are %q, want that of the one failed call", rows)
 	}
 	if len(tops) != 1 {
 		t.Errorf("the spans without a parent are %q, want the upload's alone", tops)

@@ -126,7 +126,7 @@ func TestImportInABrowser(t *testing.T) {
 	b.click(`nav a[href$="upload"]`)
 	b.sees("h1", "Import products")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS(`input[type=file]`), []string{sheet}))
-	b.sees("#mapping", "Still needed: Name")
+	b.sees("#refusal", "no header matches Name")
 	b.do(chromedp.Focus(chromedp.CSS(`select[data-header="Title"]`)), chromedp.KeyEvent("N"))
 	b.sees("#verdict", "2 of 3 rows ready")
 	b.sees("#problems", `"cheap" is not a number`)
@@ -182,7 +182,7 @@ func TestPagesStayCurrentInABrowser(t *testing.T) {
 	b.click(`#tiles .dead`)
 	b.sees("main", "the shop hung up")
 	s.mended.Store(true)
-	b.click(`[value=requeue]`)
+	b.click("#requeue-all")
 	b.sees("main", "No dead letters")
 	equal(t, "succeeded", s.wait(id).Succeeded, 3)
 

@@ -36,12 +36,21 @@ func showImports(req *request) error {
 	return render(req, http.StatusOK, "imports", page)
 }
 
+type deadLettersPage struct {
+	deadLetterList
+	Of *workflow.DeadLetter // one of them, if the page is that of one import
+}
+
 func showDeadLetters(req *request) error {
 	list, err := findDeadLetters(req)
 	if err != nil {
 		return err
 	}
-	return render(req, req.pageStatus(), "dead-letters", list)
+	page := deadLettersPage{deadLetterList: list}
+	if req.params.Get("import") != "" && len(list.DeadLetters) > 0 {
+		page.Of = &list.DeadLetters[0]
+	}
+	return render(req, req.pageStatus(), "dead-letters", page)
 }
 
 func controlDeadLetter(req *request) (err error) {

@@ -46,6 +46,9 @@ func (page *uploadPage) mapHeaders(headers []workflow.Header, opts workflow.Read
 		uses[h.Header]++
 	}
 	for i, h := range headers[:min(len(headers), headersShown)] {
+		if h.Column == "" && sheet.IsAddedHeader(h.Header) { // a results file has come back
+			continue
+		}
 		// A header goes by its letter where its text does not tell it from the others.
 		letter, key := sheet.ColumnName(i), h.Header
 		if _, byLetter := opts.Map[letter]; byLetter && uses[letter] == 0 || key == "" || uses[key] > 1 || opts.NoHeader {

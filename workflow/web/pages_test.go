@@ -8,7 +8,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/web"
 )
 
@@ -98,13 +101,30 @@ func TestButtonsReturnToTheirPage(t *testing.T) {
 	s.get(at).is(http.StatusNotFound, "<h1>Not Found</h1>")
 }
 
+func TestTheImportPageTellsOfABackOff(t *testing.T) {
+	s := newSite(t, web.Options{})
+	var err error
+	s.products, err = importer.New(importer.Config[product]{Name: "products", Workflow: []importer.Step[product]{
+		{Name: "publish", Run: s.publish, Backoff: time.Hour},
+	}})
+	s.check(err)
+	s.work()
+	status, err := s.client.Submit(t.Context(), s.products, strings.NewReader("SKU,Name\nFLAKY-1,Anvil\n"), workflow.SubmitOptions{})
+	s.check(err)
+	for began := time.Now(); !strings.Contains(s.get("/imports/"+status.ID).body, "after a back-off"); time.Sleep(20 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			t.Fatal("the page never says so")
+		}
+	}
+}
+
 func TestPreviewOffersAMappingWhereverOneCouldHelp(t *testing.T) {
 	s := newSite(t, web.Options{})
 	check := func(sheet string, fields ...string) reply {
 		return s.postParts("/upload", append(fields, "importer=products", "action=check", "file=@list.csv:"+sheet)...)
 	}
 	const ready = "1 of 1 row ready"
-	check("Code,Title\nA-1,Anvil\n").is(http.StatusOK, "Still needed: SKU, Name", `value="Code=sku"`)
+	check("Code,Title\nA-1,Anvil\n").is(http.StatusOK, "no header matches SKU, Name", `value="Code=sku"`)
 	check("Code,Title\nA-1,Anvil\n", "map=Code=sku", "map=Title=name").is(http.StatusOK, ready, `value="Code=sku" selected`)
 	check("Code\nA-1\n", "map=Code=sku", "set=name=Anvil\r\nprice=3").is(http.StatusOK, ready)
 
@@ -113,6 +133,10 @@ func TestPreviewOffersAMappingWhereverOneCouldHelp(t *testing.T) {
 	check("SKU,Name,Name\nA-1,Anvil,Amboss\n", "map=B=-").is(http.StatusOK, ready, "Amboss", `value="B=-" selected`)
 	check("SKU,,Price\nA-1,Anvil,3\n").is(http.StatusOK, `value="B=name"`)
 	check("SKU,,Price\nA-1,Anvil,3\n", "map=B=name").is(http.StatusOK, ready, `value="B=name" selected`)
+
+	if r := check("SKU,Name,Import state\nA-1,Anvil,failed\n").is(http.StatusOK, ready); strings.Contains(r.body, "Not matched") {
+		t.Error("a results file's own column is offered for mapping")
+	}
 
 	// A refusal of another kind opens the options, and keeps the corrections.
 	check("Code,Name\nA-1,Anvil\n", "map=Code=sku", "timezone=Nowhere").

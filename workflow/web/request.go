@@ -82,15 +82,15 @@ func (req *request) admit(rt route) (err error) {
 // findImport is the only way from a caller's ID to an import. A tenant may not
 // use a prefix, since "ambiguous" would tell of other tenants' imports.
 func (req *request) findImport(id string) (*workflow.Status, error) {
-	missing := problem.New(http.StatusNotFound, "there is no import %s; it may have expired or been deleted", id)
-	if req.tenant != "" {
-		if _, err := ulid.ParseStrict(id); err != nil {
-			return nil, problem.New(http.StatusNotFound, "%q is not an import's full ID", id)
-		}
+	if req.tenant == "" {
+		return req.client.Status(req.ctx, id)
+	}
+	if _, err := ulid.ParseStrict(id); err != nil {
+		return nil, problem.New(http.StatusNotFound, "%q is not an import's full ID", id)
 	}
 	status, err := req.client.Status(req.ctx, id)
-	if errors.Is(err, workflow.ErrNotFound) || err == nil && req.tenant != "" && status.Tenant != req.tenant {
-		return nil, missing
+	if errors.Is(err, workflow.ErrNotFound) || err == nil && status.Tenant != req.tenant {
+		return nil, problem.New(http.StatusNotFound, "there is no import %s; it may have expired or been deleted", id)
 	}
 	return status, err
 }

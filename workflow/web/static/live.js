@@ -31,17 +31,20 @@ function patchChildren(node, fresh) {
     if (child.id && !ids.has(child.id)) child.remove();
   }
   let next = node.firstChild;
+  const removeNext = () => {
+    const extra = next;
+    next = next.nextSibling;
+    extra.remove();
+  };
   for (const child of wanted) {
     const old = child.id ? [...node.children].find((c) => c.id === child.id) : next?.id ? null : next;
+    // To move an element would cost it the focus, so what stands before it goes.
+    while (old && old !== next && !next.id) removeNext();
     if (old && old === next) next = next.nextSibling;
     else node.insertBefore(old ?? child, next);
     if (old) patch(old, child);
   }
-  while (next) {
-    const extra = next;
-    next = next.nextSibling;
-    extra.remove();
-  }
+  while (next) removeNext();
 }
 
 async function refresh(live) {
