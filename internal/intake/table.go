@@ -209,7 +209,7 @@ func (t *table) warnings(p *plan.Plan) []string {
 	}
 	if len(merged) > 0 {
 		warnings = append(warnings, fmt.Sprintf(
-			"merged cells (%s): the value counts for the first cell only, and the others are read as blank", listed(merged, 5)))
+			"merged cells (%s): only the first has the value; unmerge and fill them, or give their column fill_down", listed(merged, 5)))
 	}
 	return warnings
 }

@@ -20,6 +20,8 @@ type column struct {
 	words       []string // of the title
 
 	values     int
+	blanks     int
+	merged     int          // the cells that are merged with the one above
 	candidates []*candidate // the types that most values have had, narrowest first
 	isCode     bool         // its digits are not a quantity
 	long       bool         // a value has more digits than a float keeps
@@ -55,6 +57,9 @@ func (c *column) see(cell sheet.Cell, row int) {
 	text := spelling.Trim(cell.Shown())
 	if c.seen != nil {
 		c.seeAsKey(spelling.Unwrap(text), row)
+	}
+	if text == "" {
+		c.blanks++
 	}
 	// A broken cell fails its row in any type.
 	if text == "" || cell.Fault() != "" || spelling.IsError(text) {

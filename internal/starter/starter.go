@@ -160,6 +160,11 @@ func (t *table) profile(locale spelling.Locale) ([]*column, error) {
 			c.see(cell, row.Number)
 		}
 	}
+	for _, r := range t.sheet.Merged {
+		if r.FirstRow > t.row && r.FirstColumn < len(columns) {
+			columns[r.FirstColumn].merged += r.LastRow - r.FirstRow
+		}
+	}
 	// Without a header, columns are known by their place, so none can be left out.
 	return slices.DeleteFunc(columns, func(c *column) bool {
 		return t.row > 0 && (plan.FoldHeader(c.title) == "" && c.values == 0 || sheet.IsResultHeader(c.title))

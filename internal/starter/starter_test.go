@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"encoding/csv"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +115,19 @@ func TestWorkbook(t *testing.T) {
 	must(t, err)
 	yaml, _ := start(t, file.String(), intake.Options{})
 	has(t, yaml, "Item no, required: true}", "Depot}  # an identifier", "Weight, type: decimal", "Since, type: date}", "Sold, type: boolean", "Column F}")
+}
+
+func TestMergedColumnsAreFilledDown(t *testing.T) {
+	f := excelize.NewFile()
+	for i, row := range [][]any{{"Main\u00a0group", "Note", "Name"}, {"Bolts", "new", "M4"}, {nil, nil, "M5"}, {"Nuts", nil, "M4"}} {
+		must(t, f.SetSheetRow("Sheet1", "A"+strconv.Itoa(i+1), &row))
+	}
+	must(t, f.MergeCell("Sheet1", "A2", "A3"))
+	must(t, f.MergeCell("Sheet1", "B2", "B3"))
+	file, err := f.WriteToBuffer()
+	must(t, err)
+	yaml, _ := start(t, file.String(), intake.Options{})
+	has(t, yaml, "title: Main group, fill_down: true}", "title: Note}")
 }
 
 func TestAnyHeadersGiveAWorkingImporter(t *testing.T) {

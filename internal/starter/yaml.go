@@ -63,16 +63,20 @@ const insertStep = `    # No column names a row, so each import adds its rows ag
 // write declares the column, and returns its definition in SQL.
 func (c *column) write(b *strings.Builder, key *column) (definition string) {
 	typ, comment := c.conclude()
-	if key == nil {
-		comment = cmp.Or(c.notKey, comment)
+	if key == nil && c.notKey != "" {
+		comment = c.notKey + "; if it should be, correct the sheet and run init again"
 	}
 	b.WriteString("  - {name: " + scalar(c.name))
 	if c.title != c.name {
 		// Headers match whatever their spacing, and ${ would be taken for a variable.
-		b.WriteString(", title: " + scalar(strings.ReplaceAll(c.title, "${", "$ {")))
+		b.WriteString(", title: " + scalar(strings.ReplaceAll(strings.Join(strings.Fields(c.title), " "), "${", "$ {")))
 	}
 	if typ != record.Text {
 		b.WriteString(", type: " + string(typ))
+	}
+	if c.merged > 0 && c.merged == c.blanks { // else it would fill cells that are meant to be blank
+		b.WriteString(", fill_down: true")
+		comment = cmp.Or(comment, "has merged cells")
 	}
 	sqlType := sqlTypes[typ]
 	if typ == record.Decimal && c.long {
