@@ -127,7 +127,7 @@ func TestMergedColumnsAreFilledDown(t *testing.T) {
 	file, err := f.WriteToBuffer()
 	must(t, err)
 	yaml, _ := start(t, file.String(), intake.Options{})
-	has(t, yaml, "title: Main group, fill_down: true}", "title: Note}")
+	has(t, yaml, "title: Main group, fill_down: true}", "title: Note}  # has merged cells")
 }
 
 func TestAnyHeadersGiveAWorkingImporter(t *testing.T) {

@@ -74,9 +74,10 @@ func (c *column) write(b *strings.Builder, key *column) (definition string) {
 	if typ != record.Text {
 		b.WriteString(", type: " + string(typ))
 	}
-	if c.merged > 0 && c.merged == c.blanks { // else it would fill cells that are meant to be blank
+	if c.merged > 0 && c.merged == c.blanks {
 		b.WriteString(", fill_down: true")
-		comment = cmp.Or(comment, "has merged cells")
+	} else if c.merged > 0 {
+		comment = cmp.Or(comment, "has merged cells; fill_down: true would fill them, and its other blanks too")
 	}
 	sqlType := sqlTypes[typ]
 	if typ == record.Decimal && c.long {
