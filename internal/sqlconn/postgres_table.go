@@ -9,7 +9,10 @@ import (
 )
 
 var (
-	postgresTable = &Stmt{SQL: `SELECT c.oid, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	postgresTable = &Stmt{SQL: `SELECT c.oid, n.nspname, c.relname,
+			relkind = 'r' AND NOT (relhasrules OR relrowsecurity OR relhassubclass)
+			AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
+		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.oid = coalesce(to_regclass($1), to_regclass(lower($1)))`}
 	postgresColumns = &Stmt{SQL: `SELECT attname, format_type(atttypid, atttypmod), format_type(atttypid, -1), attnotnull,
 			atthasdef OR attidentity <> '' OR typdefault IS NOT NULL OR relkind = 'v', attgenerated <> ''
@@ -31,7 +34,7 @@ func (p *postgres) describe(ctx context.Context, tx *Tx, name []string) (*Table,
 	}
 	oid, schema, table := found[0][0], found[0][1].Text, found[0][2].Text
 	t := &Table{
-		Name: table, dialect: Postgres, quoted: sqltext.Quote(schema, table),
+		Name: table, Plain: isTrue(found[0][3]), dialect: Postgres, quoted: sqltext.Quote(schema, table),
 		checks: map[string]CheckRule{}, statements: map[string]*Stmt{},
 	}
 	var results [3][][]Value

@@ -21,6 +21,9 @@ type Table struct {
 	// transaction: it is the primary key, or the row's address.
 	Primary, Locator []*Column
 	Uniques          [][]*Column // the primary key among them
+	// Plain means that an INSERT stores its rows as it returns them, or fails: no
+	// trigger, rule or conflict clause can come between. It is known of PostgreSQL only.
+	Plain bool
 
 	dialect     Dialect
 	quoted      string
@@ -110,9 +113,9 @@ func Names(columns []*Column) []string {
 }
 
 // Insert returns the statement that adds rows. The values of identity columns
-// are taken as given.
-func (t *Table) Insert(columns []*Column, rows int) *Stmt {
-	return t.statement('i', rows, columns, nil, func() string {
+// are taken as given. returning may be nil.
+func (t *Table) Insert(columns []*Column, rows int, returning []*Column) *Stmt {
+	return t.statement('i', rows, columns, returning, func() string {
 		tuples := make([]string, rows)
 		for row := range tuples {
 			tuples[row] = "(" + join(columns, ", ", func(i int, _ *Column) string { return t.dialect.Placeholder(row*len(columns) + i) }) + ")"
@@ -121,14 +124,18 @@ func (t *Table) Insert(columns []*Column, rows int) *Stmt {
 		if t.dialect == Postgres {
 			override = " OVERRIDING SYSTEM VALUE"
 		}
-		names := join(columns, ", ", func(_ int, c *Column) string { return c.quoted })
-		return fmt.Sprintf("INSERT INTO %s (%s)%s VALUES %s", t.quoted, names, override, strings.Join(tuples, ", "))
+		quoted := func(_ int, c *Column) string { return c.quoted }
+		sql := fmt.Sprintf("INSERT INTO %s (%s)%s VALUES %s", t.quoted, join(columns, ", ", quoted), override, strings.Join(tuples, ", "))
+		if returning != nil {
+			sql += " RETURNING " + join(returning, ", ", quoted)
+		}
+		return sql
 	})
 }
 
 // Update returns the statement that takes the values of set, then those of where.
 func (t *Table) Update(set, where []*Column) *Stmt {
-	return t.statement('u', len(set), set, where, func() string {
+	return t.statement('u', 0, set, where, func() string {
 		return fmt.Sprintf("UPDATE %s SET %s WHERE %s", t.quoted, t.equate(set, 0, ", "), t.equate(where, len(set), " AND "))
 	})
 }
@@ -152,11 +159,12 @@ func join(columns []*Column, separator string, spell func(int, *Column) string) 
 	return strings.Join(parts, separator)
 }
 
-// statement builds each statement once. verb, n and the columns tell them apart.
-func (t *Table) statement(verb byte, n int, first, second []*Column, build func() string) *Stmt {
+// statement builds each statement once. verb, rows and the columns tell them apart.
+func (t *Table) statement(verb byte, rows int, first, second []*Column, build func() string) *Stmt {
 	var buffer [64]byte
-	key := binary.AppendUvarint(append(buffer[:0], verb), uint64(n))
+	key := binary.AppendUvarint(append(buffer[:0], verb), uint64(rows))
 	for _, columns := range [][]*Column{first, second} {
+		key = binary.AppendUvarint(key, uint64(len(columns)))
 		for _, c := range columns {
 			key = binary.AppendVarint(key, int64(c.position))
 		}
@@ -197,7 +205,7 @@ func (tx *Tx) Find(ctx context.Context, s Search, keys [][]Value) ([][][]Value, 
 	if tx.Dialect == SQLite {
 		build, encode = s.sqliteSQL, sqliteKeys
 	}
-	st := s.Table.statement(verb, len(s.By), s.By, s.Columns, build)
+	st := s.Table.statement(verb, 0, s.By, s.Columns, build)
 	firsts := make([][]Value, len(keys)) // most keys have one row
 	args := encode(len(places), func(n int) []Value { return keys[places[n]] })
 	tx.Send(ctx, st, args, NoOwner, func(_ []string, row []Value) error {

@@ -2,8 +2,6 @@ package sqlrun
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -80,7 +78,7 @@ func (p *program) work(ctx context.Context, j *job) error {
 			todo, settled, size = todo[n:], settled+n, min(2*size, bestSize(settled+n, failed), maxChunk)
 			continue
 		}
-		culprit, err := c.recover(ctx, err, suspect)
+		culprit, err := c.isolate(ctx, err, suspect)
 		switch {
 		case err != nil:
 			return err
@@ -106,7 +104,7 @@ func bestSize(settled, failed int) int {
 
 // try runs the calls, and gives them their outcomes if none fails.
 func (c *chunk) try(ctx context.Context, calls []int) error {
-	c.tasks, c.origins, c.inserts.rows = c.tasks[:0], c.origins[:0], 0
+	c.tasks, c.origins, c.inserts.rows = slices.Grow(c.tasks[:0], len(calls)), slices.Grow(c.origins[:0], len(calls)), 0
 	for _, i := range calls {
 		c.Calls[i].Draft = outcome.Outcome{}
 		c.tasks = append(c.tasks, task{index: i, call: &c.Calls[i]})
@@ -146,7 +144,9 @@ func (c *chunk) run(ctx context.Context, tasks []task) error {
 		switch column := a.lacks(c.Import); {
 		case err != nil:
 		case column >= 0:
-			c.skip(a, column, tasks)
+			a.skip(tasks, "the file has no column "+c.Import.Plan.Columns[column].Title)
+		case a.unrehearsed != "" && c.Import.DryRun != nil:
+			a.skip(tasks, "a dry run has no output "+a.unrehearsed)
 		case a.kind == upserting:
 			err = c.upsert(ctx, a, tasks)
 		case a.kind == syncing:
@@ -161,13 +161,13 @@ func (c *chunk) run(ctx context.Context, tasks []task) error {
 	return nil
 }
 
-// skip reports an action that cannot run without a column.
-func (c *chunk) skip(a *action, column int, tasks []task) {
+// skip reports an action that cannot run.
+func (a *action) skip(tasks []task, why string) {
 	what := "a look-up was skipped"
 	if a.subject != "" {
 		what = "a write to " + a.subject + " was skipped"
 	}
-	note := what + ": the file has no column " + c.Import.Plan.Columns[column].Title
+	note := what + ": " + why
 	for i := range tasks {
 		if !tasks[i].skip {
 			tasks[i].note(note)
@@ -196,63 +196,6 @@ func (c *chunk) settle() error {
 		}
 	}
 	return nil
-}
-
-// recover takes back a chunk that failed, and returns the call at fault, or -1 if
-// that is not known. The call has an outcome if its fault is proven.
-func (c *chunk) recover(ctx context.Context, failure error, suspect int) (culprit int, err error) {
-	e, from := c.trace(failure)
-	if e.Class != sqlconn.Violated && e.Class != sqlconn.Refused && e.Class != sqlconn.TimedOut && e.Class != sqlconn.Unknown {
-		return -1, failure
-	}
-	if _, halted := errors.AsType[*plan.Halt](failure); halted || ctx.Err() != nil {
-		return -1, failure
-	}
-	// Another transaction may have created a key since an upsert looked for it.
-	raced := e.Class == sqlconn.Violated && e.Violation.Rule == sqlconn.Unique && from.task != nil && from.task.index != suspect
-	proven := from.task != nil && (len(c.tasks) == 1 && !raced || e.Class == sqlconn.TimedOut)
-	if proven && e.Class == sqlconn.Violated {
-		c.pinpoint(ctx, e.Violation, &from)
-	}
-	wasCareful := c.careful
-	c.careful = true
-	if lost := c.tx.Rewind(ctx); lost != nil { // SQLite's ON CONFLICT ROLLBACK, or an interrupted write
-		if proven, err = from.task != nil, errStartOver; c.tx.Dialect != sqlconn.SQLite || !proven && wasCareful {
-			return -1, lost
-		}
-	}
-	if from.task == nil {
-		return -1, err
-	}
-	if proven {
-		c.Outcomes[from.task.index] = from.task.call.Outcome(c.verdict(ctx, e, &from))
-	}
-	return from.task.index, err
-}
-
-// trace finds what a failure is, and for which record as far as that is known.
-func (c *chunk) trace(failure error) (e *sqlconn.Error, from origin) {
-	if r, ok := errors.AsType[*refusal](failure); ok {
-		return &sqlconn.Error{Class: sqlconn.Refused, Err: r.err}, origin{task: r.task}
-	}
-	if e = sqlconn.Classify(failure); e.Owner != sqlconn.NoOwner {
-		from = c.origins[e.Owner]
-	} else if len(c.tasks) == 1 && c.careful {
-		from.task = &c.tasks[0]
-	}
-	return e, from
-}
-
-func (c *chunk) verdict(ctx context.Context, e *sqlconn.Error, from *origin) error {
-	switch e.Class {
-	case sqlconn.Violated:
-		table, _ := c.table(ctx, from.table()) // only makes the message better
-		return explain(e.Violation, table, from)
-	case sqlconn.TimedOut:
-		return fmt.Errorf("timed out after %s", c.Step.Timeout)
-	default:
-		return e.Err
-	}
 }
 
 // own returns the owner for a statement that is about to be sent.

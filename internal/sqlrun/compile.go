@@ -35,9 +35,11 @@ type action struct {
 	scope   *scope.Scope
 	when    *scope.Condition
 	outputs []string
-	waits   bool   // it may read outputs that are still on their way
-	needs   []int  // the columns without which it is skipped
-	subject string // what it writes to, for a person
+	waits   bool  // it may read outputs that are still on their way
+	needs   []int // the columns without which it is skipped
+	// unrehearsed is an output that it binds and that a dry run does not have, if any.
+	unrehearsed string
+	subject     string // what it writes to, for a person
 
 	run, undo []*statement
 

@@ -22,7 +22,7 @@ type dryRun struct {
 func (r *runner) rehearse(ctx context.Context, j *job) error {
 	return r.db.inDryRun(ctx, j.Import.DryRun, j.Step.Timeout, func(tx *sqlconn.Tx) error {
 		j.begin(tx)
-		if err := r.workThrough(ctx, j); err != nil {
+		if err := j.time(ctx, r.work); err != nil {
 			return err
 		}
 		return j.held(ctx)

@@ -41,11 +41,11 @@ func TestRevertLeavesWhatWasChangedSince(t *testing.T) {
 		referrer := map[bool]string{true: "kit_parts", false: "another table"}[d.isPostgres()]
 		const left = " was changed after the import, so it is left as it is: "
 		wantRows(t, r.Revert(),
-			"kit_parts"+left+`its rows for "K" are no longer those that the import left`,
-			"products"+left+`name of "A" was "Arm" and is now "Ace"`,
+			"the row in kit_parts"+left+`the rows for "K" are no longer those that the import left`,
+			"the row in products"+left+`name of "A" was "Arm" and is now "Ace"`,
 			"reverted",
 			"a row cannot be removed or given another key, because "+referrer+" still refers to it",
-			"products"+left+`note of "D" was (blank) and is now "mine"`,
+			"the row in products"+left+`note of "D" was (blank) and is now "mine"`,
 			"reverted")
 		d.want("SELECT sku, name, note FROM products ORDER BY 1", "A Ace -; B Bolt mine; C Cog -; D Disc mine; K Kit -")
 	})
@@ -134,5 +134,29 @@ func TestExportImportsUnchanged(t *testing.T) {
 				t.Errorf("%s: %v", query, err)
 			}
 		}
+	})
+}
+
+func TestDryRunSkipsWhatNeedsARequest(t *testing.T) {
+	t.Parallel()
+	d := sqlite(t)
+	d.exec("CREATE TABLE t (listing text NOT NULL)")
+	s, _ := d.dryRun(d.load(`
+columns: [n]
+workflow:
+  - {name: list, http: {url: "${SQLRUN_UNSET}/listings", outputs: {listing: id}}}
+  - {name: save, sql: "INSERT INTO t VALUES (:listing)"}
+`), numbered(2))
+	if s.Succeeded != 2 || s.Steps[1].Notes["a write to t was skipped: a dry run has no output listing"] != 2 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestRevertAfterPruningFails(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec(plainTable)
+		r := d.run(d.load(plainInsert), numbered(1))
+		must(t, d.steps().Prune(t.Context(), 0))
+		wantRows(t, r.Revert(), "the database's ledger has no entry for this row; it was pruned, or this is another database")
 	})
 }

@@ -34,21 +34,6 @@ type runner struct {
 	deadlocked atomic.Bool
 }
 
-// job is an item on its way through a runner.
-type job struct {
-	*plan.Item
-	// careful means that a statement serves one record, so its failure names it.
-	careful bool
-
-	// The rest belongs to the current transaction.
-	tx      *sqlconn.Tx
-	started time.Time
-	working time.Duration // in runner.work
-	halt    error         // to return after the commit
-	images  [][]byte      // for each call, what its undo needs
-	tables  map[string]*sqlconn.Table
-}
-
 func (r *runner) run(ctx context.Context, it *plan.Item) error {
 	j := &job{Item: it}
 	transact := r.commit
@@ -110,10 +95,7 @@ func (r *runner) commit(ctx context.Context, j *job) error {
 		if err != nil {
 			return err
 		}
-		if err := j.recall(ctx, book); err != nil {
-			return err
-		}
-		if err := r.workThrough(ctx, j); err != nil {
+		if err := r.workThrough(ctx, j, book); err != nil {
 			return err
 		}
 		if err := book.Lock(ctx); err != nil {
@@ -149,6 +131,8 @@ func (j *job) recall(ctx context.Context, book *ledger.Book) error {
 		case !j.Undo:
 		case state == ledger.Undone:
 			j.Outcomes[i] = outcome.Outcome{State: outcome.Succeeded}
+		case state == ledger.Absent && c.Applied:
+			j.Outcomes[i] = outcome.Outcome{State: outcome.Rejected, Message: "the database's ledger has no entry for this row; it was pruned, or this is another database"}
 		case state == ledger.Absent:
 			j.Outcomes[i] = outcome.Outcome{State: outcome.Skipped}
 		default: // the tracker may never have heard of these outputs
@@ -164,12 +148,14 @@ func (j *job) recall(ctx context.Context, book *ledger.Book) error {
 	return nil
 }
 
-// workThrough repeats an undo for the records that were rejected while that
-// helps, since what stood in their way may have been another of the records.
-func (r *runner) workThrough(ctx context.Context, j *job) error {
-	defer func(since time.Time) { j.working = time.Since(since) }(time.Now())
-	for before := len(j.todo()); ; {
-		if err := r.work(ctx, j); err != nil || !j.Undo {
+// workThrough does what the ledger leaves to do. It repeats the rejected undos
+// while that helps, since what stood in their way may have been another record.
+func (r *runner) workThrough(ctx context.Context, j *job, book *ledger.Book) error {
+	for before := len(j.Calls); ; {
+		if err := j.recall(ctx, book); err != nil {
+			return err
+		}
+		if err := j.time(ctx, r.work); err != nil || !j.Undo {
 			return err
 		}
 		rejected := len(j.inState(outcome.Rejected))
@@ -218,49 +204,4 @@ func (j *job) awaitOthers(ctx context.Context, book *ledger.Book) error {
 		}
 	}
 	return err
-}
-
-// todo returns the calls without an outcome, for an undo last first.
-func (j *job) todo() []int {
-	calls := j.inState(outcome.None)
-	if j.Undo {
-		slices.Reverse(calls)
-	}
-	return calls
-}
-
-func (j *job) inState(state outcome.State) (calls []int) {
-	for i := range j.Outcomes {
-		if j.Outcomes[i].State == state {
-			calls = append(calls, i)
-		}
-	}
-	return calls
-}
-
-func (j *job) forget(which func(outcome.State) bool) {
-	for i := range j.Outcomes {
-		if which(j.Outcomes[i].State) {
-			j.Outcomes[i] = outcome.Outcome{}
-		}
-	}
-}
-
-// overdue reports whether no further record should be started.
-func (j *job) overdue() bool {
-	select {
-	case <-j.Stop:
-		return true
-	default:
-		return j.Budget > 0 && time.Since(j.started) > j.Budget
-	}
-}
-
-// table returns a table's definition as of this transaction, or nil.
-func (j *job) table(ctx context.Context, name string) (t *sqlconn.Table, err error) {
-	if t = j.tables[name]; t == nil && name != "" {
-		t, err = j.tx.Table(ctx, name)
-		j.tables[name] = t
-	}
-	return t, err
 }

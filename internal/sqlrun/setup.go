@@ -15,17 +15,6 @@ import (
 // setupStep is the name under which the ledger notes a setup, as its record 0.
 const setupStep = ""
 
-// Setup is [DB.DeclareSetup] for a caller without the plan.
-func (db *DB) Setup(texts []string) func(context.Context, *plan.Import) error {
-	return func(ctx context.Context, imp *plan.Import) error {
-		hook, err := db.DeclareSetup(imp.Plan, texts)
-		if err != nil {
-			return misconfigured("%w", err)
-		}
-		return hook(ctx, imp)
-	}
-}
-
 // DeclareSetup returns p's Setup hook, which runs the statements once for each
 // import: one that empties a table must not do so again when the import resumes.
 // They may name what an export's query may. Its errors are [*PlaceError].

@@ -1,6 +1,7 @@
 package sqlrun
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,22 +52,40 @@ func (c *compiler) source(name string) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{ref: ref, title: name, fresh: ref.Kind == scope.RecordID && c.returns}
+	s := &source{ref: ref, title: name}
 	if ref.Column >= 0 {
 		column := &c.plan.Columns[ref.Column]
 		if s.title, s.cell, s.separator = column.Title, column.Name, column.Separator; column.Default == "" {
 			s.needs = []int{ref.Column}
 		}
 	}
-	if ref.Kind == scope.Output {
-		s.fresh = c.returns
-		for _, a := range c.earlier {
-			if slices.Contains(a.outputs, strings.TrimPrefix(name, "output.")) {
-				s.needs = a.needs
-			}
-		}
+	if ref.Kind == scope.Output || ref.Kind == scope.RecordID {
+		c.trace(s)
 	}
 	return s, nil
+}
+
+// trace has an output depend on what the action that sets it depends on.
+func (c *compiler) trace(s *source) {
+	name := strings.TrimPrefix(s.ref.Name, "output.")
+	s.fresh = c.returns
+	if c.current == nil || slices.Contains(c.current.outputs, name) {
+		return
+	}
+	for _, a := range slices.Backward(c.earlier) {
+		if slices.Contains(a.outputs, name) || s.ref.Kind == scope.RecordID && (a.kind == upserting || a.outputs != nil) {
+			if s.ref.Kind == scope.Output { // an ID may come from any of several
+				s.needs = a.needs
+			}
+			c.current.unrehearsed = cmp.Or(c.current.unrehearsed, a.unrehearsed)
+			return
+		}
+	}
+	if slices.ContainsFunc(c.plan.Steps, func(step *plan.Step) bool {
+		return !step.DryRun && (step.AnyOutputs || s.ref.Kind == scope.RecordID || slices.Contains(step.Outputs, name))
+	}) {
+		c.current.unrehearsed = name
+	}
 }
 
 func (s *source) value(at scope.At) sqlconn.Value {

@@ -216,21 +216,3 @@ func sameRows(a, b [][]sqlconn.Value, n int) bool {
 	}
 	return true
 }
-
-// listName names a sync in a dry run's changes.
-func (c *chunk) listName(tg *target) string {
-	if list := tg.scope.List(); list >= 0 {
-		return c.Import.Plan.Columns[list].Name
-	}
-	return tg.table.Name
-}
-
-// list spells children for a dry run's changes.
-func (tg *target) list(rows [][]sqlconn.Value) string {
-	texts := make([]string, len(rows))
-	for i, row := range rows {
-		texts[i] = spell(row[len(tg.by):len(tg.mapped)], " ")
-	}
-	slices.Sort(texts)
-	return strings.Join(texts, ", ")
-}

@@ -165,10 +165,10 @@ func identity(table *sqlconn.Table, columns []*sqlconn.Column, keyWidth int) fun
 }
 
 func changedSince(table *sqlconn.Table, u undone, now [][]sqlconn.Value) error {
-	cause := table.Name + " was changed after the import, so it is left as it is"
-	detail := fmt.Sprintf("its rows for %q are no longer those that the import left", spell(u.Key, ", "))
+	cause := "the row in " + table.Name + " was changed after the import, so it is left as it is"
+	detail := fmt.Sprintf("the rows for %q are no longer those that the import left", spell(u.Key, ", "))
 	if len(now) == 0 {
-		detail = fmt.Sprintf("it no longer has %q", spell(u.Key, ", "))
+		detail = fmt.Sprintf("%q was deleted", spell(u.Key, ", "))
 	}
 	for i := 0; len(now) == 1 && len(u.After) == 1 && i < u.Watched; i++ {
 		if was, is := u.After[0][i], now[0][i]; was != is {

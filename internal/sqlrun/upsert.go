@@ -3,10 +3,7 @@ package sqlrun
 import (
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/scope"
 	"github.com/rowstep/rowstep/internal/sqlconn"
 )
@@ -68,38 +65,32 @@ func (w *wave) add(u upserted, key []sqlconn.Value) bool {
 }
 
 // upsertWave leaves the wave empty.
-func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) error {
-	by, n := tg.read[:len(tg.by)], len(tg.mapped)
-	narrow := sqlconn.Search{Table: tg.table, By: by, Columns: slices.Concat(tg.read[:n], tg.read[len(tg.names):]), Lock: true}
-	before, err := c.find(ctx, narrow, w.keys)
-	if err != nil {
-		return err
-	}
-	created, updated := make([][]sqlconn.Value, len(w.keys)), make([][]sqlconn.Value, len(w.keys))
-	for _, u := range w.rows {
-		from, key := origin{task: u.task, at: u.at, action: tg.action}, w.keys[u.key]
-		if u.repeat {
-			continue
-		} else if len(before[u.key]) == 0 {
-			c.create(ctx, tg, u.row, from)
-			created[u.key] = key
-		} else if e := tg.differences(before[u.key][0], u.row); e.columns != nil {
-			c.update(ctx, tg.table, e, by, key, from)
-			updated[u.key] = key
+func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) (err error) {
+	by, quick := tg.read[:len(tg.by)], tg.table.Plain && !c.careful
+	narrow := sqlconn.Search{Table: tg.table, By: by, Columns: slices.Concat(tg.read[:len(tg.mapped)], tg.read[len(tg.names):]), Lock: true}
+	before := make([][][]sqlconn.Value, len(w.keys))
+	if !quick || !tg.allNew {
+		if before, err = c.find(ctx, narrow, w.keys); err != nil {
+			return err
 		}
 	}
+	if tg.allNew = tg.own && len(w.keys) >= maxChunk/4; quick {
+		c.inserts.returning, c.inserts.returned = tg.read, nil
+		defer func() { c.inserts.returning = nil }()
+	}
+	created, updated := c.write(ctx, tg, w, before)
 	narrow.Lock = false
 	afterUpdate, err := c.find(ctx, narrow, updated)
 	if err != nil {
 		return err
 	}
-	afterCreate, err := c.find(ctx, sqlconn.Search{Table: tg.table, By: by, Columns: tg.read}, created)
+	afterCreate, err := c.readCreated(ctx, tg, created)
 	for i := 0; i < len(w.rows) && err == nil; i++ {
 		u := &w.rows[i]
 		after := before[u.key]
-		if created[u.key] != nil {
+		if len(after) == 0 {
 			after = afterCreate[u.key]
-		} else if updated[u.key] != nil {
+		} else if tg.allNew = false; updated[u.key] != nil {
 			after = afterUpdate[u.key]
 		}
 		err = c.upserted(tg, u, w.keys[u.key], before[u.key], after)
@@ -109,76 +100,49 @@ func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) error {
 	return err
 }
 
-// upserted notes what became of one row.
-func (c *chunk) upserted(tg *target, u *upserted, key []sqlconn.Value, before, after [][]sqlconn.Value) error {
-	t, n := u.task, len(tg.mapped)
-	if len(after) != 1 {
-		return &refusal{t, &plan.Rejection{Message: tg.table.Name + " does not keep the row under the key that it was given"}}
-	}
-	effect, width := outcome.Updated, n
-	switch {
-	case u.repeat, len(before) > 0 && slices.Equal(before[0][:n], after[0][:n]):
-		effect = outcome.Unchanged
-	case len(before) == 0:
-		effect, width = outcome.Created, tg.watched
-	}
-	t.report(tg.action, effect)
-	if effect != outcome.Unchanged && c.keepImages {
-		t.changes = append(t.changes, tg.change(key, width, before, after))
-	}
-	for i, m := range tg.mapped {
-		var old sqlconn.Value
-		if len(before) > 0 {
-			old = before[0][i]
-		}
-		if i >= len(tg.by) && !u.row[i].firm && old.Text != "" && m.ref.Column >= 0 && !m.absent(c.Import) {
-			t.note("blank " + m.title + " kept the stored value")
-		}
-		if c.Import.DryRun != nil && !u.repeat && old != after[0][i] {
-			t.call.Draft.Changes = append(t.call.Draft.Changes, outcome.Change{Field: tg.field(m), Old: shown(old, m), New: shown(after[0][i], m)})
+// write returns the wave's keys twice, with nil for those that it did not create
+// and for those that it did not update.
+func (c *chunk) write(ctx context.Context, tg *target, w *wave, before [][][]sqlconn.Value) (created, updated [][]sqlconn.Value) {
+	created, updated = make([][]sqlconn.Value, len(w.keys)), make([][]sqlconn.Value, len(w.keys))
+	for _, u := range w.rows {
+		from, key := origin{task: u.task, at: u.at, action: tg.action}, w.keys[u.key]
+		if u.repeat {
+			continue
+		} else if len(before[u.key]) == 0 {
+			c.create(ctx, tg, u.row, from)
+			created[u.key] = key
+		} else if e := tg.differences(before[u.key][0], u.row); e.columns != nil {
+			c.update(ctx, tg.table, e, tg.read[:len(key)], key, from)
+			updated[u.key] = key
 		}
 	}
-	tg.identify(t.call, key, after[0][len(after[0])-len(tg.returning):])
-	return nil
+	return created, updated
 }
 
-// identify sets the outputs and the record ID.
-func (tg *target) identify(call *plan.Call, key, returned []sqlconn.Value) {
-	for i, name := range tg.returning {
-		call.SetOutput(output(name, returned[i]))
+// readCreated is find, but for the rows that their INSERT has returned.
+func (c *chunk) readCreated(ctx context.Context, tg *target, keys [][]sqlconn.Value) ([][][]sqlconn.Value, error) {
+	var returned [][]sqlconn.Value
+	if c.inserts.returning != nil {
+		if err := c.tx.Flush(ctx); err != nil {
+			return nil, err
+		}
+		returned = c.inserts.returned
 	}
-	switch {
-	case !tg.leads:
-	case len(returned) > 0:
-		call.Draft.RecordID = returned[0].String()
-	case call.RecordID() == "":
-		call.Draft.RecordID = spell(key, "/")
+	known := make([][][]sqlconn.Value, len(keys))
+	for i, key := range keys {
+		if key == nil || len(returned) == 0 {
+			continue
+		}
+		if slices.EqualFunc(returned[0][:len(key)], key, sqlconn.Value.Holds) { // their order is not promised
+			known[i], keys[i] = returned[:1], nil
+		}
+		returned = returned[1:]
 	}
-}
-
-// field names a column in a dry run's changes: as the importer does, if it can.
-func (tg *target) field(m *mapping) string {
-	if m.constant == nil && m.ref.Kind == scope.Column {
-		return m.ref.Name
+	found, err := c.find(ctx, sqlconn.Search{Table: tg.table, By: tg.read[:len(tg.by)], Columns: tg.read}, keys)
+	for i := range known {
+		if known[i] == nil {
+			known[i] = found[i]
+		}
 	}
-	return tg.table.Name + "." + m.column
-}
-
-// shown spells a stored value as the sheet would have it.
-func shown(v sqlconn.Value, m *mapping) string {
-	if text, err := v.As(m.ref.Type, m.separator); err == nil && v.Kind != sqlconn.Text {
-		return sqlconn.FromSheet(m.ref.Type, text, m.separator).String()
-	}
-	return v.String()
-}
-
-func spell(values []sqlconn.Value, separator string) string {
-	if len(values) == 1 {
-		return values[0].String()
-	}
-	texts := make([]string, len(values))
-	for i, v := range values {
-		texts[i] = v.String()
-	}
-	return strings.Join(texts, separator)
+	return known, err
 }

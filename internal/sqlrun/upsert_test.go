@@ -140,3 +140,20 @@ func TestRoundedValueIsUnchanged(t *testing.T) {
 	wantRows(t, d.run(imp, "k,v / a,1.0051"), "unchanged")
 	wantRows(t, r.Revert(), "reverted")
 }
+
+func TestStoredRowAfterManyNewOnes(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (id serial PRIMARY KEY, n integer UNIQUE, seen boolean); INSERT INTO t (n) VALUES (900)")
+		r := d.run(d.load(`
+key: n
+columns: [{name: n, type: integer}]
+workflow: [{item_size: 1000, upsert: {table: t, key: n, columns: {seen: true}, returning: id}}]
+`), numbered(1000))
+		if r.Created != 999 || r.Row(902).Effect != "updated" || r.Row(902).RecordID != "1" {
+			t.Errorf("%d created; %+v", r.Created, r.Row(902))
+		}
+		d.want("SELECT n FROM t WHERE id = "+r.Row(302).RecordID, "300")
+		r.Revert()
+		d.want("SELECT * FROM t", "1 900 -")
+	})
+}

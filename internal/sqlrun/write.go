@@ -16,6 +16,9 @@ type inserts struct {
 	columns []*sqlconn.Column
 	values  []sqlconn.Value
 	rows    int
+	// While returning is set, those columns of the rows sent come back in returned.
+	returning []*sqlconn.Column
+	returned  [][]sqlconn.Value
 
 	// Reused for the row at hand.
 	nextColumns []*sqlconn.Column
@@ -38,7 +41,7 @@ func (c *chunk) create(ctx context.Context, tg *target, row []cell, from origin)
 func (c *chunk) insert(ctx context.Context, table *sqlconn.Table, columns []*sqlconn.Column, values []sqlconn.Value, from origin) {
 	if c.careful {
 		from.columns = slices.Clone(columns)
-		c.tx.Send(ctx, table.Insert(columns, 1), values, c.own(from), nil)
+		c.tx.Send(ctx, table.Insert(columns, 1, nil), values, c.own(from), nil)
 		return
 	}
 	in := &c.inserts
@@ -55,12 +58,23 @@ func (c *chunk) insert(ctx context.Context, table *sqlconn.Table, columns []*sql
 func (c *chunk) sendInserts(ctx context.Context) {
 	in := &c.inserts
 	values, width := in.values, len(in.columns)
+	var sink sqlconn.Sink
+	if in.returning != nil {
+		sink = in.collect
+	}
 	for _, size := range []int{64, 8, 1} {
 		for ; in.rows >= size && (size == 1 || size*width <= maxParams); in.rows -= size {
-			c.tx.Send(ctx, in.table.Insert(in.columns, size), values[:size*width], sqlconn.NoOwner, nil)
+			c.tx.Send(ctx, in.table.Insert(in.columns, size, in.returning), values[:size*width], sqlconn.NoOwner, sink)
 			values = values[size*width:]
 		}
 	}
+}
+
+func (in *inserts) collect(_ []string, row []sqlconn.Value) error {
+	if row != nil {
+		in.returned = append(in.returned, row)
+	}
+	return nil
 }
 
 // edit is the columns to set in a row, with their values.

@@ -1,0 +1,67 @@
+package sqlrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/sqlconn"
+)
+
+// isolate takes back a chunk that failed, and returns the call at fault, or -1 if
+// that is not known. The call has an outcome if its fault is proven.
+func (c *chunk) isolate(ctx context.Context, failure error, suspect int) (culprit int, err error) {
+	e, from := c.trace(failure)
+	if e.Class != sqlconn.Violated && e.Class != sqlconn.Refused && e.Class != sqlconn.TimedOut && e.Class != sqlconn.Unknown {
+		return -1, failure
+	}
+	if _, halted := errors.AsType[*plan.Halt](failure); halted || ctx.Err() != nil {
+		return -1, failure
+	}
+	// Another transaction may have created a key since an upsert looked for it.
+	raced := e.Class == sqlconn.Violated && e.Violation.Rule == sqlconn.Unique && from.task != nil && from.task.index != suspect
+	proven := from.task != nil && (len(c.tasks) == 1 && !raced || e.Class == sqlconn.TimedOut)
+	if proven && e.Class == sqlconn.Violated {
+		c.pinpoint(ctx, e.Violation, &from)
+	}
+	wasCareful := c.careful
+	c.careful = true
+	if lost := c.tx.Rewind(ctx); lost != nil { // SQLite's ON CONFLICT ROLLBACK, or an interrupted write
+		if proven, err = from.task != nil, errStartOver; c.tx.Dialect != sqlconn.SQLite || !proven && wasCareful {
+			return -1, lost
+		}
+	}
+	if from.task == nil {
+		return -1, err
+	}
+	if proven {
+		c.Outcomes[from.task.index] = from.task.call.Outcome(c.verdict(ctx, e, &from))
+	}
+	return from.task.index, err
+}
+
+// trace finds what a failure is, and for which record as far as that is known.
+func (c *chunk) trace(failure error) (e *sqlconn.Error, from origin) {
+	if r, ok := errors.AsType[*refusal](failure); ok {
+		return &sqlconn.Error{Class: sqlconn.Refused, Err: r.err}, origin{task: r.task}
+	}
+	if e = sqlconn.Classify(failure); e.Owner != sqlconn.NoOwner {
+		from = c.origins[e.Owner]
+	} else if len(c.tasks) == 1 && c.careful {
+		from.task = &c.tasks[0]
+	}
+	return e, from
+}
+
+func (c *chunk) verdict(ctx context.Context, e *sqlconn.Error, from *origin) error {
+	switch e.Class {
+	case sqlconn.Violated:
+		table, _ := c.table(ctx, from.table()) // only makes the message better
+		return explain(e.Violation, table, from)
+	case sqlconn.TimedOut:
+		return fmt.Errorf("timed out after %s", c.Step.Timeout)
+	default:
+		return e.Err
+	}
+}
