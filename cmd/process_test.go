@@ -32,7 +32,7 @@ type site struct {
 func newSite(t *testing.T, redisURL string, env ...string) *site {
 	s := &site{T: t, dir: t.TempDir()}
 	s.write("journal", "")
-	s.env = append(env, redisVariable+"="+redisURL, "JOURNAL="+filepath.Join(s.dir, "journal"), "PATH="+os.Getenv("PATH"))
+	s.env = append([]string{redisVariable + "=" + redisURL, "JOURNAL=" + filepath.Join(s.dir, "journal"), "PATH=" + os.Getenv("PATH")}, env...)
 	return s
 }
 
