@@ -148,7 +148,7 @@ func TestWrongRequestsGetProblems(t *testing.T) {
 	at := "/api/imports/" + s.upload(goodSheet).ID
 	s.get("/api/import").refused(http.StatusNotFound, "/api/import")
 	s.get("/api/imports/").refused(http.StatusNotFound, "nothing at")
-	s.get("/api/imports/unknown").refused(http.StatusNotFound, "unknown")
+	s.get("/api/imports/7ZZ").refused(http.StatusNotFound, "no import 7ZZ")
 	s.get("/api/imports/"+s.upload(goodSheet).ID[:2]).refused(http.StatusNotFound, "give more of the ID")
 	s.get("/api/imports?state=done").refused(http.StatusBadRequest, "completed")
 	s.get("/api/imports?limit=0").refused(http.StatusBadRequest, "limit")
