@@ -131,10 +131,11 @@ func TestFilesThatAreNoImporter(t *testing.T) {
 		"name: \"\\d\"":                  "single quotes",
 		"name: &a [*a]":                  "too large or too deep",
 
-		laughs:                         "too large or too deep",
-		strings.Repeat("[", 100_000):   "nested more than",
-		strings.Repeat("- ", 100_000):  "nested more than",
-		strings.Repeat("#\n", 600_000): "larger than 1 MiB",
+		laughs:                           "too large or too deep",
+		strings.Repeat("[", 30_000):      "nested more than",
+		strings.Repeat("- ", 30_000):     "nested more than",
+		strings.Repeat("a: 1\n", 20_000): "more than 40000 keys",
+		strings.Repeat("#\n", 600_000):   "larger than 1 MiB",
 	} {
 		if _, err := spec.Parse("x.yaml", []byte(file)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.40q: %v, want %s", file, err, want)

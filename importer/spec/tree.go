@@ -56,8 +56,9 @@ func (n *node) child(key string) *node {
 
 // The limits keep a small file from taking much time or memory.
 const (
-	maxDepth = 64
-	maxNodes = 200_000 // with aliases written out
+	maxDepth  = 64
+	maxTokens = 40_000
+	maxNodes  = 200_000 // with aliases written out
 )
 
 // source is a file on its way to becoming nodes.
@@ -73,7 +74,7 @@ func parseTree(data []byte) (*node, error) {
 		return nil, err
 	}
 	tokens := lexer.Tokenize(text)
-	if err := checkDepth(tokens); err != nil {
+	if err := checkSize(tokens); err != nil {
 		return nil, err
 	}
 	parsed, err := parser.Parse(tokens, 0)
@@ -115,8 +116,12 @@ func decodeText(data []byte) (string, error) {
 	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
 }
 
-// checkDepth runs before the parser, whose memory grows with the square of the depth.
-func checkDepth(tokens token.Tokens) error {
+// checkSize runs before the parser, whose memory grows with the square of the
+// depth, and its time with the square of a mapping's length.
+func checkSize(tokens token.Tokens) error {
+	if len(tokens) > maxTokens {
+		return placeOf(tokens[maxTokens]).errorf("the file has more than %d keys, values and signs; keep long lists in the database", maxTokens)
+	}
 	brackets, dashes := 0, 0
 	for _, t := range tokens {
 		switch t.Type {
