@@ -163,10 +163,12 @@ func (p *postgres) encode(args []Value, types []uint32) {
 		from := len(p.text)
 		p.text = appendPostgres(p.text, v, oid)
 		param, format := p.text[from:], int16(0)
-		if v.Kind == Null {
+		switch v.Kind {
+		case Null:
 			param = nil
-		} else if v.Kind == Blob {
+		case Blob:
 			format = 1
+		default:
 		}
 		p.params, p.formats = append(p.params, param), append(p.formats, format)
 	}

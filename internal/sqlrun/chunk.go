@@ -19,14 +19,16 @@ const (
 )
 
 // chunk runs a program for some of a job's records at a time, under one savepoint
-// and without waiting for replies. If one fails, the chunk is taken back, the
-// records before the suspect run again, and then the suspect alone. So a record
-// is only ever blamed for what it meets in file order.
+// and without waiting for replies. If one fails, the chunk is taken back and runs
+// again without it. Where the fault may be another record's, those before the
+// suspect run first, and then the suspect alone.
 type chunk struct {
 	*job
 	program    *program
 	keepImages bool
-	targets    []*target // by action
+	// lookFirst means that a key was taken, so upserts no longer assume that it is not.
+	lookFirst bool
+	targets   []*target // by action
 
 	tasks   []task
 	origins []origin // by a statement's owner

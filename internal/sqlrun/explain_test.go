@@ -98,7 +98,7 @@ func TestMisconfigurationPauses(t *testing.T) {
 			"sql: INSERT INTO t (nothing_) VALUES (:n)":      "nothing_",
 			"sql: INSRT INTO t VALUES (:n)":                  "syntax error",
 			"upsert: {table: nowhere, key: n}":               "the database has no table nowhere",
-			"upsert: {table: t, key: n, columns: {nmae: n}}": `no column "nmae"; did you mean "name"?`,
+			"upsert: {table: t, key: n, columns: {nane: n}}": `no column "nane"; did you mean "name"?`,
 			"upsert: {table: t, key: n}":                     "CREATE UNIQUE INDEX t_key ON t (n)",
 		} {
 			r := d.run(d.load("columns: [n]\nworkflow:\n  - "+step), numbered(2))

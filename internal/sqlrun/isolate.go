@@ -19,9 +19,8 @@ func (c *chunk) isolate(ctx context.Context, failure error, suspect int) (culpri
 	if _, halted := errors.AsType[*plan.Halt](failure); halted || ctx.Err() != nil {
 		return -1, failure
 	}
-	// Another transaction may have created a key since an upsert looked for it.
-	raced := e.Class == sqlconn.Violated && e.Violation.Rule == sqlconn.Unique && from.task != nil && from.task.index != suspect
-	proven := from.task != nil && (len(c.tasks) == 1 && !raced || e.Class == sqlconn.TimedOut)
+	proven := c.proves(e, from, suspect)
+	c.lookFirst = c.lookFirst || e.Class == sqlconn.Violated && e.Violation.Rule == sqlconn.Unique
 	if proven && e.Class == sqlconn.Violated {
 		c.pinpoint(ctx, e.Violation, &from)
 	}
@@ -39,6 +38,23 @@ func (c *chunk) isolate(ctx context.Context, failure error, suspect int) (culpri
 		c.Outcomes[from.task.index] = from.task.call.Outcome(c.verdict(ctx, e, &from))
 	}
 	return from.task.index, err
+}
+
+// proves reports whether the record would also have failed if it had run alone,
+// after those before it.
+func (c *chunk) proves(e *sqlconn.Error, from origin, suspect int) bool {
+	switch {
+	case from.task == nil:
+		return false
+	case e.Class == sqlconn.TimedOut:
+		return true
+	case e.Class != sqlconn.Violated:
+		return len(c.tasks) == 1
+	case e.Violation.Rule == sqlconn.Unique: // an upsert may not have seen the key yet
+		return len(c.tasks) == 1 && from.task.index == suspect
+	default:
+		return len(c.tasks) == 1 || !c.program.inSets || len(c.program.actions) == 1
+	}
 }
 
 // trace finds what a failure is, and for which record as far as that is known.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -26,10 +25,10 @@ workflow:
 	counted = "SELECT count(*), count(DISTINCT n) FROM t"
 )
 
-func wantHalt(t *testing.T, it *plan.Item, err error, kind plan.HaltKind) {
+func wantWait(t *testing.T, it *plan.Item, err error) {
 	t.Helper()
-	if halt, ok := errors.AsType[*plan.Halt](err); !ok || halt.Kind != kind {
-		t.Fatalf("got %v, want a halt of kind %d", err, kind)
+	if halt, ok := errors.AsType[*plan.Halt](err); !ok || halt.Kind != plan.Unavailable {
+		t.Fatalf("got %v, want the import to wait", err)
 	}
 	for _, o := range it.Outcomes {
 		if o.State != outcome.None {
@@ -44,6 +43,17 @@ func persist(it *plan.Item) error {
 		err := deliver(it)
 		if halt, ok := errors.AsType[*plan.Halt](err); !ok || halt.Kind != plan.Unavailable || time.Now().After(deadline) {
 			return err
+		}
+	}
+}
+
+// succeed may be called from any goroutine.
+func succeed(t *testing.T, it *plan.Item) {
+	err := persist(it)
+	for _, o := range it.Outcomes {
+		if err != nil || o.State != outcome.Succeeded {
+			t.Errorf("a record is %s %q: %v", o.State, o.Message, err)
+			return
 		}
 	}
 }
@@ -73,7 +83,7 @@ func TestRedeliveryCutDifferently(t *testing.T) {
 		d.want("SELECT count(*), count(DISTINCT id) FROM undone JOIN t USING (id)", "1200 1200")
 
 		late := item(t, imp, 1000, 1100)
-		wantHalt(t, late, deliver(late), plan.Unavailable)
+		wantWait(t, late, deliver(late))
 		d.want(counted, "1200 1200")
 	})
 }
@@ -88,16 +98,7 @@ func TestWorkersRaceForTheSameRecords(t *testing.T) {
 					imp, size := d.load(plainInsert), 150+70*w
 					workers.Go(func() {
 						for from := 0; from < 1200; from += size {
-							it := item(t, imp, from, min(from+size, 1200))
-							if err := persist(it); err != nil {
-								t.Error(err)
-							}
-							for _, o := range it.Outcomes {
-								if o.State != outcome.Succeeded {
-									t.Errorf("a record is %s: %s", o.State, o.Message)
-									return
-								}
-							}
+							succeed(t, item(t, imp, from, min(from+size, 1200)))
 						}
 					})
 				}
@@ -113,7 +114,7 @@ func TestLostLeaseCommitsNothing(t *testing.T) {
 		d.exec(plainTable)
 		it := item(t, d.load(plainInsert), 0, 10)
 		it.Held = func(context.Context) error { return errors.New("the lease is lost") }
-		wantHalt(t, it, deliver(it), plan.Unavailable)
+		wantWait(t, it, deliver(it))
 		d.want(counted, "0 0")
 	})
 }
@@ -194,9 +195,9 @@ func TestOutageMakesTheImportWait(t *testing.T) {
 		server.Kill()
 		return nil
 	}
-	wantHalt(t, it, deliver(it), plan.Unavailable)
+	wantWait(t, it, deliver(it))
 	it = item(t, imp, 0, 10)
-	wantHalt(t, it, deliver(it), plan.Unavailable)
+	wantWait(t, it, deliver(it))
 	must(t, server.Start())
 	must(t, persist(it))
 	open(t, d.url, "pgx", d.url).want(counted, "10 10")
@@ -229,10 +230,7 @@ workflow:
 	var workers sync.WaitGroup
 	for n := range 2 {
 		workers.Go(func() {
-			it := item(t, imp, n, n+1)
-			if err := persist(it); err != nil || it.Outcomes[0].State != outcome.Succeeded {
-				t.Errorf("%v, %+v", err, it.Outcomes[0])
-			}
+			succeed(t, item(t, imp, n, n+1))
 		})
 	}
 	workers.Wait()
@@ -247,11 +245,7 @@ func TestImportsAtOnceShareKeys(t *testing.T) {
 			for n, step := range []string{"upsert: {table: t, key: n}", "sync: {table: children, parent: n, each: rows, columns: {place: index}}"} {
 				it := item(t, d.load("key: n\ncolumns: [{name: n, type: integer}]\nworkflow:\n  - "+step), 0, 500)
 				it.Import.Identity = fmt.Sprint(i, n)
-				imports.Go(func() {
-					if err := persist(it); err != nil || slices.ContainsFunc(it.Outcomes, func(o outcome.Outcome) bool { return o.State != outcome.Succeeded }) {
-						t.Errorf("%s: not every record succeeded: %v", step, err)
-					}
-				})
+				imports.Go(func() { succeed(t, it) })
 			}
 		}
 		imports.Wait()

@@ -34,7 +34,7 @@ workflow:
 }
 
 func TestStatementsKeepRecordOrder(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onBoth(t, func(_ *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n integer, seen integer)")
 		d.run(d.load(`
 columns: [{name: n, type: integer}]
@@ -61,7 +61,7 @@ workflow:
 }
 
 func TestEachWithUndo(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onBoth(t, func(_ *testing.T, d *database) {
 		d.exec("CREATE TABLE tags (id serial PRIMARY KEY, tag text UNIQUE, place integer); INSERT INTO tags (tag) VALUES ('old')")
 		r := d.run(d.load(`
 columns: [sku, {name: tags, type: list, separator: "|"}]

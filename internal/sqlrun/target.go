@@ -25,9 +25,8 @@ type target struct {
 	// that a database keeps by itself do not.
 	watched int
 	keys    []int // of mapped: what tells a sync's children apart, if anything does
-	// allNew means that a whole wave found no stored row, so the next is not looked
-	// up. If one of its keys is taken, the chunk fails and the job turns careful.
-	allNew bool
+	// streak counts the latest keys, none of which was stored yet.
+	streak int
 }
 
 // cell is a value for a table's column.

@@ -8,6 +8,10 @@ import (
 	"github.com/rowstep/rowstep/internal/sqlconn"
 )
 
+// trustedStreak is the number of new keys in a row after which the next are taken
+// to be new without a look. If one is not, its chunk fails and runs again.
+const trustedStreak = 32
+
 // upserted is one table row on its way through an upsert.
 type upserted struct {
 	task *task
@@ -66,15 +70,15 @@ func (w *wave) add(u upserted, key []sqlconn.Value) bool {
 
 // upsertWave leaves the wave empty.
 func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) (err error) {
-	by, quick := tg.read[:len(tg.by)], tg.table.Plain && !c.careful
+	by, quick := tg.read[:len(tg.by)], tg.table.Plain
 	narrow := sqlconn.Search{Table: tg.table, By: by, Columns: slices.Concat(tg.read[:len(tg.mapped)], tg.read[len(tg.names):]), Lock: true}
 	before := make([][][]sqlconn.Value, len(w.keys))
-	if !quick || !tg.allNew {
+	if !quick || !tg.own || tg.streak < trustedStreak || c.lookFirst {
 		if before, err = c.find(ctx, narrow, w.keys); err != nil {
 			return err
 		}
 	}
-	if tg.allNew = tg.own && len(w.keys) >= maxChunk/4; quick {
+	if quick {
 		c.inserts.returning, c.inserts.returned = tg.read, nil
 		defer func() { c.inserts.returning = nil }()
 	}
@@ -90,7 +94,8 @@ func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) (err error)
 		after := before[u.key]
 		if len(after) == 0 {
 			after = afterCreate[u.key]
-		} else if tg.allNew = false; updated[u.key] != nil {
+			tg.streak++
+		} else if tg.streak = 0; updated[u.key] != nil {
 			after = afterUpdate[u.key]
 		}
 		err = c.upserted(tg, u, w.keys[u.key], before[u.key], after)

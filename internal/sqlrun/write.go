@@ -39,12 +39,12 @@ func (c *chunk) create(ctx context.Context, tg *target, row []cell, from origin)
 }
 
 func (c *chunk) insert(ctx context.Context, table *sqlconn.Table, columns []*sqlconn.Column, values []sqlconn.Value, from origin) {
+	in := &c.inserts
 	if c.careful {
 		from.columns = slices.Clone(columns)
-		c.tx.Send(ctx, table.Insert(columns, 1, nil), values, c.own(from), nil)
+		c.tx.Send(ctx, table.Insert(columns, 1, in.returning), values, c.own(from), in.sink())
 		return
 	}
-	in := &c.inserts
 	if in.rows > 0 && (in.table != table || !slices.Equal(in.columns, columns)) {
 		c.sendInserts(ctx)
 	}
@@ -58,23 +58,24 @@ func (c *chunk) insert(ctx context.Context, table *sqlconn.Table, columns []*sql
 func (c *chunk) sendInserts(ctx context.Context) {
 	in := &c.inserts
 	values, width := in.values, len(in.columns)
-	var sink sqlconn.Sink
-	if in.returning != nil {
-		sink = in.collect
-	}
 	for _, size := range []int{64, 8, 1} {
 		for ; in.rows >= size && (size == 1 || size*width <= maxParams); in.rows -= size {
-			c.tx.Send(ctx, in.table.Insert(in.columns, size, in.returning), values[:size*width], sqlconn.NoOwner, sink)
+			c.tx.Send(ctx, in.table.Insert(in.columns, size, in.returning), values[:size*width], sqlconn.NoOwner, in.sink())
 			values = values[size*width:]
 		}
 	}
 }
 
-func (in *inserts) collect(_ []string, row []sqlconn.Value) error {
-	if row != nil {
-		in.returned = append(in.returned, row)
+func (in *inserts) sink() sqlconn.Sink {
+	if in.returning == nil {
+		return nil
 	}
-	return nil
+	return func(_ []string, row []sqlconn.Value) error {
+		if row != nil {
+			in.returned = append(in.returned, row)
+		}
+		return nil
+	}
 }
 
 // edit is the columns to set in a row, with their values.
