@@ -25,6 +25,7 @@ const (
 // postgres pipelines statements on a pgx connection.
 type postgres struct {
 	conn     *sql.Conn
+	known    *statements // the connection's
 	prepared map[*Stmt]*pgconn.StatementDescription
 	ended    chan struct{}
 
@@ -54,7 +55,11 @@ var (
 
 func beginPostgres(ctx context.Context, tx *Tx, opts Options) (err error) {
 	p := &postgres{conn: tx.conn, prepared: map[*Stmt]*pgconn.StatementDescription{}, ended: make(chan struct{})}
-	if err := p.raw(func(conn *pgconn.PgConn) error { return trimPrepared(ctx, conn) }); err != nil {
+	err = p.raw(func(conn *pgconn.PgConn) error {
+		p.known = preparedOn(conn)
+		return p.known.trim(ctx, conn)
+	})
+	if err != nil {
 		return err
 	}
 	// The ledger's recheck must see what others committed after the start.
@@ -127,10 +132,7 @@ func (p *postgres) send(ctx context.Context, st *Stmt, args []Value, owner int, 
 	description := p.prepared[st]
 	direct := st.replan || len(args) == 0 && sink == nil // as savepoints must be, to run after a failure
 	if description == nil && !direct {
-		err := p.flush(ctx)
-		if err != nil {
-			return err
-		}
+		var err error
 		if description, err = p.prepare(ctx, st); err != nil {
 			return err
 		}
@@ -239,7 +241,7 @@ func classifyOwn(err error) *Error {
 // a change of schema may have caused, or may mend.
 func (p *postgres) dropIfStale(e *Error) error {
 	if e.Class == Misconfigured || e.Class == Stale {
-		_ = p.raw(func(conn *pgconn.PgConn) error { preparedOn(conn).stale = true; return nil })
+		p.known.stale = true
 	}
 	return e
 }

@@ -34,8 +34,7 @@ func preparedOn(conn *pgconn.PgConn) *statements {
 	return s
 }
 
-func trimPrepared(ctx context.Context, conn *pgconn.PgConn) error {
-	s := preparedOn(conn)
+func (s *statements) trim(ctx context.Context, conn *pgconn.PgConn) error {
 	if !s.stale && len(s.byText) <= maxPrepared {
 		return nil
 	}
@@ -49,17 +48,22 @@ func trimPrepared(ctx context.Context, conn *pgconn.PgConn) error {
 	return nil
 }
 
-func (p *postgres) prepare(ctx context.Context, st *Stmt) (description *pgconn.StatementDescription, err error) {
-	err = p.raw(func(conn *pgconn.PgConn) (err error) {
-		known, key := preparedOn(conn).byText, fmt.Sprint(st.SQL, st.Types)
-		if description = known[key]; description == nil {
-			if description, err = prepareTyped(ctx, conn, st); err == nil {
-				known[key] = description
-			}
-		}
+// prepare flushes only if the statement is new to the connection.
+func (p *postgres) prepare(ctx context.Context, st *Stmt) (*pgconn.StatementDescription, error) {
+	key := fmt.Sprint(st.SQL, st.Types)
+	description := p.known.byText[key]
+	if description != nil {
+		return description, nil
+	}
+	if err := p.flush(ctx); err != nil {
+		return nil, err
+	}
+	err := p.raw(func(conn *pgconn.PgConn) (err error) {
+		description, err = prepareTyped(ctx, conn, st)
 		return err
 	})
 	if err == nil {
+		p.known.byText[key] = description
 		return description, nil
 	}
 	e := classifyOwn(err)

@@ -39,9 +39,10 @@ func (p *postgres) describe(ctx context.Context, tx *Tx, name []string) (*Table,
 	}
 	var results [3][][]Value
 	for i, st := range []*Stmt{postgresColumns, postgresIndexes, postgresChecks} {
-		if results[i], err = tx.Query(ctx, st, oid); err != nil {
-			return nil, err
-		}
+		tx.Send(ctx, st, []Value{oid}, NoOwner, collect(&results[i]))
+	}
+	if err := tx.Flush(ctx); err != nil {
+		return nil, err
 	}
 	for _, row := range results[0] {
 		t.add(&Column{

@@ -142,14 +142,18 @@ func (tx *Tx) Exec(ctx context.Context, st *Stmt, args ...Value) error {
 // Query sends a statement, flushes, and returns its rows.
 func (tx *Tx) Query(ctx context.Context, st *Stmt, args ...Value) ([][]Value, error) {
 	var rows [][]Value
-	tx.Send(ctx, st, args, NoOwner, func(_ []string, row []Value) error {
-		if row != nil {
-			rows = append(rows, row)
-		}
-		return nil
-	})
+	tx.Send(ctx, st, args, NoOwner, collect(&rows))
 	err := tx.Flush(ctx)
 	return rows, err
+}
+
+func collect(rows *[][]Value) Sink {
+	return func(_ []string, row []Value) error {
+		if row != nil {
+			*rows = append(*rows, row)
+		}
+		return nil
+	}
 }
 
 var (

@@ -70,6 +70,7 @@ func (j *job) overdue() bool {
 // table returns a table's definition as of this transaction, or nil.
 func (j *job) table(ctx context.Context, name string) (t *sqlconn.Table, err error) {
 	if t = j.tables[name]; t == nil && name != "" {
+		defer func(since time.Time) { j.working -= time.Since(since) }(time.Now()) // every item needs it, whatever its size
 		t, err = j.tx.Table(ctx, name)
 		j.tables[name] = t
 	}

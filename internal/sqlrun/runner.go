@@ -32,10 +32,14 @@ type runner struct {
 	// deadlocked makes them do so from the first deadlock on, since each costs
 	// PostgreSQL a second to notice.
 	deadlocked atomic.Bool
+	// stretch is how many times the usual time an item may take on top of it.
+	stretch atomic.Int64
 }
 
 func (r *runner) run(ctx context.Context, it *plan.Item) error {
 	j := &job{Item: it}
+	defer func(budget time.Duration) { it.Budget = budget }(it.Budget)
+	it.Budget += it.Budget * time.Duration(r.stretch.Load())
 	transact := r.commit
 	if it.Import.DryRun != nil {
 		transact = r.rehearse
@@ -43,7 +47,7 @@ func (r *runner) run(ctx context.Context, it *plan.Item) error {
 	for tries := 1; ; {
 		err := transact(ctx, j)
 		if err == nil {
-			it.Worked = j.effort()
+			r.pace(j)
 			return j.halt
 		}
 		if errors.Is(err, errStartOver) && ctx.Err() == nil {
@@ -70,13 +74,14 @@ func (j *job) begin(tx *sqlconn.Tx) {
 	j.tx, j.started, j.images, j.tables = tx, time.Now(), make([][]byte, len(j.Calls)), map[string]*sqlconn.Table{}
 }
 
-// effort is the time by which later items are sized. It is less than was spent the
-// more a transaction itself costs. Otherwise a distant database, or a slow disk,
-// would get ever smaller items that are all overhead.
-func (j *job) effort() time.Duration {
-	const usual = 25 * time.Millisecond
-	overhead := min(time.Since(j.started)-j.working, 20*usual)
-	return max(j.working/(1+overhead/usual), time.Microsecond)
+// pace tells the engine of less work than was done, the more a transaction itself
+// costs. Otherwise a distant database, or a slow disk, would get ever smaller
+// items that are all overhead.
+func (r *runner) pace(j *job) {
+	const cheap, most = 10 * time.Millisecond, 9
+	stretch := min((time.Since(j.started)-j.working)/cheap, most)
+	r.stretch.Store(int64(stretch))
+	j.Worked = max(j.working/(1+stretch), time.Microsecond)
 }
 
 // commit runs the item in one transaction with its ledger entries.
@@ -135,7 +140,7 @@ func (j *job) recall(ctx context.Context, book *ledger.Book) error {
 			j.Outcomes[i] = outcome.Outcome{State: outcome.Rejected, Message: "the database's ledger has no entry for this row; it was pruned, or this is another database"}
 		case state == ledger.Absent:
 			j.Outcomes[i] = outcome.Outcome{State: outcome.Skipped}
-		default: // the tracker may never have heard of these outputs
+		case j.Outcomes[i].State == outcome.None: // the tracker may never have heard of these outputs
 			entry := entries[c.Record.Index]
 			j.images[i], c.Draft = entry.Image, entry.Outcome
 			earlier := outcome.Outcome{RecordID: c.RecordID(), Outputs: entry.Outcome.Outputs}
