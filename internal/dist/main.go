@@ -82,7 +82,7 @@ func compile(dir, goos, goarch string) (string, error) {
 	if goos == "windows" {
 		binary += ".exe"
 	}
-	command := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/rowstep")
+	command := exec.Command("go", "build", "-buildvcs=auto", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/rowstep")
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
 	command.Stderr = os.Stderr
 	if err := command.Run(); err != nil {
