@@ -117,6 +117,10 @@ func TestOutageSpendsNoAttempts(t *testing.T) {
 		r.work(imp, workflow.WorkerOptions{})
 		id := r.submit(imp, numbered(200), workflow.SubmitOptions{})
 		r.until(id, func(s *workflow.Status) bool { return s.State == workflow.Running && s.Reason == "the shop is down" })
+		time.Sleep(10 * time.Second)
+		if s := r.ok(r.Status(r.ctx, id)); s.Done == 0 || s.Rate != 0 || s.SecondsLeft != 0 {
+			r.t.Errorf("during the outage the status is %+v", s)
+		}
 		s := r.wait(id)
 		r.want(s, "completed 200/200 succeeded=200")
 		if n := len(seen.take()); n > 230 || s.Reason != "" || s.Retries != 0 || s.FinishedAt.Sub(back) > 11*time.Second {

@@ -168,7 +168,7 @@ func (j *job) leave(ctx context.Context, err error) {
 	}
 	reason := "a worker could not read the import: " + err.Error()
 	if _, ok := errors.AsType[unreadable](err); ok || errors.Is(err, record.ErrNewerFormat) {
-		reason = "waiting for a worker that knows this import; one could not run it: " + err.Error()
+		reason = "needs another worker, since one could not run it: " + err.Error()
 	}
 	j.w.trouble.Do(func() { j.log(ctx, slog.LevelWarn, "leaving an item to another worker", "error", err) })
 	j.release(jitter(min(time.Duration(j.lease.Fence)*100*time.Millisecond, 2*time.Second)), &tracker.Halt{Kind: tracker.Hold, Reason: clip(reason)})

@@ -17,7 +17,7 @@ const (
 	// itemTarget is the work that an item should hold: long enough that its
 	// round trips to Redis vanish, short enough that other imports get a turn.
 	itemTarget  = 100 * time.Millisecond
-	maxItemSize = 4 * record.PageSize
+	maxItemSize = 2 * record.PageSize
 )
 
 // work is records of an item, with what is known of each. The slices run in parallel.

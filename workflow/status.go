@@ -137,7 +137,7 @@ func newStatus(s *tracker.Snapshot, workers []tracker.Worker) *Status {
 	if s.OpenItems > 0 {
 		status.OldestItemSeconds = max(0, s.Now.Sub(s.OldestItem).Round(time.Millisecond).Seconds())
 	}
-	if elapsed := s.Now.Sub(s.Earlier.At).Seconds(); status.State == Running && elapsed > 0 && status.Done > s.Earlier.Done {
+	if elapsed := s.Now.Sub(s.Earlier.At).Seconds(); status.State == Running && !s.Earlier.At.IsZero() && elapsed > 0 && status.Done > s.Earlier.Done {
 		status.Rate = float64(status.Done-s.Earlier.Done) / elapsed
 		status.SecondsLeft = float64(status.Total-status.Done) / status.Rate
 	}

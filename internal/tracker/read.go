@@ -32,7 +32,7 @@ type Snapshot struct {
 	Counts     Counts    `json:"-"`
 	OpenItems  int       `json:"-"`
 	OldestItem time.Time `json:"-"`
-	Earlier    Sample    `json:"-"` // a dozen samples back
+	Earlier    Sample    `json:"-"` // a dozen samples back; zero while stalled
 	Now        time.Time `json:"-"` // by Redis's clock, like the other times
 	FinishedAt time.Time `json:"-"`
 	ExpiresAt  time.Time `json:"-"`
