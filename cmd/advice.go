@@ -19,6 +19,7 @@ type origin struct {
 	verb     string
 	importer string
 	options  workflow.SubmitOptions
+	dryRun   bool
 	results  resultsFile // the file that was written, if any
 }
 
@@ -43,6 +44,9 @@ func (o origin) words(file string) []string {
 	add("only", strings.Join(read.Only, ","))
 	add("date-order", read.DateOrder)
 	add("timezone", read.Timezone)
+	if o.dryRun {
+		words = append(words, "--dry-run")
+	}
 	return words
 }
 
@@ -70,7 +74,7 @@ func (a *app) localAdvice(from origin, toFix bool) advice {
 		return advice{"results: " + results.path}
 	}
 	command := console.Command(append([]string{a.program}, from.words(results.path)...)...)
-	if from.verb == "check" || results.failedOnly {
+	if from.verb == "check" || from.dryRun || results.failedOnly {
 		return advice{"results: " + results.path, "when it is corrected: " + command}
 	}
 	return advice{"results: " + results.path, "when it is corrected (this runs all its rows again): " + command}

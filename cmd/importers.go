@@ -59,7 +59,10 @@ func (a *app) importerArg(name string) string {
 	if slices.Contains(a.importerNames(), name) {
 		return name
 	}
-	return name + ".yaml"
+	if _, err := os.Stat(name + ".yaml"); err == nil {
+		return name + ".yaml"
+	}
+	return "IMPORTER.yaml"
 }
 
 func (a *app) importerNames() []string {

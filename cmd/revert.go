@@ -17,7 +17,9 @@ func (a *app) revertCommand() *cobra.Command {
 		Use:   "revert ID",
 		Short: "Undo a finished import",
 		Long: `Have workers undo every step that succeeded, last step first, also for rows that
-failed later. If some steps have no undo, they are listed and nothing starts.`,
+failed later. If some steps have no undo, they are listed and nothing starts.
+
+A worker for the importer must be running, also for an import that was made by run.`,
 		Example: `  rowstep revert 01KD5Q --wait`,
 	}, func(ctx context.Context, s *store, args []string) (*workflow.Status, error) {
 		status, err := s.Revert(ctx, args[0], o)

@@ -95,7 +95,7 @@ func (a *app) run(ctx context.Context, importerArg, path string, o runOptions) e
 	if s.embedded && o.Key == "" && !o.DryRun && status.Done > 0 {
 		defer a.purgeLedger(context.WithoutCancel(ctx), plan.Of(imp), status.ID)
 	}
-	from := origin{verb: "run", importer: importerArg, options: o.SubmitOptions}
+	from := origin{verb: "run", importer: importerArg, options: o.SubmitOptions, dryRun: o.DryRun}
 	return a.concludeRun(context.WithoutCancel(ctx), s, status, runErr, from, o)
 }
 

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -35,17 +36,26 @@ func (a *app) conclude(ctx context.Context, s *store, status *workflow.Status, e
 		console.Line(w, "%s", changes)
 	}
 	printNotes(w, status)
-	printWarnings(w, status.Warnings)
+	reverted := status.State == workflow.Reverted
+	if !reverted {
+		printWarnings(w, status.Warnings)
+	}
 	if status.Failed+status.Blocked+status.Dead > 0 {
 		failures, err := s.Failures(ctx, status.ID)
 		if err != nil {
 			return err
 		}
+		if reverted { // rows that left nothing to undo are old news
+			failures = slices.DeleteFunc(failures, func(g workflow.FailureGroup) bool { return len(g.Examples[0].Applied) == 0 })
+		}
 		printFailures(w, failures)
 	}
-	if s.embedded {
+	switch {
+	case s.embedded && status.State == workflow.Paused:
+		append(a.localAdvice(end.origin, false), "mend the cause and run it again; runs with the same --key repeat no SQL write").print(w)
+	case s.embedded:
 		a.localAdvice(end.origin, verdict(status) != exitOK).print(w)
-	} else {
+	default:
 		a.redisAdvice(end.origin, status).print(w)
 	}
 	return verdict(status)
@@ -59,13 +69,21 @@ func verdict(status *workflow.Status) exitStatus {
 			return exitSomeRows
 		}
 	case workflow.Reverted:
-		if slices.ContainsFunc(status.Steps, func(step workflow.StepStatus) bool { return step.Failed > 0 }) {
+		if notReverted(status) > 0 {
 			return exitSomeRows
 		}
 	default:
 		return exitFailed
 	}
 	return exitOK
+}
+
+// notReverted counts the rows of a reverted import whose undo failed.
+func notReverted(status *workflow.Status) (rows int) {
+	for _, step := range status.Steps {
+		rows += step.Failed
+	}
+	return rows
 }
 
 // headline is "products.xlsx completed in 1.2s: 1,000 rows, 997 succeeded, 3 failed (3,000/3,000)".
@@ -85,6 +103,11 @@ func headline(status *workflow.Status) string {
 }
 
 func rowCounts(status *workflow.Status) string {
+	if status.State == workflow.Reverted {
+		left := notReverted(status)
+		return console.Join(console.Count(status.Rows, "row"), console.Some(status.Reverted, "reverted"),
+			console.Some(left, "not reverted"), console.Some(status.Rows-status.Reverted-left, "with nothing to undo"))
+	}
 	pending := status.Rows - status.Succeeded - status.Failed - status.Blocked - status.Dead - status.Reverted
 	return console.Join(console.Count(status.Rows, "row"),
 		console.Some(status.Succeeded, "succeeded"), console.Some(status.Reverted, "reverted"),
@@ -124,7 +147,14 @@ func printWarnings(w io.Writer, warnings []string) {
 }
 
 func printFailures(w io.Writer, groups []workflow.FailureGroup) {
-	shown := min(len(groups), shownCauses)
+	// Among equals a step's failure comes first, since check would not have found it.
+	slices.SortStableFunc(groups, func(a, b workflow.FailureGroup) int {
+		return cmp.Or(cmp.Compare(b.Rows, a.Rows), cmp.Compare(min(len(b.Step), 1), min(len(a.Step), 1)))
+	})
+	shown := len(groups)
+	if shown > shownCauses+1 {
+		shown = shownCauses
+	}
 	for _, group := range groups[:shown] {
 		heading := console.Count(group.Rows, "row") + " " + string(group.State)
 		if group.Step != "" {
