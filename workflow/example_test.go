@@ -72,7 +72,10 @@ func ExampleCheck() {
 		log.Fatal(err)
 	}
 	defer report.Close()
-	for row := range report.Results(workflow.RowsOptions{}) {
+	for row, err := range report.Results(workflow.RowsOptions{}) {
+		if err != nil {
+			fmt.Println(err)
+		}
 		fmt.Println(row.Number, row.State)
 	}
 	// Output:

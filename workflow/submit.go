@@ -115,7 +115,7 @@ func (c *Client) submit(ctx context.Context, p *plan.Plan, file io.Reader, opts 
 	if err != nil {
 		return nil, err
 	}
-	defer sheet.Close() //nolint:errcheck // only read from
+	defer sheet.Close()
 
 	upload := newUpload(p, sheet, opts)
 	spec = &upload.Spec

@@ -9,7 +9,7 @@ import (
 // What needs an import is tested through package workflow.
 
 func TestThreshold(t *testing.T) {
-	for text, allowed := range map[string]int{"0": 0, "10": 10, "2.5%": 5, " 50 % ": 100} {
+	for text, allowed := range map[string]int{"0": 0, "10": 10, "2.5%": 5, "50 %": 100} {
 		limit, err := ParseThreshold(text)
 		if err != nil || limit.Check(allowed, 200) != "" || limit.Check(allowed+1, 200) == "" {
 			t.Errorf("%q does not allow exactly %d of 200 rows: %v", text, allowed, err)

@@ -35,7 +35,7 @@ func Open() (*Store, error) {
 	}
 	_ = conn.Close() // a pipe
 	return &Store{server, redis.NewClient(&redis.Options{
-		Addr:   "127.0.0.1:0", // never dialed
+		Addr: "127.0.0.1:0", // never dialed
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
 			pipe, err := server.Dial()
 			return &buffered{Conn: pipe}, err

@@ -62,7 +62,7 @@ func RunFile(tb testing.TB, imp *importer.Importer, path string) *Result {
 	tb.Helper()
 	file, err := os.Open(path)
 	check(tb, err)
-	defer file.Close() //nolint:errcheck // only read from
+	defer file.Close()
 	return Run(tb, imp, file, workflow.SubmitOptions{File: filepath.Base(path)})
 }
 
