@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/scope"
@@ -51,6 +52,8 @@ type action struct {
 	own bool
 	// leads means that it decides whether the record is new, and gives its ID.
 	leads bool
+	// streak counts the latest keys of an upsert, in any item, that were not stored yet.
+	streak atomic.Int64
 }
 
 // compiler resolves the names in one action.

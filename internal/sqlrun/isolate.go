@@ -20,7 +20,9 @@ func (c *chunk) isolate(ctx context.Context, failure error, suspect int) (culpri
 		return -1, failure
 	}
 	proven := c.proves(e, from, suspect)
-	c.lookFirst = c.lookFirst || e.Class == sqlconn.Violated && e.Violation.Rule == sqlconn.Unique
+	if e.Class == sqlconn.Violated && e.Violation.Rule == sqlconn.Unique {
+		c.lookFirst = true
+	}
 	if proven && e.Class == sqlconn.Violated {
 		c.pinpoint(ctx, e.Violation, &from)
 	}

@@ -25,8 +25,6 @@ type target struct {
 	// that a database keeps by itself do not.
 	watched int
 	keys    []int // of mapped: what tells a sync's children apart, if anything does
-	// streak counts the latest keys, none of which was stored yet.
-	streak int
 }
 
 // cell is a value for a table's column.

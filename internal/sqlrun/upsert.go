@@ -73,7 +73,7 @@ func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) (err error)
 	by, quick := tg.read[:len(tg.by)], tg.table.Plain
 	narrow := sqlconn.Search{Table: tg.table, By: by, Columns: slices.Concat(tg.read[:len(tg.mapped)], tg.read[len(tg.names):]), Lock: true}
 	before := make([][][]sqlconn.Value, len(w.keys))
-	if !quick || !tg.own || tg.streak < trustedStreak || c.lookFirst {
+	if !quick || !tg.own || tg.streak.Load() < trustedStreak || c.lookFirst || len(c.tasks) == 1 {
 		if before, err = c.find(ctx, narrow, w.keys); err != nil {
 			return err
 		}
@@ -94,8 +94,8 @@ func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) (err error)
 		after := before[u.key]
 		if len(after) == 0 {
 			after = afterCreate[u.key]
-			tg.streak++
-		} else if tg.streak = 0; updated[u.key] != nil {
+			tg.streak.Add(1)
+		} else if tg.streak.Store(0); updated[u.key] != nil {
 			after = afterUpdate[u.key]
 		}
 		err = c.upserted(tg, u, w.keys[u.key], before[u.key], after)
