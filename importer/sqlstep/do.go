@@ -65,7 +65,7 @@ type Upsert struct {
 	// Clear names the table columns that a blank cell sets to NULL.
 	Clear []string
 	// Returning names table columns that become outputs, such as a generated
-	// ID. The first is the record ID, which otherwise is the key.
+	// ID. The first is the record ID.
 	Returning  []string
 	Each, When string // as for [SQL]
 }

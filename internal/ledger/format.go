@@ -75,7 +75,9 @@ type part struct {
 }
 
 func (p *part) add(index int, o *outcome.Outcome, image []byte) {
-	p.count++
+	if p.count++; p.count == 1 {
+		p.images = make([]byte, 0, min(record.PageSize*(len(image)+4), 1<<20))
+	}
 	p.outcomes.Add(index, 1, o)
 	p.images = append(appendInt(p.images, len(image)), image...)
 }

@@ -34,7 +34,7 @@ type chunk struct {
 	origins []origin // by a statement's owner
 	inserts inserts
 	args    []sqlconn.Value // reused
-	arena   []byte          // holds the images
+	image   []byte          // reused
 }
 
 // task is a record in a chunk.
@@ -192,9 +192,8 @@ func (c *chunk) settle() error {
 			return &refusal{t, &plan.Rejection{Message: o.Message}}
 		}
 		if !c.Undo && len(t.changes) > 0 {
-			from := len(c.arena)
-			c.arena = ledger.AppendImage(c.arena, t.changes)
-			c.images[t.index] = c.arena[from:]
+			c.image = ledger.AppendImage(c.image[:0], t.changes)
+			c.images[t.index] = slices.Clone(c.image)
 		}
 	}
 	return nil

@@ -38,12 +38,11 @@ func TestViolationsInTheAuthorsWords(t *testing.T) {
 
 func TestValuesThatDoNotFit(t *testing.T) {
 	t.Parallel()
-	for name, step := range writers {
+	for _, step := range writers {
 		d := postgres(t)
 		d.exec(`CREATE TABLE goods (sku text PRIMARY KEY, name varchar(3), ean integer, price numeric(4,2), brand text);
 			CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'we do not sell %', NEW.brand; END $$;
 			CREATE TRIGGER veto BEFORE INSERT ON goods FOR EACH ROW WHEN (NEW.brand = 'Z') EXECUTE FUNCTION veto()`)
-		t.Log(name)
 		wantRows(t, d.run(d.load(goodsColumns+step), "sku,Name,EAN,Price,Brand / a,Axle,1,1, / b,B,x,1, / c,C,1,100.5, / d,D,1,1,Z"),
 			`Name "Axle" is longer than 3 characters`,
 			`EAN "x" does not suit the database: invalid input syntax for type integer: "x"`,

@@ -39,21 +39,17 @@ func (c *chunk) upserted(tg *target, u *upserted, key []sqlconn.Value, before, a
 			t.call.Draft.Changes = append(t.call.Draft.Changes, outcome.Change{Field: tg.field(m), Old: shown(old, m), New: shown(after[0][i], m)})
 		}
 	}
-	tg.identify(t.call, key, after[0][len(after[0])-len(tg.returning):])
+	tg.identify(t.call, after[0][len(after[0])-len(tg.returning):])
 	return nil
 }
 
 // identify sets the outputs and the record ID.
-func (tg *target) identify(call *plan.Call, key, returned []sqlconn.Value) {
+func (tg *target) identify(call *plan.Call, returned []sqlconn.Value) {
 	for i, name := range tg.returning {
 		call.SetOutput(output(name, returned[i]))
 	}
-	switch {
-	case !tg.leads:
-	case len(returned) > 0:
+	if tg.leads && len(returned) > 0 {
 		call.Draft.RecordID = returned[0].String()
-	case call.RecordID() == "":
-		call.Draft.RecordID = spell(key, "/")
 	}
 }
 

@@ -73,7 +73,7 @@ func (c *compiler) trace(s *source) {
 		return
 	}
 	for _, a := range slices.Backward(c.earlier) {
-		if slices.Contains(a.outputs, name) || s.ref.Kind == scope.RecordID && (a.kind == upserting || a.outputs != nil) {
+		if slices.Contains(a.outputs, name) || s.ref.Kind == scope.RecordID && a.outputs != nil {
 			if s.ref.Kind == scope.Output { // an ID may come from any of several
 				s.needs = a.needs
 			}

@@ -50,9 +50,6 @@ func TestSecondWeek(t *testing.T) {
 		if want := map[string]int{"blank Name kept the stored value": 2, "blank Stock kept the stored value": 1}; !maps.Equal(r.Steps[0].Notes, want) {
 			t.Errorf("notes: %v", r.Steps[0].Notes)
 		}
-		if id := r.Row(2).RecordID; id != "K" {
-			t.Errorf("record ID %q", id)
-		}
 	})
 }
 
