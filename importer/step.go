@@ -26,7 +26,7 @@ type Step[T any] struct {
 	// call returns after that is ignored.
 	Run func(ctx context.Context, row *Row[T]) error
 	// Undo takes back what Run did, when the import is reverted. It sees the
-	// outputs that Run set.
+	// outputs that Run set. At Concurrency 1, first attempts run last row first.
 	Undo func(ctx context.Context, row *Row[T]) error
 	// Action, in place of Run, is a step from package sqlstep or httpstep.
 	Action Action

@@ -107,7 +107,7 @@ func TestRevertUndoesWhatWasDoneLastStepFirst(t *testing.T) {
 		}
 		r.ok(r.Revert(r.ctx, s.ID, workflow.RevertOptions{Force: true}))
 		r.want(r.wait(s.ID), "reverted 15/15 failed=2 reverted=3")
-		wantList(r.t, "undone", undone.take(), "kits A", "kits D", "build A", "build B", "build C")
+		wantList(r.t, "undone", undone.take(), "kits D", "kits A", "build C", "build B", "build A")
 
 		mended.Store(true)
 		r.ok(r.Revert(r.ctx, s.ID, workflow.RevertOptions{}))
@@ -180,6 +180,24 @@ func TestDryRunSkipsStepsThatCannot(t *testing.T) {
 		r.want(s, "completed 2/2 succeeded=1")
 		if wantList(r.t, "calls", seen.take(), "build P1"); s.Steps[1].Notes["not run in a dry run"] != 1 {
 			r.t.Errorf("the steps are %+v", s.Steps)
+		}
+	})
+}
+
+func TestRevertGoesLastRowFirst(t *testing.T) {
+	onBothStores(t, func(r *rig) {
+		var done, undone calls
+		s := r.run(r.importer(step{Name: "build", Concurrency: 1, Undo: undone.of(pass), Run: func(ctx context.Context, row *row) error {
+			if row.Number()%1300 == 0 {
+				return importer.Reject("a gap")
+			}
+			return done.of(pass)(ctx, row)
+		}}), numbered(6000))
+		r.ok(r.Revert(r.ctx, s.ID, workflow.RevertOptions{}))
+		r.want(r.wait(s.ID), "reverted 6000/6000 failed=4 reverted=5996")
+		want := done.take()
+		if slices.Reverse(want); !slices.Equal(undone.take(), want) {
+			r.t.Error("the undo did not go last row first")
 		}
 	})
 }

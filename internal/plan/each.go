@@ -25,8 +25,8 @@ func PerRecord(fn func(context.Context, *Call) error) Runner {
 	}
 }
 
-// Each calls fn for every call that has no outcome yet, in order, and stores
-// the outcomes. A panic or a call that outlives Step.Timeout errs that record
+// Each calls fn for every call that has no outcome yet, in order or for an undo last
+// first, and stores the outcomes. A panic or a call that outlives Step.Timeout errs that record
 // alone. Each stops early on Stop, after Budget, on a [*Halt], which it returns,
 // and on a timeout or the end of ctx, when it returns [ErrAbandoned].
 //
@@ -81,6 +81,7 @@ type loop struct {
 
 	mu         sync.Mutex // guards the rest, and item.Outcomes
 	current    int        // the call under way, or -1
+	passed     int        // calls begun or passed over
 	overBudget bool
 	abandoned  bool
 }
@@ -96,34 +97,39 @@ func (l *loop) run(ctx context.Context) {
 		l.mu.Unlock()
 		l.done <- err
 	}()
-	for i := l.begin(0); i >= 0 && err == nil; {
-		call := &l.item.Calls[i]
-		call.Draft = outcome.Outcome{}
-		if err = l.end(ctx, call, Recover(func() error { return l.fn(ctx, call) })); err == nil {
-			i = l.begin(i + 1)
+	for err == nil {
+		call := l.begin()
+		if call == nil {
+			return
 		}
+		call.Draft = outcome.Outcome{}
+		err = l.end(ctx, call, Recover(func() error { return l.fn(ctx, call) }))
 	}
 }
 
-// begin returns the next call to make, at or after from, or -1.
-func (l *loop) begin(from int) int {
+// begin returns the next call to make, or nil.
+func (l *loop) begin() *Call {
 	select {
 	case <-l.item.Stop:
-		return -1
+		return nil
 	default:
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.abandoned || l.overBudget && from > 0 {
-		return -1
+	if l.abandoned || l.overBudget && l.passed > 0 {
+		return nil
 	}
-	for i := from; i < len(l.item.Calls); i++ {
+	for calls := l.item.Calls; l.passed < len(calls); {
+		i := l.passed
+		if l.passed++; l.item.Undo {
+			i = len(calls) - l.passed
+		}
 		if l.item.Outcomes[i].State == outcome.None {
 			l.current = i
-			return i
+			return &calls[i]
 		}
 	}
-	return -1
+	return nil
 }
 
 // end stores the current call's outcome, and returns an error if the loop must end.

@@ -25,28 +25,45 @@ local function expired() return I.finished_at > 0 and I.expires_at <= now end
 
 local function halted() return I.state == 'paused' or I.hold_until > now end
 
--- cut takes the ranges for one item off TODO. Near the end of a batch items
--- shrink, so that the workers finish together. An item's ranges must rise, which
--- those that several items handed back need not.
+-- cut takes the ranges for one item off TODO: off its head, or in a revert off
+-- its tail. Near the end of a batch items shrink, so that the workers finish
+-- together. An item's ranges must rise, which those handed back need not.
 local function cut(window)
-  local size, ranges, last = I.size, {}, 0
+  local size, ranges, back, edge = I.size, {}, I.undo == 1, nil
   if I.fixed == 0 then size = math.min(size, math.max(math.ceil(I.left / window), math.ceil(size / 4))) end
   while size > 0 and I.left > 0 do
-    local from, to = string.match(redis.call('LINDEX', TODO, 0), '(%d+),(%d+)')
+    local from, to = string.match(redis.call('LINDEX', TODO, back and -1 or 0), '(%d+),(%d+)')
     from, to = tonumber(from), tonumber(to)
-    if from < last then break end
-    local stop = math.min(to, from + size)
-    if stop < to then
-      if I.fixed == 0 and stop - from >= PAGE_SIZE then stop = stop - stop % PAGE_SIZE end
-      redis.call('LSET', TODO, 0, int(stop) .. ',' .. int(to))
-      size = 0
+    if edge and (back and to > edge or not back and from < edge) then break end
+    local whole_pages = I.fixed == 0 and size >= PAGE_SIZE
+    if to - from <= size then
+      redis.call(back and 'RPOP' or 'LPOP', TODO)
+      size = size - (to - from)
+    elseif back then
+      local start = to - size
+      if whole_pages then start = math.ceil(start / PAGE_SIZE) * PAGE_SIZE end
+      redis.call('LSET', TODO, -1, int(from) .. ',' .. int(start))
+      from, size = start, 0
     else
-      redis.call('LPOP', TODO)
+      local stop = from + size
+      if whole_pages then stop = stop - stop % PAGE_SIZE end
+      redis.call('LSET', TODO, 0, int(stop) .. ',' .. int(to))
+      to, size = stop, 0
     end
-    ranges[#ranges + 1] = int(from) .. ',' .. int(stop)
-    size, I.left, last = size - (stop - from), I.left - (stop - from), stop
+    table.insert(ranges, back and 1 or #ranges + 1, int(from) .. ',' .. int(to))
+    I.left, edge = I.left - (to - from), back and from or to
   end
   return ranges
+end
+
+-- hand_back returns ranges to the end of TODO that is cut next.
+local function hand_back(ranges)
+  for i = 1, #ranges do
+    local range = ranges[I.undo == 1 and i or #ranges + 1 - i]
+    local from, to = string.match(range, '(%d+),(%d+)')
+    redis.call(I.undo == 1 and 'RPUSH' or 'LPUSH', TODO, range)
+    I.left = I.left + to - from
+  end
 end
 
 local function advance()

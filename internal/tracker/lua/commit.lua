@@ -35,11 +35,7 @@ if I.state ~= 'canceled' then
     if claim.attempt > 1 then
       requeue(args.rest[i], claim.attempt, now)
     else
-      for j = #args.rest[i], 1, -1 do
-        local from, to = string.match(args.rest[i][j], '(%d+),(%d+)')
-        redis.call('LPUSH', TODO, args.rest[i][j])
-        I.left = I.left + to - from
-      end
+      hand_back(args.rest[i])
     end
   end
 end
