@@ -12,12 +12,7 @@ import (
 	"github.com/rowstep/rowstep/internal/tracker"
 )
 
-const (
-	// firstItemSize holds until a step's speed is known. A slow step hands most of
-	// such an item back.
-	firstItemSize = 32
-	hookTimeout   = 10 * time.Minute
-)
+const hookTimeout = 10 * time.Minute
 
 // between reads the import for an item that runs between batches.
 func (j *job) between(ctx context.Context) (*tracker.Snapshot, barrier.Threshold, error) {
@@ -44,10 +39,7 @@ func (j *job) open(ctx context.Context) error {
 			return nil
 		}
 	}
-	batch.Size, batch.Fixed, batch.Limit = firstItemSize, j.step.ItemSize > 0, j.step.Concurrency
-	if batch.Fixed {
-		batch.Size = j.step.ItemSize
-	}
+	j.shape(batch)
 	batch.Extra = withTrace(ctx, j.envelope.Metadata.Extra)
 	if !j.end(func(ctx context.Context) (tracker.Effects, error) { return j.lease.Open(ctx, batch) }) {
 		return nil

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,9 +17,40 @@ import (
 const (
 	// itemTarget is the work that an item should hold: long enough that its
 	// round trips to Redis vanish, short enough that other imports get a turn.
-	itemTarget  = 100 * time.Millisecond
+	itemTarget = 100 * time.Millisecond
+	// firstItemSize holds until a step's speed is known. A slow step hands most of
+	// such an item back.
+	firstItemSize = 32
+	// maxItemSize bounds a worker's memory.
 	maxItemSize = 2 * record.PageSize
+
+	// Of a serial step, one item works while the next is loaded. They may be that
+	// much larger than others, which spares the target most of its commits.
+	serialItems = 2
+	serialScale = 6
 )
+
+func (j *job) serial() bool { return j.step.Serial != nil && j.step.Serial() }
+
+// shape sets how a batch is cut at first.
+func (j *job) shape(batch *tracker.Batch) {
+	batch.Size, batch.Limit = firstItemSize, j.step.Concurrency
+	if j.serial() {
+		batch.Size, batch.Limit = firstItemSize*serialScale, min(cmp.Or(batch.Limit, serialItems), serialItems)
+	}
+	if batch.Fixed = j.step.ItemSize > 0; batch.Fixed {
+		batch.Size = j.step.ItemSize
+	}
+}
+
+// nextSize returns the size of later items, after this many records took that long.
+func (j *job) nextSize(records int, took time.Duration) int {
+	most := maxItemSize
+	if j.serial() {
+		most *= serialScale
+	}
+	return int(min(max(1, int64(records)*int64(itemTarget)/int64(took+1)), int64(16*records), int64(most)))
+}
 
 // work is records of an item, with what is known of each. The slices run in parallel.
 type work struct {
@@ -72,7 +104,7 @@ func (j *job) runRows(ctx context.Context) error {
 		elapsed = it.Worked
 	}
 	if settled > 0 && j.lease.Attempt == 1 && !j.suspect() {
-		c.Size = int(min(max(1, int64(settled)*int64(itemTarget)/int64(elapsed+1)), int64(16*settled), maxItemSize))
+		c.Size = j.nextSize(settled, elapsed)
 	}
 	c.Halt = j.halt(ctx, halt)
 	if c.store(); halt != nil {

@@ -48,6 +48,9 @@ type Step struct {
 	// SelfPaced means that the runners call Item.Pace before each request. For
 	// other steps with a Rate, the engine paces and passes one record at a time.
 	SelfPaced bool
+	// Serial, if set, reports whether the step's target takes one item at a time.
+	// Such a step gets few items at once, and large ones.
+	Serial func() bool
 	// Purge removes what the step keeps about an import outside Redis, its
 	// ledger. Undo of such a step is also called for records that the tracker
 	// never heard back about, and skips those that its ledger lacks.

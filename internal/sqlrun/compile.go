@@ -95,6 +95,7 @@ func (db *DB) bind(p *plan.Plan, s *plan.Step, step Step) error {
 	db.mu.Unlock()
 
 	s.Run, s.Purge, s.DryRun = (&runner{db: db, work: prog.work, turn: turn}).run, db.purge, true
+	s.Serial = db.serial
 	// Where records can write the same rows, the file's last must have the last word.
 	if s.Concurrency == 0 && slices.ContainsFunc(prog.actions, func(a *action) bool { return a.kind != stating && !a.own }) {
 		s.Concurrency = 1

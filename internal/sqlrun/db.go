@@ -54,6 +54,12 @@ func over(conn *sqlconn.DB, keep time.Duration) *DB {
 	return &DB{Keep: keep, conn: conn, dryRuns: map[*plan.DryRun]*dryRun{}, actions: map[*plan.Plan][]*action{}}
 }
 
+// serial is [plan.Step.Serial]. A URL that cannot be read is an error of the first item.
+func (db *DB) serial() bool {
+	dialect, err := db.conn.Dialect()
+	return err == nil && dialect == sqlconn.SQLite
+}
+
 // transact commits what fn did unless it fails.
 func (db *DB) transact(ctx context.Context, opts sqlconn.Options, fn func(*sqlconn.Tx) error) error {
 	tx, err := db.conn.Begin(ctx, opts)

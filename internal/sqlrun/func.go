@@ -16,7 +16,7 @@ type Func func(ctx context.Context, tx *sql.Tx, c *plan.Call) error
 
 // BindFunc makes s run a Go function. undo may be nil.
 func (db *DB) BindFunc(s *plan.Step, run, undo Func) {
-	s.Run, s.Purge, s.AnyOutputs = (&runner{db: db, work: run.work}).run, db.purge, true
+	s.Run, s.Purge, s.Serial, s.AnyOutputs = (&runner{db: db, work: run.work}).run, db.purge, db.serial, true
 	if undo != nil {
 		s.Undo = (&runner{db: db, work: undo.work}).run
 	}
