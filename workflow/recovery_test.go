@@ -205,6 +205,9 @@ func TestImportOutlastsFullRedis(t *testing.T) {
 		r.check(r.ctx.Err())
 		time.Sleep(10 * time.Millisecond)
 	}
+	if _, err := r.Submit(r.ctx, imp, strings.NewReader(numbered(1)), workflow.SubmitOptions{}); err == nil || !strings.Contains(err.Error(), "maxmemory") {
+		t.Errorf("an upload gave %v", err)
+	}
 	r.check(r.rdb.ConfigSet(r.ctx, "maxmemory", "0").Err())
 	r.want(r.wait(id), "completed 300/300 succeeded=300")
 }

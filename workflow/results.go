@@ -117,7 +117,7 @@ type ExportOptions struct {
 func Export(ctx context.Context, w io.Writer, imp *importer.Importer, opts ExportOptions) error {
 	p := plan.Of(imp)
 	if p.Export == nil {
-		return errorf(ErrInvalidOption, "importer %q declares no export", p.Name)
+		return errorf(ErrInvalidOption, "importer %q declares no export; give it `export: SELECT …` in YAML, or Config.Export in Go", p.Name)
 	}
 	f, err := opts.Format.among(XLSX, CSV)
 	if err != nil {

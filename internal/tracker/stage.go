@@ -3,6 +3,7 @@ package tracker
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,11 +35,14 @@ func (t *Tracker) Stage(ctx context.Context, u *Upload) error {
 	u.Spec.Format, u.Spec.Links = format, len(u.Links)
 	id, pages := u.Spec.ID, record.Pages(u.Spec.Records)
 	write := func(ctx context.Context, part string, fields ...any) error {
-		_, err := t.rdb.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+		cmds, err := t.rdb.TxPipelined(ctx, func(tx redis.Pipeliner) error {
 			tx.HSet(ctx, key(id, part), fields...)
 			tx.PExpire(ctx, key(id, part), stagedFor)
 			return nil
 		})
+		if slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return redis.IsOOMError(cmd.Err()) }) {
+			return errors.New("it is at its maxmemory; raise that, or delete finished imports")
+		}
 		return err
 	}
 	header, err := u.header(pages + 1 + 2*len(u.Invalid))
