@@ -35,17 +35,7 @@ const (
 
 var errDamaged = errors.New("stored outcomes are damaged")
 
-// Encode packs entries, which must be in rising order of Record. Neighbours with
-// the same outcome take no room, so a clean page is a dozen bytes.
-func Encode(entries []Entry) []byte {
-	var p Packer
-	for i := range entries {
-		p.Add(entries[i].Record, entries[i].Rows, &entries[i].Outcome)
-	}
-	return p.Bytes()
-}
-
-// Decode is the reverse of Encode.
+// Decode reads what a [Packer] wrote.
 func Decode(data []byte) ([]Entry, error) {
 	runs, err := decodeRuns(data)
 	var entries []Entry
@@ -58,7 +48,8 @@ func Decode(data []byte) ([]Entry, error) {
 	return entries, err
 }
 
-// A Packer encodes entries one at a time. The zero value is ready.
+// A Packer encodes entries one at a time. Neighbours with the same outcome take no
+// room, so a clean page is a dozen bytes. The zero value is ready.
 type Packer struct {
 	body []byte
 	end  int // the record after the last run in body

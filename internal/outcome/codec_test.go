@@ -26,6 +26,14 @@ var sample = []Entry{
 	{1028, 1, Outcome{State: Rejected, Message: "B is unknown", Cause: "… is unknown", Column: "sku"}},
 }
 
+func encode(entries []Entry) []byte {
+	var p Packer
+	for i := range entries {
+		p.Add(entries[i].Record, entries[i].Rows, &entries[i].Outcome)
+	}
+	return p.Bytes()
+}
+
 func TestStoredSegment(t *testing.T) {
 	w := Writer{Origin: Origin{Pass: 2, Step: 1, Undo: true, Attempt: 3, At: time.UnixMilli(1_800_000_000_000).UTC(), Meta: map[string]string{"k": "v"}}}
 	for _, e := range sample {
@@ -56,7 +64,7 @@ func TestRoundTrip(t *testing.T) {
 			}
 			entries = append(entries, e)
 		}
-		if got, err := Decode(Encode(entries)); err != nil || !reflect.DeepEqual(got, entries) {
+		if got, err := Decode(encode(entries)); err != nil || !reflect.DeepEqual(got, entries) {
 			t.Fatalf("got %+v, %v", got, err)
 		}
 	})
@@ -73,7 +81,7 @@ func TestCleanPageIsAFewBytes(t *testing.T) {
 }
 
 func TestDamageAndNewerVersionsAreErrors(t *testing.T) {
-	data := Encode(sample[2:3])
+	data := encode(sample[2:3])
 	for n := 3; n < len(data); n++ {
 		if _, err := Decode(data[:n]); err == nil || !strings.Contains(err.Error(), "damaged") {
 			t.Errorf("cut at %d: %v", n, err)
