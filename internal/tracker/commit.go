@@ -54,13 +54,6 @@ type Commit struct {
 	Settled int
 }
 
-var (
-	commitScript  = advancing("commit")
-	openScript    = advancing("open")
-	finishScript  = advancing("finish")
-	releaseScript = advancing("release")
-)
-
 // Commit stores an item's outcomes.
 func (l *Lease) Commit(ctx context.Context, c *Commit) (Effects, error) {
 	// Records past their first attempt stay items. Halving them spreads a slow
@@ -75,7 +68,7 @@ func (l *Lease) Commit(ctx context.Context, c *Commit) (Effects, error) {
 			rest = append(rest, part)
 		}
 	}
-	_, effects, err := run(ctx, l.tracker, commitScript, l.Import, struct {
+	_, effects, err := run(ctx, l.tracker, "commit", l.Import, struct {
 		holder
 		Counts  Counts    `json:"counts"`
 		Erred   Ranges    `json:"erred,omitempty"`
@@ -103,7 +96,7 @@ type Batch struct {
 
 // Open starts a batch.
 func (l *Lease) Open(ctx context.Context, b *Batch) (Effects, error) {
-	_, effects, err := run(ctx, l.tracker, openScript, l.Import, struct {
+	_, effects, err := run(ctx, l.tracker, "open", l.Import, struct {
 		holder
 		Counts Counts `json:"counts"`
 		Fail   string `json:"fail,omitempty"`
@@ -120,7 +113,7 @@ func (l *Lease) Open(ctx context.Context, b *Batch) (Effects, error) {
 // Finish ends an open, finish or purge item and the import with it: as failed,
 // unless fail is "". After a purge it returns ErrGone.
 func (l *Lease) Finish(ctx context.Context, fail string) (Effects, error) {
-	_, effects, err := run(ctx, l.tracker, finishScript, l.Import, struct {
+	_, effects, err := run(ctx, l.tracker, "finish", l.Import, struct {
 		holder
 		Fail string `json:"fail,omitempty"`
 	}{l.holder, fail})
@@ -130,7 +123,7 @@ func (l *Lease) Finish(ctx context.Context, fail string) (Effects, error) {
 // Release gives the item back whole, to be sent again after delay. erred spends
 // an attempt.
 func (l *Lease) Release(ctx context.Context, delay time.Duration, erred bool, halt *Halt) (Effects, error) {
-	_, effects, err := run(ctx, l.tracker, releaseScript, l.Import, struct {
+	_, effects, err := run(ctx, l.tracker, "release", l.Import, struct {
 		holder
 		Delay millis    `json:"delay"`
 		Erred bool      `json:"erred"`

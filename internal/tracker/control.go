@@ -20,16 +20,10 @@ const (
 	ActionDelete Action = "delete"
 )
 
-var (
-	controlScript = advancing("control")
-	amendScript   = advancing("amend")
-	tickScript    = advancing("tick")
-)
-
 // Control applies an action, or returns a *ConflictError. After a delete that
 // leaves nothing to purge it returns ErrGone.
 func (t *Tracker) Control(ctx context.Context, id string, action Action, reason string) (Effects, error) {
-	_, effects, err := run(ctx, t, controlScript, id, struct {
+	_, effects, err := run(ctx, t, "control", id, struct {
 		Action Action `json:"action"`
 		Reason string `json:"reason"`
 	}{action, reason})
@@ -51,7 +45,7 @@ type Amendment struct {
 
 // Amend applies a, or returns a *ConflictError if the import has changed since.
 func (t *Tracker) Amend(ctx context.Context, id string, a *Amendment) (Effects, error) {
-	_, effects, err := run(ctx, t, amendScript, id, struct {
+	_, effects, err := run(ctx, t, "amend", id, struct {
 		Token     string `json:"token"`
 		Revision  int    `json:"revision"`
 		Counts    Counts `json:"counts"`
@@ -88,7 +82,7 @@ func (t *Tracker) Tick(ctx context.Context, id string, look Look) (Finding, erro
 	for _, task := range look.Missing {
 		missing[task.Key] = task.Delivery
 	}
-	values, effects, err := run(ctx, t, tickScript, id, struct {
+	values, effects, err := run(ctx, t, "tick", id, struct {
 		Own     *millis        `json:"own,omitempty"`
 		Missing map[string]int `json:"missing,omitempty"`
 		Window  int            `json:"window"`

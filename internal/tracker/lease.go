@@ -45,18 +45,13 @@ type holder struct {
 	Window int    `json:"window"`
 }
 
-var (
-	claimScript = advancing("claim")
-	renewScript = script("lib", "renew")
-
-	errStop = errors.New("stop")
-)
+var errStop = errors.New("stop")
 
 // Claim leases the item with that key, or returns ErrRefused or ErrGone. window
 // is the concurrency of the workers that serve the import.
 func (t *Tracker) Claim(ctx context.Context, id, itemKey string, lease time.Duration, window int) (*Lease, Effects, error) {
 	l := &Lease{Import: id, tracker: t, holder: holder{Key: itemKey, Token: rand.Text()[:13], Lease: millis(lease), Window: window}}
-	values, effects, err := run(ctx, t, claimScript, id, l.holder)
+	values, effects, err := run(ctx, t, "claim", id, l.holder)
 	if err != nil {
 		return nil, effects, err
 	}
@@ -74,7 +69,7 @@ func (t *Tracker) Claim(ctx context.Context, id, itemKey string, lease time.Dura
 // import was paused or canceled. calling notes that the item's next record is
 // about to be called, so that a crash counts against it.
 func (l *Lease) Renew(ctx context.Context, calling bool) (stop bool, err error) {
-	_, _, err = run(ctx, l.tracker, renewScript, l.Import, struct {
+	_, _, err = run(ctx, l.tracker, "renew", l.Import, struct {
 		holder
 		Calling bool `json:"calling,omitempty"`
 	}{l.holder, calling})

@@ -49,11 +49,9 @@ func parseSample(text string) Sample {
 	return Sample{moment(at), number(done)}
 }
 
-var statusScript = script("lib", "status")
-
 // Snapshot reads an import, or returns ErrGone.
 func (t *Tracker) Snapshot(ctx context.Context, id string) (*Snapshot, error) {
-	values, _, err := run(ctx, t, statusScript, id, struct{}{})
+	values, _, err := run(ctx, t, "status", id, struct{}{})
 	if err != nil {
 		return nil, err
 	}

@@ -106,12 +106,10 @@ func (t *Tracker) Unstage(ctx context.Context, id string) error {
 	return t.rdb.Unlink(ctx, keys(id)...).Err()
 }
 
-var sealScript = advancing("seal")
-
 // Seal starts a staged import, and does nothing to one that has started. For
 // the time own, its tasks go to its private queue.
 func (t *Tracker) Seal(ctx context.Context, id string, own time.Duration) (Effects, error) {
-	_, effects, err := run(ctx, t, sealScript, id, struct {
+	_, effects, err := run(ctx, t, "seal", id, struct {
 		Own millis `json:"own,omitempty"`
 	}{millis(own)})
 	return effects, err

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -81,33 +80,38 @@ func keys(id string) []string {
 //go:embed lua/*.lua
 var sources embed.FS
 
-func script(files ...string) *redis.Script {
-	var source strings.Builder
-	for _, file := range files {
-		text, err := sources.ReadFile("lua/" + file + ".lua")
-		if err != nil {
-			panic(err)
-		}
-		source.Write(text)
+func source(name string) string {
+	text, err := sources.ReadFile("lua/" + name + ".lua")
+	if err != nil {
+		panic(err)
 	}
-	return redis.NewScript(source.String())
+	return string(text)
 }
 
-// advancing is a script that may move the import on.
-func advancing(file string) *redis.Script { return script("lib", "payload", "advance", file) }
+func script(name string) *redis.Script { return redis.NewScript(source(name)) }
 
-// run calls one of the scripts that start with lib.lua, and returns the values
-// of its reply. args is the JSON object that the script describes.
-func run[A any](ctx context.Context, t *Tracker, s *redis.Script, id string, args A, segments ...outcome.Segment) ([]string, Effects, error) {
+// importScript has every operation on one import. They share most of their code,
+// which the embedded store would otherwise compile once for each at every start.
+var importScript = func() *redis.Script {
+	text := source("lib") + source("payload") + source("advance")
+	for _, op := range []string{"claim", "commit", "renew", "status", "tick", "open", "finish", "release", "seal", "control", "amend"} {
+		text += "if ARGV[1] == '" + op + "' then\n" + source(op) + "end\n"
+	}
+	return redis.NewScript(text)
+}()
+
+// run calls an operation of importScript, and returns the values of its reply.
+// args is the JSON object that the operation's file describes.
+func run[A any](ctx context.Context, t *Tracker, op, id string, args A, segments ...outcome.Segment) ([]string, Effects, error) {
 	encoded, err := json.Marshal(args)
 	if err != nil {
 		return nil, Effects{}, err
 	}
-	argv := append(make([]any, 0, 1+2*len(segments)), encoded)
+	argv := append(make([]any, 0, 2+2*len(segments)), op, encoded)
 	for _, segment := range segments {
 		argv = append(argv, segment.Page, segment.Data)
 	}
-	reply, err := s.Run(ctx, t.rdb, keys(id), argv...).Slice()
+	reply, err := importScript.Run(ctx, t.rdb, keys(id), argv...).Slice()
 	if err != nil {
 		return nil, Effects{}, err
 	}

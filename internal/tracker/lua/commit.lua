@@ -21,7 +21,7 @@ else
 end
 append_segments()
 add_counts()
-halt(#ARGV > 1)
+halt(#ARGV > 2)
 if args.size and I.fixed == 0 then I.size = args.size end
 
 local function requeue(ranges, attempt, not_before)

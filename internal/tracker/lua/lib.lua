@@ -1,10 +1,11 @@
--- Stands before every script that works on one import: its keys, its state, and
--- the items table. Plain Lua 5.1, since the embedded store has no more.
+-- Stands before every operation on one import: its keys, its state, and the
+-- items table. Plain Lua 5.1, since the embedded store has no more.
 --
 -- KEYS     the import's keys, in the order below; all share its hash tag
--- ARGV[1]  the script's arguments, as a JSON object; "window", in any script, is
---          the live workers' concurrency
--- ARGV[2…] for scripts that store outcomes: page number, segment, page number, …
+-- ARGV[1]  the operation, which is the name of its file
+-- ARGV[2]  its arguments, as a JSON object; "window", in any operation, is the
+--          live workers' concurrency
+-- ARGV[3…] for those that store outcomes: page number, segment, page number, …
 --
 -- The client runs a script again when a reply is lost, so each must do no harm
 -- the second time.
@@ -39,7 +40,7 @@ local NUMBERS = {
   'sequence', 'last_micros', 'sampled_at', 'finished_at', 'expires_at',
 }
 
-local args = cjson.decode(ARGV[1])
+local args = cjson.decode(ARGV[2])
 local time = redis.call('TIME')
 local micros = time[1] * 1000000 + time[2]
 local now = math.floor(micros / 1000)
@@ -128,7 +129,7 @@ local function remove(key)
 end
 
 local function append_segments()
-  for i = 2, #ARGV, 2 do
+  for i = 3, #ARGV, 2 do
     local n = redis.call('HINCRBY', OUTCOMES, ARGV[i], 1)
     redis.call('HSET', OUTCOMES, ARGV[i] .. ':' .. int(n), ARGV[i + 1])
   end
