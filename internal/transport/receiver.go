@@ -27,7 +27,7 @@ func NewReceiver(rdb redis.UniversalClient, queues []string, concurrency int, gr
 	return &Receiver{gate: g, server: asynq.NewServerFromRedisClient(g, asynq.Config{
 		Concurrency:       concurrency,
 		Queues:            weights,
-		TaskCheckInterval: 200 * time.Microsecond, // the gate does the waiting
+		TaskCheckInterval: time.Nanosecond, // the gate does the waiting
 		RetryDelayFunc:    func(int, error, *asynq.Task) time.Duration { return time.Second },
 		ShutdownTimeout:   grace,
 		Logger:            logger{log},
