@@ -129,6 +129,8 @@ func scalarSetter(t reflect.Type, typ record.Type) setter {
 		return parseInto(decimal.NewFromString)
 	case t == timeType:
 		return parseInto(typ.Time)
+	case t.Kind() == reflect.Int: // Atoi has a fast path
+		return parseNumber(strconv.Atoi, func(to reflect.Value, n int) { to.SetInt(int64(n)) })
 	case zero.CanInt():
 		return parseNumber(func(s string) (int64, error) { return strconv.ParseInt(s, 10, t.Bits()) }, reflect.Value.SetInt)
 	case zero.CanUint():
@@ -150,7 +152,7 @@ func parseInto[V decimal.Decimal | time.Time](parse func(string) (V, error)) set
 	}
 }
 
-func parseNumber[N int64 | uint64 | float64](parse func(string) (N, error), set func(reflect.Value, N)) setter {
+func parseNumber[N int | int64 | uint64 | float64](parse func(string) (N, error), set func(reflect.Value, N)) setter {
 	return func(to reflect.Value, value string) error {
 		n, err := parse(value)
 		if err != nil {

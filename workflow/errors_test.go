@@ -183,3 +183,27 @@ func TestFinishHookIsRetriedThenFailsTheImport(t *testing.T) {
 		r.want(r.wait(s.ID), "completed 1/1 succeeded=1")
 	})
 }
+
+// An item of several pages reaches its step a page at a time, and may stop in any.
+func TestLargeItemStopsAndGoesOnInAnyPage(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		var seen calls
+		var down atomic.Bool
+		s := r.run(r.importer(step{Name: "build", ItemSize: 5000, Timeout: time.Second, Run: seen.of(func(ctx context.Context, row *row) error {
+			switch sku, first := row.Value.SKU, row.Attempt() == 1; {
+			case sku == "P1024" && first: // the last of its page
+				<-ctx.Done()
+				row.SetRecordID("late")
+			case sku == "P2500" && !down.Swap(true):
+				return importer.Unavailable(errors.New("down"), 0)
+			case sku == "P4000":
+				return importer.Reject("no")
+			}
+			return nil
+		})}), numbered(5000))
+		r.want(s, "completed 5000/5000 succeeded=4999 failed=1")
+		if got := repeated(seen.take()); !maps.Equal(got, map[string]int{"build P1024": 2, "build P2500": 2}) {
+			r.t.Errorf("repeated %v", got)
+		}
+	})
+}

@@ -1,9 +1,9 @@
 package workflow
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rowstep/rowstep/internal/barrier"
@@ -13,44 +13,6 @@ import (
 	"github.com/rowstep/rowstep/internal/tracker"
 	"github.com/rowstep/rowstep/tasks"
 )
-
-const (
-	// itemTarget is the work that an item should hold: long enough that its
-	// round trips to Redis vanish, short enough that other imports get a turn.
-	itemTarget = 100 * time.Millisecond
-	// firstItemSize holds until a step's speed is known. A slow step hands most of
-	// such an item back.
-	firstItemSize = 32
-	// maxItemSize bounds a worker's memory.
-	maxItemSize = 2 * record.PageSize
-
-	// Of a serial step, one item works while the next is loaded. They may be that
-	// much larger than others, which spares the target most of its commits.
-	serialItems = 2
-	serialScale = 6
-)
-
-func (j *job) serial() bool { return j.step.Serial != nil && j.step.Serial() }
-
-// shape sets how a batch is cut at first.
-func (j *job) shape(batch *tracker.Batch) {
-	batch.Size, batch.Limit = firstItemSize, j.step.Concurrency
-	if j.serial() {
-		batch.Size, batch.Limit = firstItemSize*serialScale, min(cmp.Or(batch.Limit, serialItems), serialItems)
-	}
-	if batch.Fixed = j.step.ItemSize > 0; batch.Fixed {
-		batch.Size = j.step.ItemSize
-	}
-}
-
-// nextSize returns the size of later items, after this many records took that long.
-func (j *job) nextSize(records int, took time.Duration) int {
-	most := maxItemSize
-	if j.serial() {
-		most *= serialScale
-	}
-	return int(min(max(1, int64(records)*int64(itemTarget)/int64(took+1)), int64(16*records), int64(most)))
-}
 
 // work is records of an item, with what is known of each. The slices run in parallel.
 type work struct {
@@ -71,35 +33,34 @@ func (k work) fill(o outcome.Outcome) {
 	}
 }
 
-// runRows runs a step, or its undo, for an item's records.
+// runRows runs a step, or its undo, for an item's records, and commits them.
 func (j *job) runRows(ctx context.Context) error {
-	it := j.newItem()
-	todo, err := j.load(ctx, it)
-	if err != nil {
-		return err
-	}
-	c := j.newCommit()
-	started := time.Now()
+	it, c, started := j.newItem(), j.newCommit(), time.Now()
+	_, rest := tracker.Ranges(j.envelope.Body.Ranges).Split(j.lease.Settled)
+	var k work
 	var halt *plan.Halt
-	switch expiry := j.imp.Plan.Expiry; {
-	case j.spec.DryRun && !j.step.DryRun:
-		todo.fill(outcome.Outcome{State: outcome.Skipped, Notes: []string{"not run in a dry run"}})
-	case it.Undo && j.step.Undo == nil:
-		todo.fill(outcome.Outcome{State: outcome.Skipped, Notes: []string{"has no undo, so what it did stays"}})
-	case expiry > 0 && j.lease.PassAge > expiry:
-		c.deadReason = "expired"
-		todo.fill(outcome.Outcome{State: outcome.Dead, Message: fmt.Sprintf("expired: not done within %s", expiry)})
-	case j.suspect():
-		todo, halt = j.callSuspects(ctx, it, todo)
-	case j.step.Rate.Count > 0 && !j.step.SelfPaced:
-		halt = j.callPaced(ctx, it, todo)
-	default:
-		halt = j.call(ctx, it, todo)
+	settled := 0
+	for len(rest) > 0 {
+		part, after := rest.Split(j.partSize(rest))
+		if err := j.load(ctx, it, part, &k); err != nil && settled == 0 {
+			return err
+		} else if err != nil {
+			break // the next holder of these records reports it
+		}
+		k, halt = j.settle(ctx, it, k, c)
+		n := c.add(ctx, k)
+		settled, rest = settled+n, after
+		if halt != nil || n < len(k.calls) || it.Budget > 0 && time.Since(started) > it.Budget {
+			break
+		}
+		if c.failures > 0 {
+			k = work{} // a call that timed out may still be using its memory
+		}
 	}
+	c.Rest = append(c.Rest, rest...)
+
 	elapsed := time.Since(started)
 	j.w.metrics.stepTime.WithLabelValues(j.spec.Importer, j.step.Name).Observe(elapsed.Seconds())
-
-	settled := c.add(ctx, todo)
 	if it.Worked > 0 {
 		elapsed = it.Worked
 	}
@@ -111,6 +72,26 @@ func (j *job) runRows(ctx context.Context) error {
 		j.nudge()
 	}
 	return nil
+}
+
+// settle gives records their outcomes, and returns those that are yet to be committed.
+func (j *job) settle(ctx context.Context, it *plan.Item, k work, c *commit) (work, *plan.Halt) {
+	switch expiry := j.imp.Plan.Expiry; {
+	case j.spec.DryRun && !j.step.DryRun:
+		k.fill(outcome.Outcome{State: outcome.Skipped, Notes: []string{"not run in a dry run"}})
+	case it.Undo && j.step.Undo == nil:
+		k.fill(outcome.Outcome{State: outcome.Skipped, Notes: []string{"has no undo, so what it did stays"}})
+	case expiry > 0 && j.lease.PassAge > expiry:
+		c.deadReason = "expired"
+		k.fill(outcome.Outcome{State: outcome.Dead, Message: fmt.Sprintf("expired: not done within %s", expiry)})
+	case j.suspect():
+		return j.callSuspects(ctx, it, k)
+	case j.step.Rate.Count > 0 && !j.step.SelfPaced:
+		return k, j.callPaced(ctx, it, k)
+	default:
+		return k, j.call(ctx, it, k)
+	}
+	return k, nil
 }
 
 func (j *job) newItem() *plan.Item {
@@ -128,24 +109,23 @@ func (j *job) newItem() *plan.Item {
 	return it
 }
 
-// load reads the item's records that are not settled and on which the batch has work.
-func (j *job) load(ctx context.Context, it *plan.Item) (work, error) {
-	_, ranges := tracker.Ranges(j.envelope.Body.Ranges).Split(j.lease.Settled)
-	k := work{calls: make([]plan.Call, 0, ranges.Len()), tracks: make([]outcome.Track, 0, ranges.Len())}
+// load replaces k, in its own memory, with those of the records on which the batch has work.
+func (j *job) load(ctx context.Context, it *plan.Item, ranges tracker.Ranges, k *work) error {
+	k.calls, k.tracks = slices.Grow(k.calls[:0], ranges.Len()), slices.Grow(k.tracks[:0], ranges.Len())
 	earlier := j.index
 	if it.Undo {
 		earlier++
 	}
+	shared := tracker.Ranges(j.envelope.Body.Ranges).Len() < min(record.PageSize, j.spec.Records)
 	var page *batchPage
 	key := pageKey{j.spec.ID, it.Pass, j.index, -1}
 	for _, span := range ranges {
 		for index := span[0]; index < span[1]; index++ {
 			if n := index / record.PageSize; n != key.page {
 				key.page = n
-				shared := span[0] > n*record.PageSize || span[1] < min((n+1)*record.PageSize, j.spec.Records)
 				var err error
 				if page, err = j.w.cache.page(ctx, j.spec, key, shared); err != nil {
-					return work{}, err
+					return err
 				}
 			}
 			if track := page.outcomes.Track(index); barrier.Due(j.spec, j.index, it.Undo, track) {
@@ -157,6 +137,6 @@ func (j *job) load(ctx context.Context, it *plan.Item) (work, error) {
 			}
 		}
 	}
-	k.outcomes = make([]outcome.Outcome, len(k.calls))
-	return k, nil
+	k.outcomes = append(k.outcomes[:0], make([]outcome.Outcome, len(k.calls))...)
+	return nil
 }

@@ -50,7 +50,8 @@ func (w *Worker) leave(ctx context.Context) {
 	_, _ = w.client.tracker.Heartbeat(ctx, w.presence.self, 0) // or else it drops out in a few seconds
 }
 
-// window returns how many of an import's items should be out at once.
+// window returns how many of an import's items should be out at once: a few more
+// than can run, so that a worker that finishes one finds the next in the queue.
 func (w *Worker) window(spec *tracker.Spec) int {
 	if spec.DryRun {
 		return 1 // its steps share one transaction
@@ -61,7 +62,7 @@ func (w *Worker) window(spec *tracker.Spec) int {
 			total += other.Concurrency
 		}
 	}
-	return max(total, w.opts.Concurrency)
+	return max(total, w.opts.Concurrency) * 9 / 8
 }
 
 // warnOfEviction says so if Redis may drop keys when it is full, which would

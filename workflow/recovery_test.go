@@ -49,7 +49,7 @@ func (r *rig) workCabled(run func(context.Context, *row, *cable) error) (*import
 	rdb := redis.NewClient(&options)
 	rdb.AddHook(link)
 	r.t.Cleanup(func() { _ = rdb.Close() })
-	imp := r.importer(step{Name: "build", Run: func(ctx context.Context, row *row) error {
+	imp := r.importer(step{Name: "build", ItemSize: 20, Run: func(ctx context.Context, row *row) error {
 		if link.cut.Load() {
 			return errCut
 		}
@@ -87,7 +87,7 @@ func TestPoisonRowIsIsolated(t *testing.T) {
 		died := make(chan struct{}, 10)
 		start := func() *importer.Importer {
 			imp, _ := r.workCabled(func(_ context.Context, row *row, link *cable) error {
-				if row.Value.SKU == "P7" {
+				if row.Value.SKU == "P1022" {
 					link.cut.Store(true)
 					died <- struct{}{}
 				}
@@ -95,14 +95,14 @@ func TestPoisonRowIsIsolated(t *testing.T) {
 			})
 			return imp
 		}
-		id := r.submit(start(), numbered(100), workflow.SubmitOptions{})
+		id := r.submit(start(), numbered(1100), workflow.SubmitOptions{}) // its item spans two pages
 		for range 4 { // two to suspect the item, two to convict the row
 			<-died
 			start()
 		}
-		r.want(r.wait(id), "completed 100/100 succeeded=99 dead=1")
+		r.want(r.wait(id), "completed 1100/1100 succeeded=1099 dead=1")
 		r.wantRows(id, workflow.RowsOptions{States: []workflow.RowState{workflow.RowDead}},
-			"8 dead build the worker died 2 times while it ran this row alone")
+			"1023 dead build the worker died 2 times while it ran this row alone")
 	})
 }
 
