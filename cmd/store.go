@@ -23,6 +23,9 @@ type store struct {
 	io.Closer
 	redis    redis.UniversalClient
 	embedded bool
+	// ballast is never touched. It spaces out garbage collections while the heap is
+	// small, which take a quarter of a short run on the embedded store's scripts.
+	ballast []byte
 }
 
 func (a *app) redisURL() string { return cmp.Or(a.redisFlag, os.Getenv(redisVariable)) }
@@ -47,7 +50,7 @@ func (a *app) embed() (*store, error) {
 		return nil, err
 	}
 	rdb := s.Client()
-	return &store{Client: a.newClient(rdb), Closer: s, redis: rdb, embedded: true}, nil
+	return &store{Client: a.newClient(rdb), Closer: s, redis: rdb, embedded: true, ballast: make([]byte, 12<<20)}, nil
 }
 
 // connectOrEmbed opens Redis if the user named one.
