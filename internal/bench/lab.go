@@ -64,6 +64,13 @@ func (l *lab) inTurn(contenders ...func() float64) []float64 {
 	return medians
 }
 
+// often is the lab with five times the runs, for short work and small differences.
+func (l *lab) often() *lab {
+	more := *l
+	more.runs *= 5
+	return &more
+}
+
 func seconds(work func()) float64 {
 	start := time.Now()
 	work()

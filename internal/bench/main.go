@@ -42,11 +42,13 @@ func main() {
 	l := newLab(*runs)
 	defer l.close()
 	fmt.Println("| work | measured | target | met |\n|---|---|---|---|")
+	before := cpuTimes()
 	for _, s := range scenarios {
 		if *only == "" || slices.Contains(strings.Split(*only, ","), s.name) {
 			s.run(l)
 		}
 	}
+	fmt.Printf("\nA virtual machine's host withheld %.0f%% of the CPU time that was asked for.\n", 100*stolenSince(before))
 }
 
 // report prints a line of the table.

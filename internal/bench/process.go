@@ -13,6 +13,15 @@ import (
 
 func cpuSeconds(pid int) float64 { return must(must(procfs.NewProc(pid)).Stat()).CPUTime() }
 
+func cpuTimes() procfs.CPUStat { return must(must(procfs.NewDefaultFS()).Stat()).CPUTotal }
+
+// stolenSince tells how noisy a run was.
+func stolenSince(before procfs.CPUStat) float64 {
+	now := cpuTimes()
+	stolen := now.Steal - before.Steal
+	return stolen / (stolen + now.User - before.User + now.System - before.System)
+}
+
 // peakMB returns the most memory that a live process has had resident, or 0.
 func peakMB(pid int) float64 {
 	p, err := procfs.NewProc(pid)

@@ -80,7 +80,7 @@ func (l *lab) asynqByHand(path string, size int) func() float64 {
 
 // envelope sets job version 1 against version 0 where it costs most, at a task per row.
 func (l *lab) envelope() {
-	const rows = 3000
+	const rows = 1000
 	path := l.articles(rows)
 	var redisCPU, traffic float64
 	run := func(version string) func() float64 {
@@ -97,9 +97,10 @@ func (l *lab) envelope() {
 			return spent + (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 		}
 	}
-	cpu := l.inTurn(run("1"), run("0"))
+	often := l.often()
+	cpu := often.inTurn(run("1"), run("0"))
 	report("job version 1 against 0 at item size 1, CPU of rowstep and Redis", "at most 5% more", cpu[0] <= 1.05*cpu[1],
 		"%.2f s against %.2f s: %+.1f%%", cpu[0], cpu[1], 100*(cpu[0]/cpu[1]-1))
-	items := float64(l.runs * rows * steps)
+	items := float64(often.runs * rows * steps)
 	report("Redis per item, at item size 1", "", true, "%.0f µs of CPU, %.0f B of traffic", redisCPU/items*1e6, traffic/items)
 }

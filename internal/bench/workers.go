@@ -19,25 +19,43 @@ func (l *lab) uploadAndWait(binary, importer, path string) func() float64 {
 	return func() float64 { return finish(l.command(binary, "upload", importer, path, "--wait"), 0) }
 }
 
+// workers takes as ideal what as many goroutines do with nothing between their
+// sleeps, since a sleep lasts longer than it asks for.
 func (l *lab) workers() {
-	const concurrency, rowsEach = 10, 1000
+	const concurrency, rowsEach, sample = 10, 1500, 150
+	const sleepsEach = steps * rowsEach / concurrency
 	for _, n := range []int{1, 2, 4} {
 		_, stop := l.startWorkers(n, l.own)
-		took := l.inTurn(l.uploadAndWait(l.own, "waiting", l.articles(n*rowsEach)))[0]
+		t := l.inTurn(l.uploadAndWait(l.own, "waiting", l.articles(n*rowsEach)), func() float64 {
+			return seconds(func() { sleepSideBySide(n*concurrency, sample) }) * sleepsEach / sample
+		})
 		stop()
-		ideal := (steps * rowsEach * wait / concurrency).Seconds()
-		report(fmt.Sprintf("steps that wait 20 ms a row, worker processes: %d", n), "90% of the ideal rate", ideal >= 0.9*took, "%.1f%%", 100*ideal/took)
+		report(fmt.Sprintf("steps that wait 20 ms a row, worker processes: %d", n), "90% of the ideal rate", t[1] >= 0.9*t[0],
+			"%.1f%% of bare sleeping; %.1f%% of the nominal rate", 100*t[1]/t[0], 100*(sleepsEach*wait).Seconds()/t[0])
 	}
+}
+
+func sleepSideBySide(goroutines, sleeps int) {
+	var all sync.WaitGroup
+	for range goroutines {
+		all.Go(func() {
+			for range sleeps {
+				time.Sleep(wait)
+			}
+		})
+	}
+	all.Wait()
 }
 
 func (l *lab) small() {
 	const rows, idle = 10, 10 * time.Second
-	embedded := l.inTurn(l.runOnSQLite(rows))[0]
+	often := l.often()
+	embedded := often.inTurn(l.runOnSQLite(rows))[0]
 	db := l.freshSQLite()
 	defer db.Close()
 	importer := l.productsImporter("sqlite", "sqlite:shop.db", bySQL)
 	workers, stop := l.startWorkers(1, l.stock, importer)
-	onRedis := l.inTurn(func() float64 {
+	onRedis := often.inTurn(func() float64 {
 		must(db.Exec("DELETE FROM events; DELETE FROM kit_parts; DELETE FROM products"))
 		time.Sleep(300 * time.Millisecond)
 		return l.uploadAndWait(l.stock, importer, l.products(rows, false))()
