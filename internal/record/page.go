@@ -37,16 +37,16 @@ const compressFrom = 4 << 10
 var (
 	castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
 
+	// These are made at start-up because they hold channels: one that was made inside
+	// a user's testing/synctest bubble would end the process when the next used it.
 	// The constructors fail only on a bad option.
-	compressor = sync.OnceValue(func() *zstd.Encoder {
+	compressor = func() *zstd.Encoder {
 		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
 			zstd.WithAllLitEntropyCompression(true), zstd.WithWindowSize(1<<20), zstd.WithEncoderConcurrency(4))
+		e.EncodeAll(nil, nil) // its channel is made on first use
 		return e
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true))
-		return d
-	})
+	}()
+	decompressor, _ = zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true))
 )
 
 type section struct {
@@ -58,7 +58,7 @@ func (s section) compressed() section {
 	if s.size < compressFrom || s.size != len(s.stored) {
 		return s
 	}
-	if packed := compressor().EncodeAll(s.stored, make([]byte, 0, s.size/2)); len(packed) < s.size {
+	if packed := compressor.EncodeAll(s.stored, make([]byte, 0, s.size/2)); len(packed) < s.size {
 		s.stored = packed
 	}
 	return s
@@ -75,7 +75,7 @@ func (s section) open() *reader {
 		return &reader{rest: string(s.stored)}
 	}
 	// The spare capacity lets the decoder copy in whole words.
-	plain, err := decompressor().DecodeAll(s.stored, make([]byte, 0, s.size+16))
+	plain, err := decompressor.DecodeAll(s.stored, make([]byte, 0, s.size+16))
 	if err != nil || len(plain) != s.size {
 		return &reader{damaged: true}
 	}

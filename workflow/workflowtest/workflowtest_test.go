@@ -49,6 +49,16 @@ func TestBackoffTakesNoTimeInABubble(t *testing.T) {
 	})
 }
 
+func TestLargeSheetsInSeveralBubbles(t *testing.T) {
+	for range 2 {
+		synctest.Test(t, func(t *testing.T) {
+			if result := workflowtest.Run(t, newProducts(t, nil), strings.NewReader("SKU\n"+strings.Repeat("BOLT-M8\n", 2000))); result.Succeeded != 2000 {
+				t.Errorf("the status is %+v", result.Status)
+			}
+		})
+	}
+}
+
 func TestPausedImportIsAResult(t *testing.T) {
 	result := workflowtest.Run(t, newProducts(t, map[string]error{"BOLT": importer.Misconfigured(errors.New("no table"))}), strings.NewReader("SKU\nBOLT\n"))
 	if result.State != workflow.Paused || result.Reason != "no table" || result.Row(2).State != workflow.RowPending {
