@@ -96,7 +96,8 @@ func TestPoisonRowIsIsolated(t *testing.T) {
 			return imp
 		}
 		id := r.submit(start(), numbered(1100), workflow.SubmitOptions{}) // its item spans two pages
-		for range 4 {                                                     // two to suspect the item, two to convict the row
+		// Two deaths make the item a suspect, and two more convict the row.
+		for range 4 {
 			<-died
 			start()
 		}
