@@ -22,19 +22,19 @@ lint:
 	CGO_ENABLED=0 $(GOLANGCI_LINT) run ./...
 
 bench:
-	CGO_ENABLED=0 $(GO) run ./internal/bench
+	CGO_ENABLED=0 $(GO) run ./internal/dev/bench
 
 chaos:
-	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES)
+	CGO_ENABLED=0 $(GO) run ./internal/dev/chaos -seed $(SEED) -schedules $(SCHEDULES)
 
 # Passes only if the chaos run fails against workers built without a safeguard.
 chaos-sabotage:
-	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage fence -patience 20s
-	CGO_ENABLED=0 $(GO) run ./internal/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage reconciler -patience 20s
+	CGO_ENABLED=0 $(GO) run ./internal/dev/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage fence -patience 20s
+	CGO_ENABLED=0 $(GO) run ./internal/dev/chaos -seed $(SEED) -schedules $(SCHEDULES) -sabotage reconciler -patience 20s
 
 dist:
 	rm -rf dist
-	CGO_ENABLED=0 $(GO) run ./internal/dist $(PLATFORMS)
+	CGO_ENABLED=0 $(GO) run ./internal/dev/dist $(PLATFORMS)
 
 clean:
 	rm -rf bin dist

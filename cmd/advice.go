@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
-	"github.com/rowstep/rowstep/internal/redisurl"
+	"github.com/rowstep/rowstep/cmd/internal/redisurl"
 	"github.com/rowstep/rowstep/workflow"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/importer/spec"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // loadImporter resolves an IMPORTER argument. A registered name comes before a

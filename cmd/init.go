@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rowstep/rowstep/cmd/internal/starter"
 	"github.com/rowstep/rowstep/internal/intake"
-	"github.com/rowstep/rowstep/internal/starter"
 	"github.com/rowstep/rowstep/workflow"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/cmd/internal/redisurl"
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/redisurl"
 	"github.com/rowstep/rowstep/workflow"
 )
 

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rowstep/rowstep/internal/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/workflow"
 )
 

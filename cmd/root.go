@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
-	"github.com/rowstep/rowstep/internal/telemetry"
+	"github.com/rowstep/rowstep/cmd/internal/telemetry"
 )
 
 const module = "github.com/rowstep/rowstep"

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/problem"
+	"github.com/rowstep/rowstep/internal/report/problem"
 )
 
 const tokenVariable = "ROWSTEP_TOKEN" //nolint:gosec // the name, not the token

@@ -10,7 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
-	"github.com/rowstep/rowstep/internal/redisurl"
+	"github.com/rowstep/rowstep/cmd/internal/redisurl"
 	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/embedded"
 )

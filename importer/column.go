@@ -8,7 +8,7 @@ import (
 
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // Type is a column's type.

@@ -5,9 +5,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 // cache keeps the pages that several small items share. Records never change, and

@@ -6,9 +6,9 @@ import (
 	"iter"
 
 	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 // CheckOptions are the [SubmitOptions] that bear on reading a file.

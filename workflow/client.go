@@ -11,8 +11,8 @@ import (
 	"github.com/oklog/ulid/v2"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/rowstep/rowstep/internal/tracker"
-	"github.com/rowstep/rowstep/internal/transport"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
+	"github.com/rowstep/rowstep/internal/engine/transport"
 	"github.com/rowstep/rowstep/tasks"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/rowstep/rowstep/internal/tracker"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
 
 // Pause stops an import from starting further rows. Calls under way return

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/barrier"
+	"github.com/rowstep/rowstep/internal/engine/barrier"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/internal/tracker"
-	"github.com/rowstep/rowstep/internal/workbook"
+	"github.com/rowstep/rowstep/internal/report/workbook"
 )
 
 // DeadLetter is a row that ran out of attempts, expired, or kills its worker. It

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/tracker"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
 
 // The kinds of error that a caller may want to tell apart, with [errors.Is].

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/barrier"
+	"github.com/rowstep/rowstep/internal/engine/barrier"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 const hookTimeout = 10 * time.Minute

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 // longestPause is the most that a call sleeps for a rate limit. For more, the

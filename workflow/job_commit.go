@@ -10,8 +10,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/internal/tracker"
 	"github.com/rowstep/rowstep/tasks"
 )
 

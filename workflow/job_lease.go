@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 func lost(err error) bool { return errors.Is(err, tracker.ErrLost) || gone(err) }

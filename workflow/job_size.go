@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/tracker"
 	"github.com/rowstep/rowstep/tasks"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/tracker"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
 
 // ListOptions select imports. Zero fields select all.

@@ -3,9 +3,9 @@ package workflow
 import (
 	"context"
 
-	"github.com/rowstep/rowstep/internal/barrier"
+	"github.com/rowstep/rowstep/internal/engine/barrier"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 // RetryOptions configures [Client.Retry].

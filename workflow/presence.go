@@ -9,7 +9,7 @@ import (
 	"github.com/oklog/ulid/v2"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/rowstep/rowstep/internal/tracker"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
 
 // aliveFor is how long after a heartbeat a worker counts as live.

@@ -6,8 +6,8 @@ import (
 	"io"
 
 	"github.com/rowstep/rowstep/internal/intake"
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // ReadOptions settle what a file leaves open. The zero value suits most files;

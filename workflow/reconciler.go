@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 // restFor is the longest that a finished import goes without a look. It bounds

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/workbook"
+	"github.com/rowstep/rowstep/internal/report/workbook"
 )
 
 // Format is a file format, spelled as its extension. The zero value means XLSX.

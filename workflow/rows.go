@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/internal/workbook"
+	"github.com/rowstep/rowstep/internal/report/workbook"
 )
 
 // RowState is what became of a row.

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/barrier"
+	"github.com/rowstep/rowstep/internal/engine/barrier"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 // RunOptions configures [Client.Run].

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 // source is rows with their outcomes: those of an import, or of a checked sheet.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/tracker"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
 
 // State is where an import stands.

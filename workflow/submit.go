@@ -15,11 +15,11 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/barrier"
+	"github.com/rowstep/rowstep/internal/engine/barrier"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/tracker"
 )
 
 // SubmitOptions describe one upload. All are optional.

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/tracker"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
 
 // Status returns where an import stands.

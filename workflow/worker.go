@@ -18,9 +18,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
+	"github.com/rowstep/rowstep/internal/engine/transport"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/tracker"
-	"github.com/rowstep/rowstep/internal/transport"
 	"github.com/rowstep/rowstep/tasks"
 )
 

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/scope"
 )
 
 // A node makes one value of a JSON body. It gives nil for a column that the

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/workflow"
 )
 

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/importer/httpstep"
+	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/testserver"
 )
 
 var (

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/environ"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/scope"
+	"github.com/rowstep/rowstep/internal/plan/environ"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 )
 
 // A record that has begun its elements waits for a busy server in place, up to

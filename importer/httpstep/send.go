@@ -15,7 +15,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/scope"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 )
 
 // defaultClient keeps a connection for each of a worker's concurrent calls,

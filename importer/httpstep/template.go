@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/environ"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/plan/environ"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/scope"
 )
 
 // A template is a text with {names} and ${VARIABLES}. It is split once, when it

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/scope"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/environ"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/plan/environ"
 	"github.com/rowstep/rowstep/internal/sqlrun"
 )
 

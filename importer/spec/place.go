@@ -13,7 +13,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/scope"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 )
 
 // A place in the file. Both count from 1, and column in runes.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // A reader stores the value of a node.

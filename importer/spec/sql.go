@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/scope"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/sqlrun"
 )
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // A rule rejects the rows for which its condition holds, while the sheet is read.

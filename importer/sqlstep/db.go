@@ -5,28 +5,28 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/ledger"
-	"github.com/rowstep/rowstep/internal/sqlconn"
 	"github.com/rowstep/rowstep/internal/sqlrun"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
 
 // DB is a database that steps write to. Make one for each *sql.DB and share it
 // between steps and importers. It is safe for concurrent use.
 type DB struct {
-	run     *sqlrun.DB
-	dialect sqlconn.Dialect
+	run  *sqlrun.DB
+	kind dialect.Dialect
 }
 
 // Postgres returns a DB over a PostgreSQL pool, which must use the driver of
 // github.com/jackc/pgx/v5/stdlib. Its OpenDBFromPool adapts a pgxpool.Pool.
-func Postgres(pool *sql.DB) *DB { return &DB{sqlrun.New(pool, sqlconn.Postgres), sqlconn.Postgres} }
+func Postgres(pool *sql.DB) *DB { return &DB{sqlrun.New(pool, dialect.Postgres), dialect.Postgres} }
 
 // SQLite returns a DB over a SQLite pool, which must use the driver of modernc.org/sqlite.
-func SQLite(pool *sql.DB) *DB { return &DB{sqlrun.New(pool, sqlconn.SQLite), sqlconn.SQLite} }
+func SQLite(pool *sql.DB) *DB { return &DB{sqlrun.New(pool, dialect.SQLite), dialect.SQLite} }
 
 // LedgerDDL returns the SQL that creates the ledger, for programs that keep
 // their schema in migrations. Otherwise the first step to run creates it.
-func (db *DB) LedgerDDL() string { return ledger.DDL(db.dialect) }
+func (db *DB) LedgerDDL() string { return ledger.DDL(db.kind) }
 
 // Prune removes the ledger entries of imports that have written nothing for
 // age. Such an import can no longer be reverted. Entries also go when their

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/importer/sqlstep"
-	"github.com/rowstep/rowstep/internal/golden"
+	"github.com/rowstep/rowstep/internal/dev/golden"
 )
 
 func TestLedgerDDLNeverChanges(t *testing.T) {

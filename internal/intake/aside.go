@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // asides notices rows that seem to be about the table rather than part of it.

@@ -1,6 +1,6 @@
 package intake
 
-import "github.com/rowstep/rowstep/internal/sheet"
+import "github.com/rowstep/rowstep/internal/intake/sheet"
 
 // A filler remembers the last value of each column that has fill_down.
 type filler struct {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // A former makes records of a table's rows, and judges each one by itself.

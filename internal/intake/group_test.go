@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/sheet"
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 )
 
 func orders() config {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // A header is one row of a sheet, matched against an importer's columns.

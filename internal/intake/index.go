@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rowstep/rowstep/internal/sheet"
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 )
 
 // A keyIndex numbers distinct keys from 0. It takes about 20 bytes a key beside

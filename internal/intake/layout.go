@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/sheet"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // check refuses a header under which the rows cannot be read.

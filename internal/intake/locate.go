@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/rowstep/rowstep/internal/sheet"
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 )
 
 // ErrEmpty refuses a file in which no cell holds anything.

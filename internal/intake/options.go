@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // Options settle what a file leaves open. The zero value suits most files.

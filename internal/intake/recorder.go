@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // A recorder judges records against each other, and writes them to pages.

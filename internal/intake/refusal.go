@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/rowstep/rowstep/internal/sheet"
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 )
 
 // A HeaderError is a refusal that another sheet, header row or mapping can mend.

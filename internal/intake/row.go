@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // overflowHeader stands in results above the cells that a line of a CSV file had

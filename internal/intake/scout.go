@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // A scout reads ahead for a value that settles how a column is written. It

@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/sheet"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/intake/sheet"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // A Source is a file that can be read more than once. It must be closed.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/rowstep/rowstep/internal/sheet"
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 )
 
 // ErrTemporaryFile is wrapped by errors that are no fault of the file being read.

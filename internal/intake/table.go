@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // A table is the part of a sheet that lies under its header.

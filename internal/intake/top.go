@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
-	"github.com/rowstep/rowstep/internal/sheet"
 )
 
 // A header is looked for among this many rows, not counting blank ones.

@@ -11,9 +11,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/rowstep/rowstep/internal/golden"
+	"github.com/rowstep/rowstep/internal/dev/golden"
+	"github.com/rowstep/rowstep/internal/dev/seeded"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/seeded"
 )
 
 var sample = []Entry{

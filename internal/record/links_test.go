@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/rowstep/rowstep/internal/golden"
+	"github.com/rowstep/rowstep/internal/dev/golden"
 )
 
 func TestLinksFormat(t *testing.T) {

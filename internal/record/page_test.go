@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rowstep/rowstep/internal/golden"
+	"github.com/rowstep/rowstep/internal/dev/golden"
 )
 
 var layout = &Layout{

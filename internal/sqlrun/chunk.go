@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rowstep/rowstep/internal/ledger"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
 
 const (
@@ -33,7 +33,7 @@ type chunk struct {
 	tasks   []task
 	origins []origin // by a statement's owner
 	inserts inserts
-	args    []sqlconn.Value // reused
+	args    []dialect.Value // reused
 	image   []byte          // reused
 }
 
@@ -54,7 +54,7 @@ type origin struct {
 	at        scope.At
 	action    *action
 	statement *statement        // if it is the user's
-	columns   []*sqlconn.Column // otherwise, those of its parameters
+	columns   []*dialect.Column // otherwise, those of its parameters
 	removes   bool              // it is a DELETE of ours
 }
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/scope"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 )
 
 // program is a compiled [Step].

@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/ledger"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
 
 const (
@@ -35,7 +35,7 @@ type DB struct {
 	// never. It must be set before the first use.
 	Keep time.Duration
 
-	conn   *sqlconn.DB
+	conn   *dialect.DB
 	tended atomic.Int64 // in Unix seconds
 
 	mu      sync.Mutex
@@ -44,24 +44,24 @@ type DB struct {
 }
 
 // New returns a DB over the caller's pool.
-func New(pool *sql.DB, dialect sqlconn.Dialect) *DB { return over(sqlconn.New(pool, dialect), 0) }
+func New(pool *sql.DB, kind dialect.Dialect) *DB { return over(dialect.New(pool, kind), 0) }
 
 // Lazy returns a DB that is opened on first use, from a URL of the form
 // postgres://… or sqlite:PATH. For the latter the caller links modernc.org/sqlite.
-func Lazy(url func() (string, error)) *DB { return over(sqlconn.Lazy(url), DefaultKeep) }
+func Lazy(url func() (string, error)) *DB { return over(dialect.Lazy(url), DefaultKeep) }
 
-func over(conn *sqlconn.DB, keep time.Duration) *DB {
+func over(conn *dialect.DB, keep time.Duration) *DB {
 	return &DB{Keep: keep, conn: conn, dryRuns: map[*plan.DryRun]*dryRun{}, actions: map[*plan.Plan][]*action{}}
 }
 
 // serial is [plan.Step.Serial]. A URL that cannot be read is an error of the first item.
 func (db *DB) serial() bool {
-	dialect, err := db.conn.Dialect()
-	return err == nil && dialect == sqlconn.SQLite
+	kind, err := db.conn.Dialect()
+	return err == nil && kind == dialect.SQLite
 }
 
 // transact commits what fn did unless it fails.
-func (db *DB) transact(ctx context.Context, opts sqlconn.Options, fn func(*sqlconn.Tx) error) error {
+func (db *DB) transact(ctx context.Context, opts dialect.Options, fn func(*dialect.Tx) error) error {
 	tx, err := db.conn.Begin(ctx, opts)
 	if err != nil {
 		return err
@@ -74,10 +74,10 @@ func (db *DB) transact(ctx context.Context, opts sqlconn.Options, fn func(*sqlco
 }
 
 // withLedger is transact for a transaction that needs the ledger's tables.
-func (db *DB) withLedger(ctx context.Context, opts sqlconn.Options, fn func(*sqlconn.Tx) error) error {
+func (db *DB) withLedger(ctx context.Context, opts dialect.Options, fn func(*dialect.Tx) error) error {
 	if now := time.Now(); now.Sub(time.Unix(db.tended.Load(), 0)) > tendEvery {
-		upkeep := sqlconn.Options{Lease: opts.Lease, Stop: opts.Stop, Turn: "ledger"}
-		err := db.transact(ctx, upkeep, func(tx *sqlconn.Tx) error {
+		upkeep := dialect.Options{Lease: opts.Lease, Stop: opts.Stop, Turn: "ledger"}
+		err := db.transact(ctx, upkeep, func(tx *dialect.Tx) error {
 			if err := ledger.Create(ctx, tx); err != nil {
 				return fmt.Errorf("creating the ledger's tables: %w", err)
 			}
@@ -96,30 +96,30 @@ func (db *DB) withLedger(ctx context.Context, opts sqlconn.Options, fn func(*sql
 
 // openBook has the next transaction look for the ledger again if it is gone, as
 // it is after someone has made the database anew.
-func (db *DB) openBook(ctx context.Context, tx *sqlconn.Tx, imp *plan.Import, step string, pass int, records []int) (*ledger.Book, error) {
+func (db *DB) openBook(ctx context.Context, tx *dialect.Tx, imp *plan.Import, step string, pass int, records []int) (*ledger.Book, error) {
 	book, err := ledger.Open(ctx, tx, imp, step, pass, records)
-	if err != nil && sqlconn.Classify(err).Class == sqlconn.Misconfigured {
+	if err != nil && dialect.Classify(err).Class == dialect.Misconfigured {
 		db.tended.Store(0)
-		return nil, &sqlconn.Error{Class: sqlconn.Stale, Err: err}
+		return nil, &dialect.Error{Class: dialect.Stale, Err: err}
 	}
 	return book, err
 }
 
 // Prune removes the ledger entries of imports not written to for age.
 func (db *DB) Prune(ctx context.Context, age time.Duration) error {
-	return db.ifLedger(ctx, func(tx *sqlconn.Tx) error { return ledger.Prune(ctx, tx, time.Now().Add(-age)) })
+	return db.ifLedger(ctx, func(tx *dialect.Tx) error { return ledger.Prune(ctx, tx, time.Now().Add(-age)) })
 }
 
 func (db *DB) purge(ctx context.Context, imp *plan.Import) error {
-	return db.ifLedger(ctx, func(tx *sqlconn.Tx) error { return ledger.Purge(ctx, tx, imp.Identity, imp.ID) })
+	return db.ifLedger(ctx, func(tx *dialect.Tx) error { return ledger.Purge(ctx, tx, imp.Identity, imp.ID) })
 }
 
 // ifLedger calls fn in a transaction, unless there is no ledger.
-func (db *DB) ifLedger(ctx context.Context, fn func(*sqlconn.Tx) error) error {
+func (db *DB) ifLedger(ctx context.Context, fn func(*dialect.Tx) error) error {
 	if db.conn.MissingFile() != "" {
 		return nil
 	}
-	return db.transact(ctx, sqlconn.Options{Lease: hookLease, Turn: "ledger"}, func(tx *sqlconn.Tx) error {
+	return db.transact(ctx, dialect.Options{Lease: hookLease, Turn: "ledger"}, func(tx *dialect.Tx) error {
 		if exists, err := ledger.Exists(ctx, tx); !exists {
 			return err
 		}
@@ -133,14 +133,14 @@ func halt(err error) error {
 	if _, halted := errors.AsType[*plan.Halt](err); halted || err == nil {
 		return err
 	}
-	switch class := sqlconn.Classify(err).Class; {
+	switch class := dialect.Classify(err).Class; {
 	case errors.Is(err, record.ErrNewerFormat), errors.Is(err, ledger.ErrOldPass), errors.Is(err, ledger.ErrOvertaken):
 		return &plan.Halt{Kind: plan.Unavailable, Err: err}
-	case class == sqlconn.Misconfigured, class == sqlconn.Stale, errors.Is(err, ledger.ErrDamaged):
+	case class == dialect.Misconfigured, class == dialect.Stale, errors.Is(err, ledger.ErrDamaged):
 		return &plan.Halt{Kind: plan.Misconfigured, Err: err}
-	case class == sqlconn.Locked, class == sqlconn.Deadlocked:
+	case class == dialect.Locked, class == dialect.Deadlocked:
 		return &plan.Halt{Kind: plan.Unavailable, Err: errors.New("another transaction is using what this step writes to")}
-	case class == sqlconn.Down:
+	case class == dialect.Down:
 		return &plan.Halt{Kind: plan.Unavailable, Err: unavailable(err)}
 	}
 	return err

@@ -7,20 +7,20 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
 // dryRun is the transaction that all of a dry run's steps share. It is never
 // committed, and so needs no ledger.
 type dryRun struct {
 	mu   sync.Mutex
-	tx   *sqlconn.Tx
+	tx   *dialect.Tx
 	lost bool
 }
 
 // rehearse runs the item in the dry run's transaction.
 func (r *runner) rehearse(ctx context.Context, j *job) error {
-	return r.db.inDryRun(ctx, j.Import.DryRun, j.Step.Timeout, func(tx *sqlconn.Tx) error {
+	return r.db.inDryRun(ctx, j.Import.DryRun, j.Step.Timeout, func(tx *dialect.Tx) error {
 		j.begin(tx)
 		if err := j.time(ctx, r.work); err != nil {
 			return err
@@ -30,7 +30,7 @@ func (r *runner) rehearse(ctx context.Context, j *job) error {
 }
 
 // inDryRun keeps what fn did, until the dry run ends, unless fn fails.
-func (db *DB) inDryRun(ctx context.Context, run *plan.DryRun, timeout time.Duration, fn func(*sqlconn.Tx) error) error {
+func (db *DB) inDryRun(ctx context.Context, run *plan.DryRun, timeout time.Duration, fn func(*dialect.Tx) error) error {
 	d := db.dryRun(run)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -68,7 +68,7 @@ func (d *dryRun) begin(ctx context.Context, db *DB, run *plan.DryRun) (err error
 	made := db.conn.MissingFile()
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, cancel) // only the wait to begin ends with the item
-	d.tx, err = db.conn.Begin(lasting, sqlconn.Options{Lease: hookLease})
+	d.tx, err = db.conn.Begin(lasting, dialect.Options{Lease: hookLease})
 	stop()
 	if err != nil {
 		cancel()

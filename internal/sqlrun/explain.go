@@ -11,9 +11,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/sqlconn"
-	"github.com/rowstep/rowstep/internal/sqltext"
+	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/sqltext"
 )
 
 func (o *origin) table() string {
@@ -47,14 +47,14 @@ func (o *origin) source(column string) *source {
 
 // pinpoint finds out which foreign key failed where the database does not say.
 // The record's earlier writes must still be there.
-func (c *chunk) pinpoint(ctx context.Context, v *sqlconn.Violation, from *origin) {
-	if v.Rule != sqlconn.ForeignKey || v.Other != "" || c.tx.Dialect != sqlconn.SQLite {
+func (c *chunk) pinpoint(ctx context.Context, v *dialect.Violation, from *origin) {
+	if v.Rule != dialect.ForeignKey || v.Other != "" || c.tx.Dialect != dialect.SQLite {
 		return
 	}
 	if from.removes || from.statement != nil && from.statement.Verb == "DELETE" {
-		v.Rule = sqlconn.Referenced
+		v.Rule = dialect.Referenced
 	} else if table, _ := c.table(ctx, from.table()); table != nil {
-		c.tx.NameMissingParent(ctx, table, v, func(column string) (value sqlconn.Value) {
+		c.tx.NameMissingParent(ctx, table, v, func(column string) (value dialect.Value) {
 			if s := from.source(column); s != nil {
 				value = s.value(from.at)
 			}
@@ -64,7 +64,7 @@ func (c *chunk) pinpoint(ctx context.Context, v *sqlconn.Violation, from *origin
 }
 
 // explain words a violation for the sheet's author. table and from may be nil.
-func explain(v *sqlconn.Violation, table *sqlconn.Table, from *origin) *plan.Rejection {
+func explain(v *dialect.Violation, table *dialect.Table, from *origin) *plan.Rejection {
 	if table != nil && v.Table != "" && !strings.EqualFold(table.Name, v.Table) { // a trigger wrote elsewhere
 		table, from = nil, nil
 	}
@@ -74,22 +74,22 @@ func explain(v *sqlconn.Violation, table *sqlconn.Table, from *origin) *plan.Rej
 	}
 	var predicate string
 	switch v.Rule {
-	case sqlconn.Raised:
+	case dialect.Raised:
 		return &plan.Rejection{Message: v.Message}
-	case sqlconn.Referenced:
+	case dialect.Referenced:
 		return &plan.Rejection{Message: "a row cannot be removed or given another key, because " + cmp.Or(v.Other, "another table") + " still refers to it"}
-	case sqlconn.NotNull:
+	case dialect.NotNull:
 		return explainBlank(where, strings.Join(columns, ", "), from)
-	case sqlconn.Unique:
+	case dialect.Unique:
 		if predicate = "is already in " + where; from != nil && from.action != nil && from.action.kind == syncing {
 			predicate = "is listed twice, or " + predicate
 		}
-	case sqlconn.ForeignKey:
+	case dialect.ForeignKey:
 		predicate = "is not in " + cmp.Or(v.Other, "the table that it refers to")
-	case sqlconn.Check:
+	case dialect.Check:
 		rule := table.Check(v.Constraint)
 		predicate, columns = fmt.Sprintf("breaks a rule of %s: %s", where, rule.Condition), rule.Columns
-	case sqlconn.Unfit:
+	case dialect.Unfit:
 		return explainUnfit(v, table, from)
 	}
 	var sources []*source
@@ -104,7 +104,7 @@ func explain(v *sqlconn.Violation, table *sqlconn.Table, from *origin) *plan.Rej
 	subject := cmp.Or(strings.Join(columns, ", "), "a value")
 	r := &plan.Rejection{Message: subject + " " + predicate, Cause: subject + " " + predicate}
 	if v.Values != "" {
-		r.Message = subject + " " + quote(sqlconn.String(v.Values)) + " " + predicate
+		r.Message = subject + " " + quote(dialect.String(v.Values)) + " " + predicate
 	}
 	return r
 }
@@ -123,7 +123,7 @@ func explainBlank(where, column string, from *origin) *plan.Rejection {
 // sized matches the types whose overflow PostgreSQL reports without the column.
 var sized = regexp.MustCompile(`^(character|numeric)[a-z ]*\((\d+)(?:,(\d+))?\)$`)
 
-func explainUnfit(v *sqlconn.Violation, table *sqlconn.Table, from *origin) *plan.Rejection {
+func explainUnfit(v *dialect.Violation, table *dialect.Table, from *origin) *plan.Rejection {
 	var s *source
 	switch {
 	case from == nil:
@@ -149,7 +149,7 @@ func explainUnfit(v *sqlconn.Violation, table *sqlconn.Table, from *origin) *pla
 }
 
 // overflow rejects a value that is too long or too large for its column.
-func overflow(column *sqlconn.Column, from *origin) *plan.Rejection {
+func overflow(column *dialect.Column, from *origin) *plan.Rejection {
 	s, m := from.source(column.Name), sized.FindStringSubmatch(column.Type)
 	if s == nil || m == nil {
 		return nil
@@ -187,10 +187,10 @@ func reject(s *source, message string) *plan.Rejection {
 	return &plan.Rejection{Message: message, Column: s.cell}
 }
 
-func quote(v sqlconn.Value) string {
+func quote(v dialect.Value) string {
 	const longest = 60
 	switch text := v.String(); {
-	case v.Kind == sqlconn.Null:
+	case v.Kind == dialect.Null:
 		return "(blank)"
 	case utf8.RuneCountInString(text) > longest:
 		return fmt.Sprintf("%.*q…", longest, text)

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/sqlconn"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // Export returns p's Export hook, which runs the query. The query may name
@@ -28,17 +28,17 @@ func (db *DB) Export(p *plan.Plan, query string) (func(context.Context, *plan.Im
 		if path := db.conn.MissingFile(); path != "" {
 			return fmt.Errorf("the database %s does not exist yet, so there is nothing to export", path)
 		}
-		return db.transact(ctx, sqlconn.Options{ReadOnly: true}, func(tx *sqlconn.Tx) error {
-			tx.Send(ctx, st.forms[tx.Dialect], st.args(nil, scope.At{Import: imp}), sqlconn.NoOwner, db.exportSink(p, emit))
+		return db.transact(ctx, dialect.Options{ReadOnly: true}, func(tx *dialect.Tx) error {
+			tx.Send(ctx, st.forms[tx.Dialect], st.args(nil, scope.At{Import: imp}), dialect.NoOwner, db.exportSink(p, emit))
 			return tx.Flush(ctx)
 		})
 	}, nil
 }
 
-func (db *DB) exportSink(p *plan.Plan, emit func([]string) error) sqlconn.Sink {
+func (db *DB) exportSink(p *plan.Plan, emit func([]string) error) dialect.Sink {
 	var columns []int
 	count := 0
-	return func(names []string, row []sqlconn.Value) (err error) {
+	return func(names []string, row []dialect.Value) (err error) {
 		if columns == nil {
 			columns, err = db.exportColumns(p, names)
 		}

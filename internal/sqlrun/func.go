@@ -8,7 +8,7 @@ import (
 
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
 // Func is a Go function that writes one record in a transaction.
@@ -26,7 +26,7 @@ func (db *DB) BindFunc(s *plan.Step, run, undo Func) {
 type caller struct {
 	fn  Func
 	job *job
-	tx  *sqlconn.Tx
+	tx  *dialect.Tx
 
 	mu      sync.Mutex // guards tx and the rest against a call that was abandoned
 	over    bool
@@ -87,20 +87,20 @@ func (k *caller) takeBack(ctx context.Context, err error) error {
 		k.trouble = misconfigured("step %s committed or rolled back its transaction, which it must leave open", k.job.Step.Name)
 		return &plan.Halt{}
 	}
-	e := &sqlconn.Error{}
+	e := &dialect.Error{}
 	if _, rejected := errors.AsType[*plan.Rejection](err); err != nil && !rejected {
-		e = sqlconn.Classify(err)
+		e = dialect.Classify(err)
 	}
 	lost := k.tx.Rewind(ctx)
 	switch {
-	case e.Class == sqlconn.Violated:
+	case e.Class == dialect.Violated:
 		if lost != nil {
 			k.trouble = errStartOver
 		}
 		return explain(e.Violation, nil, nil)
 	case lost != nil:
 		k.trouble = lost
-	case e.Class == sqlconn.Unknown, e.Class == sqlconn.TimedOut:
+	case e.Class == dialect.Unknown, e.Class == dialect.TimedOut:
 		return err
 	default:
 		k.trouble = e

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
 // job is an item on its way through a runner.
@@ -17,12 +17,12 @@ type job struct {
 	careful bool
 
 	// The rest belongs to the current transaction.
-	tx      *sqlconn.Tx
+	tx      *dialect.Tx
 	started time.Time
 	working time.Duration // in runner.work
 	halt    error         // to return after the commit
 	images  [][]byte      // for each call, what its undo needs
-	tables  map[string]*sqlconn.Table
+	tables  map[string]*dialect.Table
 }
 
 func (j *job) time(ctx context.Context, work func(context.Context, *job) error) error {
@@ -68,7 +68,7 @@ func (j *job) overdue() bool {
 }
 
 // table returns a table's definition as of this transaction, or nil.
-func (j *job) table(ctx context.Context, name string) (t *sqlconn.Table, err error) {
+func (j *job) table(ctx context.Context, name string) (t *dialect.Table, err error) {
 	if t = j.tables[name]; t == nil && name != "" {
 		defer func(since time.Time) { j.working -= time.Since(since) }(time.Now()) // every item needs it, whatever its size
 		t, err = j.tx.Table(ctx, name)

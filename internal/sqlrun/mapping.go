@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // mapping is a table's column with its source.

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/testserver"
 	"github.com/rowstep/rowstep/workflow"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver"
 )
 
 const frozenVariable = "SQLRUN_FROZEN_WORKER"

@@ -6,12 +6,12 @@ import (
 
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
 // upserted notes what became of one row.
-func (c *chunk) upserted(tg *target, u *upserted, key []sqlconn.Value, before, after [][]sqlconn.Value) error {
+func (c *chunk) upserted(tg *target, u *upserted, key []dialect.Value, before, after [][]dialect.Value) error {
 	t, n := u.task, len(tg.mapped)
 	if len(after) != 1 {
 		return &refusal{t, &plan.Rejection{Message: tg.table.Name + " does not keep the row under the key that it was given"}}
@@ -28,7 +28,7 @@ func (c *chunk) upserted(tg *target, u *upserted, key []sqlconn.Value, before, a
 		t.changes = append(t.changes, tg.change(key, width, before, after))
 	}
 	for i, m := range tg.mapped {
-		var old sqlconn.Value
+		var old dialect.Value
 		if len(before) > 0 {
 			old = before[0][i]
 		}
@@ -44,7 +44,7 @@ func (c *chunk) upserted(tg *target, u *upserted, key []sqlconn.Value, before, a
 }
 
 // identify sets the outputs and the record ID.
-func (tg *target) identify(call *plan.Call, returned []sqlconn.Value) {
+func (tg *target) identify(call *plan.Call, returned []dialect.Value) {
 	for i, name := range tg.returning {
 		call.SetOutput(output(name, returned[i]))
 	}
@@ -62,14 +62,14 @@ func (tg *target) field(m *mapping) string {
 }
 
 // shown spells a stored value as the sheet would have it.
-func shown(v sqlconn.Value, m *mapping) string {
-	if text, err := v.As(m.ref.Type, m.separator); err == nil && v.Kind != sqlconn.Text {
-		return sqlconn.FromSheet(m.ref.Type, text, m.separator).String()
+func shown(v dialect.Value, m *mapping) string {
+	if text, err := v.As(m.ref.Type, m.separator); err == nil && v.Kind != dialect.Text {
+		return dialect.FromSheet(m.ref.Type, text, m.separator).String()
 	}
 	return v.String()
 }
 
-func spell(values []sqlconn.Value, separator string) string {
+func spell(values []dialect.Value, separator string) string {
 	if len(values) == 1 {
 		return values[0].String()
 	}
@@ -89,7 +89,7 @@ func (c *chunk) listName(tg *target) string {
 }
 
 // list spells children for a dry run's changes.
-func (tg *target) list(rows [][]sqlconn.Value) string {
+func (tg *target) list(rows [][]dialect.Value) string {
 	texts := make([]string, len(rows))
 	for i, row := range rows {
 		texts[i] = spell(row[len(tg.by):len(tg.mapped)], " ")

@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/ledger"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
 
 // maxTries bounds the transactions that an item starts without getting further.
@@ -55,13 +55,13 @@ func (r *runner) run(ctx context.Context, it *plan.Item) error {
 			continue
 		}
 		clear(it.Outcomes)
-		class := sqlconn.Classify(err).Class
-		if class == sqlconn.Deadlocked {
+		class := dialect.Classify(err).Class
+		if class == dialect.Deadlocked {
 			r.deadlocked.Store(true)
 		}
-		again := class == sqlconn.Deadlocked || class == sqlconn.Stale || errors.Is(err, ledger.ErrOvertaken)
+		again := class == dialect.Deadlocked || class == dialect.Stale || errors.Is(err, ledger.ErrOvertaken)
 		switch tries++; {
-		case errors.Is(err, sqlconn.ErrStopped):
+		case errors.Is(err, dialect.ErrStopped):
 			return nil
 		case !again || tries > maxTries || ctx.Err() != nil:
 			return halt(err)
@@ -69,9 +69,9 @@ func (r *runner) run(ctx context.Context, it *plan.Item) error {
 	}
 }
 
-func (j *job) begin(tx *sqlconn.Tx) {
+func (j *job) begin(tx *dialect.Tx) {
 	j.halt, j.working = nil, 0
-	j.tx, j.started, j.images, j.tables = tx, time.Now(), make([][]byte, len(j.Calls)), map[string]*sqlconn.Table{}
+	j.tx, j.started, j.images, j.tables = tx, time.Now(), make([][]byte, len(j.Calls)), map[string]*dialect.Table{}
 }
 
 // pace tells the engine of less work than was done, the more a transaction itself
@@ -86,7 +86,7 @@ func (r *runner) pace(j *job) {
 
 // commit runs the item in one transaction with its ledger entries.
 func (r *runner) commit(ctx context.Context, j *job) error {
-	opts := sqlconn.Options{Lease: j.Lease, Timeout: j.Step.Timeout, Turn: r.turn, Stop: j.Stop}
+	opts := dialect.Options{Lease: j.Lease, Timeout: j.Step.Timeout, Turn: r.turn, Stop: j.Stop}
 	if opts.Turn == "" && r.deadlocked.Load() {
 		opts.Turn = j.Import.Plan.Name + " " + j.Step.Name
 	}
@@ -94,7 +94,7 @@ func (r *runner) commit(ctx context.Context, j *job) error {
 	for i := range j.Calls {
 		records[i] = j.Calls[i].Record.Index
 	}
-	return r.db.withLedger(ctx, opts, func(tx *sqlconn.Tx) error {
+	return r.db.withLedger(ctx, opts, func(tx *dialect.Tx) error {
 		j.begin(tx)
 		book, err := r.db.openBook(ctx, tx, j.Import, j.Step.Name, j.Pass, records)
 		if err != nil {

@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
 // source is where a bound value comes from: a name, or a constant.
 type source struct {
 	ref      scope.Ref
-	constant *sqlconn.Value
+	constant *dialect.Value
 	// title is what the sheet's author calls it.
 	title     string
 	cell      string // the name of the column that it comes from, if any
@@ -30,18 +30,18 @@ type source struct {
 var numberPattern = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
 // constant reads 'text', 12.5, true, false or null.
-func constant(text string) (v sqlconn.Value, ok bool) {
+func constant(text string) (v dialect.Value, ok bool) {
 	switch lower := strings.ToLower(text); {
 	case len(text) >= 2 && text[0] == '\'' && text[len(text)-1] == '\'':
-		return sqlconn.String(strings.ReplaceAll(text[1:len(text)-1], "''", "'")), true
+		return dialect.String(strings.ReplaceAll(text[1:len(text)-1], "''", "'")), true
 	case lower == "true", lower == "false":
-		return sqlconn.FromSheet(record.Boolean, lower, ""), true
+		return dialect.FromSheet(record.Boolean, lower, ""), true
 	case numberPattern.MatchString(text):
 		if whole, err := record.Integer.Literal(text); err == nil {
-			return sqlconn.FromSheet(record.Integer, whole, ""), true
+			return dialect.FromSheet(record.Integer, whole, ""), true
 		}
 		number, err := record.Decimal.Literal(text)
-		return sqlconn.FromSheet(record.Decimal, number, ""), err == nil
+		return dialect.FromSheet(record.Decimal, number, ""), err == nil
 	default:
 		return v, lower == "null"
 	}
@@ -88,12 +88,12 @@ func (c *compiler) trace(s *source) {
 	}
 }
 
-func (s *source) value(at scope.At) sqlconn.Value {
+func (s *source) value(at scope.At) dialect.Value {
 	if s.constant != nil {
 		return *s.constant
 	}
 	v := s.ref.Get(at)
-	return sqlconn.FromSheet(v.Type, v.Text, s.separator)
+	return dialect.FromSheet(v.Type, v.Text, s.separator)
 }
 
 // given reports whether the value is neither a blank nor a default.

@@ -8,20 +8,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/ledger"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/sqlconn"
-	"github.com/rowstep/rowstep/internal/sqltext"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
+	"github.com/rowstep/rowstep/internal/sqlrun/sqltext"
 )
 
 // statement is one of the user's own, with a source for each parameter.
 type statement struct {
 	sqltext.Statement
 	sources []*source
-	forms   [2]*sqlconn.Stmt // by dialect
+	forms   [2]*dialect.Stmt // by kind
 	// waits means that it binds an output that may still be on its way.
 	waits bool
 }
@@ -67,7 +67,7 @@ func (c *compiler) statements(setting string, texts []string) ([]*statement, err
 				}
 				st.sources, st.waits = append(st.sources, s), st.waits || s.fresh
 			}
-			st.forms = [2]*sqlconn.Stmt{st.form(sqlconn.Postgres), st.form(sqlconn.SQLite)}
+			st.forms = [2]*dialect.Stmt{st.form(dialect.Postgres), st.form(dialect.SQLite)}
 			if all = append(all, st); st.Returns {
 				c.declare(st.Outputs)
 			}
@@ -76,22 +76,22 @@ func (c *compiler) statements(setting string, texts []string) ([]*statement, err
 	return all, nil
 }
 
-func (st *statement) form(dialect sqlconn.Dialect) *sqlconn.Stmt {
-	form := &sqlconn.Stmt{Slow: !st.OnlyAdds || st.Selects}
+func (st *statement) form(kind dialect.Dialect) *dialect.Stmt {
+	form := &dialect.Stmt{Slow: !st.OnlyAdds || st.Selects}
 	form.SQL = st.Render(func(i int) string {
 		p, typ := st.Params[i], st.sources[i].ref.Type
 		if p.Column != "" || p.Cast { // the statement says what it is
 			typ = record.Text
 		}
 		if form.Types = append(form.Types, typ); p.Ordered {
-			return dialect.TypedPlaceholder(i, typ)
+			return kind.TypedPlaceholder(i, typ)
 		}
-		return dialect.Placeholder(i)
+		return kind.Placeholder(i)
 	})
 	return form
 }
 
-func (st *statement) args(args []sqlconn.Value, at scope.At) []sqlconn.Value {
+func (st *statement) args(args []dialect.Value, at scope.At) []dialect.Value {
 	for _, s := range st.sources {
 		args = append(args, s.value(at))
 	}
@@ -123,7 +123,7 @@ func (c *chunk) send(ctx context.Context, a *action, statements []*statement, t 
 				return err
 			}
 		}
-		var sink sqlconn.Sink
+		var sink dialect.Sink
 		if st.Returns {
 			if got == nil {
 				got = &returned{action: a, task: t, at: at, change: len(t.changes) - 1}
@@ -145,9 +145,9 @@ type returned struct {
 	outputs []outcome.Output
 }
 
-func (r *returned) sink(st *statement) sqlconn.Sink {
+func (r *returned) sink(st *statement) dialect.Sink {
 	rows := 0
-	return func(names []string, row []sqlconn.Value) error {
+	return func(names []string, row []dialect.Value) error {
 		if row != nil {
 			if rows++; rows == 1 {
 				r.take(st, names, row)
@@ -167,7 +167,7 @@ func (r *returned) sink(st *statement) sqlconn.Sink {
 	}
 }
 
-func (r *returned) take(st *statement, names []string, row []sqlconn.Value) {
+func (r *returned) take(st *statement, names []string, row []dialect.Value) {
 	if st.Outputs != nil { // as written, whatever the database makes of the letter case
 		names = st.Outputs
 	}
@@ -189,8 +189,8 @@ func (r *returned) set(o outcome.Output) {
 	}
 }
 
-func output(name string, v sqlconn.Value) outcome.Output {
-	if v.Kind != sqlconn.Text {
+func output(name string, v dialect.Value) outcome.Output {
+	if v.Kind != dialect.Text {
 		if text, err := v.As(v.Type(), ""); err == nil {
 			return outcome.Output{Name: name, Type: v.Type(), Value: text}
 		}

@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
 // family is a parent with the children that a record lists.
 type family struct {
 	task     *task
-	key      []sqlconn.Value
+	key      []dialect.Value
 	children []child
 	// assumed means that the list is the column's default.
 	assumed bool
@@ -23,7 +23,7 @@ type family struct {
 type child struct {
 	at     scope.At
 	row    []cell
-	stored []sqlconn.Value // the row that it is already, if any
+	stored []dialect.Value // the row that it is already, if any
 }
 
 func (c *chunk) sync(ctx context.Context, a *action, tasks []task) error {
@@ -73,7 +73,7 @@ func (tg *target) family(t *task) (f family, err error) {
 	err = tg.places(t, func(at scope.At) error {
 		row := cells(parent, tg.mapped[len(parent):], at)
 		for i := len(parent); i < len(row); i++ { // what a default would fill in stays as it is
-			if m := tg.mapped[i]; !m.given(at) && (row[i].Kind != sqlconn.Null || tg.read[i].HasDefault) {
+			if m := tg.mapped[i]; !m.given(at) && (row[i].Kind != dialect.Null || tg.read[i].HasDefault) {
 				row[i].firm = false
 			}
 		}
@@ -86,11 +86,11 @@ func (tg *target) family(t *task) (f family, err error) {
 }
 
 func (c *chunk) syncWave(ctx context.Context, tg *target, families []family) error {
-	keys := make([][]sqlconn.Value, len(families))
+	keys := make([][]dialect.Value, len(families))
 	for i := range families {
 		keys[i] = families[i].key
 	}
-	search := sqlconn.Search{Table: tg.table, By: tg.read[:len(tg.by)], Columns: tg.read, Lock: true}
+	search := dialect.Search{Table: tg.table, By: tg.read[:len(tg.by)], Columns: tg.read, Lock: true}
 	before, err := c.find(ctx, search, keys)
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func (c *chunk) syncWave(ctx context.Context, tg *target, families []family) err
 
 // reconcile sends what turns the stored rows into the family's children, and
 // reports whether there was anything.
-func (c *chunk) reconcile(ctx context.Context, tg *target, f *family, stored [][]sqlconn.Value) (wrote bool) {
+func (c *chunk) reconcile(ctx context.Context, tg *target, f *family, stored [][]dialect.Value) (wrote bool) {
 	from := origin{task: f.task, action: tg.action}
 	for _, row := range tg.match(f.children, stored) {
 		c.remove(ctx, tg.table, row, from)
@@ -151,7 +151,7 @@ func (c *chunk) reconcile(ctx context.Context, tg *target, f *family, stored [][
 }
 
 // match gives each child the stored row that it is, and returns the rows left over.
-func (tg *target) match(children []child, stored [][]sqlconn.Value) (left [][]sqlconn.Value) {
+func (tg *target) match(children []child, stored [][]dialect.Value) (left [][]dialect.Value) {
 	if len(children) == 0 || len(stored) == 0 {
 		return stored
 	}
@@ -161,7 +161,7 @@ func (tg *target) match(children []child, stored [][]sqlconn.Value) (left [][]sq
 	}
 	// Rows are sorted into buckets by their plain values, so that long lists stay linear.
 	plain := slices.DeleteFunc(slices.Clone(compared), func(i int) bool {
-		return slices.ContainsFunc(children, func(ch child) bool { return !ch.row[i].firm || ch.row[i].Kind > sqlconn.Decimal })
+		return slices.ContainsFunc(children, func(ch child) bool { return !ch.row[i].firm || ch.row[i].Kind > dialect.Decimal })
 	})
 	buckets, taken := make(map[string][]int, len(stored)), make([]bool, len(stored))
 	for n, row := range stored {
@@ -200,7 +200,7 @@ func bucket(columns []int, text func(int) string) string {
 }
 
 // sameRows compares the first n columns of two sets of rows.
-func sameRows(a, b [][]sqlconn.Value, n int) bool {
+func sameRows(a, b [][]dialect.Value, n int) bool {
 	if len(a) != len(b) {
 		return false
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rowstep/rowstep/internal/ledger"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
 
 // undone is a change that is being taken back.
@@ -85,7 +85,7 @@ func (c *chunk) restore(ctx context.Context, changes []undone) error {
 	if err != nil {
 		return err
 	}
-	keys := make([][]sqlconn.Value, len(changes))
+	keys := make([][]dialect.Value, len(changes))
 	for i, u := range changes {
 		if keys[i] = u.Key; !slices.Equal(u.Columns, widest.Columns[:len(u.Columns)]) {
 			if err := c.restore(ctx, changes[:len(changes)/2]); err != nil {
@@ -94,7 +94,7 @@ func (c *chunk) restore(ctx context.Context, changes []undone) error {
 			return c.restore(ctx, changes[len(changes)/2:])
 		}
 	}
-	search := sqlconn.Search{Table: table, By: columns[:len(widest.Key)], Columns: slices.Concat(columns, table.Locator), Lock: true}
+	search := dialect.Search{Table: table, By: columns[:len(widest.Key)], Columns: slices.Concat(columns, table.Locator), Lock: true}
 	now, err := c.find(ctx, search, keys)
 	if err != nil {
 		return err
@@ -111,20 +111,20 @@ func (c *chunk) restore(ctx context.Context, changes []undone) error {
 	return nil
 }
 
-func (c *chunk) putBack(ctx context.Context, table *sqlconn.Table, columns []*sqlconn.Column, u undone, now [][]sqlconn.Value) {
+func (c *chunk) putBack(ctx context.Context, table *dialect.Table, columns []*dialect.Column, u undone, now [][]dialect.Value) {
 	identity := identity(table, columns, len(u.Key))
-	missing := map[string][][]sqlconn.Value{}
+	missing := map[string][][]dialect.Value{}
 	for _, row := range u.Before {
 		missing[identity(row)] = append(missing[identity(row)], row)
 	}
-	take := func(id string) (row []sqlconn.Value) {
+	take := func(id string) (row []dialect.Value) {
 		if rows := missing[id]; len(rows) > 0 {
 			row, missing[id] = rows[0], rows[1:]
 		}
 		return row
 	}
 	from := origin{task: u.task}
-	was := make([][]sqlconn.Value, len(now))
+	was := make([][]dialect.Value, len(now))
 	for i, row := range now {
 		if was[i] = take(identity(row)); was[i] == nil {
 			c.remove(ctx, table, row, from)
@@ -149,12 +149,12 @@ func (c *chunk) putBack(ctx context.Context, table *sqlconn.Table, columns []*sq
 }
 
 // identity returns what tells apart the rows that share their first keyWidth columns.
-func identity(table *sqlconn.Table, columns []*sqlconn.Column, keyWidth int) func([]sqlconn.Value) string {
+func identity(table *dialect.Table, columns []*dialect.Column, keyWidth int) func([]dialect.Value) string {
 	if table.Unique(columns[:keyWidth]) {
-		return func([]sqlconn.Value) string { return "" }
+		return func([]dialect.Value) string { return "" }
 	}
-	return func(row []sqlconn.Value) string {
-		var values []sqlconn.Value
+	return func(row []dialect.Value) string {
+		var values []dialect.Value
 		for i, column := range columns {
 			if table.Primary == nil || slices.Contains(table.Primary, column) {
 				values = append(values, row[i])
@@ -164,7 +164,7 @@ func identity(table *sqlconn.Table, columns []*sqlconn.Column, keyWidth int) fun
 	}
 }
 
-func changedSince(table *sqlconn.Table, u undone, now [][]sqlconn.Value) error {
+func changedSince(table *dialect.Table, u undone, now [][]dialect.Value) error {
 	cause := "the row in " + table.Name + " was changed after the import, so it is left as it is"
 	detail := fmt.Sprintf("the rows for %q are no longer those that the import left", spell(u.Key, ", "))
 	if len(now) == 0 {

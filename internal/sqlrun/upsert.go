@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rowstep/rowstep/internal/scope"
-	"github.com/rowstep/rowstep/internal/sqlconn"
+	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
 // trustedStreak is the number of new keys in a row after which the next are taken
@@ -25,7 +25,7 @@ type upserted struct {
 // wave is upserts that can be looked up together: no two write the same row.
 type wave struct {
 	rows  []upserted
-	keys  [][]sqlconn.Value
+	keys  [][]dialect.Value
 	first map[string]int // in rows, by the key's fingerprint
 }
 
@@ -57,7 +57,7 @@ func (c *chunk) upsert(ctx context.Context, a *action, tasks []task) error {
 	return c.upsertWave(ctx, tg, &w)
 }
 
-func (w *wave) add(u upserted, key []sqlconn.Value) bool {
+func (w *wave) add(u upserted, key []dialect.Value) bool {
 	id := fingerprint(key)
 	if first, seen := w.first[id]; !seen {
 		u.key, w.first[id], w.keys = len(w.keys), len(w.rows), append(w.keys, key)
@@ -71,8 +71,8 @@ func (w *wave) add(u upserted, key []sqlconn.Value) bool {
 // upsertWave leaves the wave empty.
 func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) (err error) {
 	by, quick := tg.read[:len(tg.by)], tg.table.Plain
-	narrow := sqlconn.Search{Table: tg.table, By: by, Columns: slices.Concat(tg.read[:len(tg.mapped)], tg.read[len(tg.names):]), Lock: true}
-	before := make([][][]sqlconn.Value, len(w.keys))
+	narrow := dialect.Search{Table: tg.table, By: by, Columns: slices.Concat(tg.read[:len(tg.mapped)], tg.read[len(tg.names):]), Lock: true}
+	before := make([][][]dialect.Value, len(w.keys))
 	if !quick || !tg.own || tg.streak.Load() < trustedStreak || c.lookFirst || len(c.tasks) == 1 {
 		if before, err = c.find(ctx, narrow, w.keys); err != nil {
 			return err
@@ -107,8 +107,8 @@ func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) (err error)
 
 // write returns the wave's keys twice, with nil for those that it did not create
 // and for those that it did not update.
-func (c *chunk) write(ctx context.Context, tg *target, w *wave, before [][][]sqlconn.Value) (created, updated [][]sqlconn.Value) {
-	created, updated = make([][]sqlconn.Value, len(w.keys)), make([][]sqlconn.Value, len(w.keys))
+func (c *chunk) write(ctx context.Context, tg *target, w *wave, before [][][]dialect.Value) (created, updated [][]dialect.Value) {
+	created, updated = make([][]dialect.Value, len(w.keys)), make([][]dialect.Value, len(w.keys))
 	for _, u := range w.rows {
 		from, key := origin{task: u.task, at: u.at, action: tg.action}, w.keys[u.key]
 		if u.repeat {
@@ -125,25 +125,25 @@ func (c *chunk) write(ctx context.Context, tg *target, w *wave, before [][][]sql
 }
 
 // readCreated is find, but for the rows that their INSERT has returned.
-func (c *chunk) readCreated(ctx context.Context, tg *target, keys [][]sqlconn.Value) ([][][]sqlconn.Value, error) {
-	var returned [][]sqlconn.Value
+func (c *chunk) readCreated(ctx context.Context, tg *target, keys [][]dialect.Value) ([][][]dialect.Value, error) {
+	var returned [][]dialect.Value
 	if c.inserts.returning != nil {
 		if err := c.tx.Flush(ctx); err != nil {
 			return nil, err
 		}
 		returned = c.inserts.returned
 	}
-	known := make([][][]sqlconn.Value, len(keys))
+	known := make([][][]dialect.Value, len(keys))
 	for i, key := range keys {
 		if key == nil || len(returned) == 0 {
 			continue
 		}
-		if slices.EqualFunc(returned[0][:len(key)], key, sqlconn.Value.Holds) { // their order is not promised
+		if slices.EqualFunc(returned[0][:len(key)], key, dialect.Value.Holds) { // their order is not promised
 			known[i], keys[i] = returned[:1], nil
 		}
 		returned = returned[1:]
 	}
-	found, err := c.find(ctx, sqlconn.Search{Table: tg.table, By: tg.read[:len(tg.by)], Columns: tg.read}, keys)
+	found, err := c.find(ctx, dialect.Search{Table: tg.table, By: tg.read[:len(tg.by)], Columns: tg.read}, keys)
 	for i := range known {
 		if known[i] == nil {
 			known[i] = found[i]

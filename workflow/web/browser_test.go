@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/xuri/excelize/v2"
 
-	"github.com/rowstep/rowstep/internal/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/workflow/web"
 )
 

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"os"
 
-	"github.com/rowstep/rowstep/internal/problem"
+	"github.com/rowstep/rowstep/internal/report/problem"
 )
 
 // An upload is a multipart form that has been received. Its file waits on disk,

@@ -12,7 +12,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/rowstep/rowstep/internal/problem"
+	"github.com/rowstep/rowstep/internal/report/problem"
 	"github.com/rowstep/rowstep/workflow"
 )
 

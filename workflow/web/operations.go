@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/problem"
+	"github.com/rowstep/rowstep/internal/report/problem"
 	"github.com/rowstep/rowstep/workflow"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/rowstep/rowstep/internal/intake"
-	"github.com/rowstep/rowstep/internal/sheet"
+	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/workflow"
 )
 

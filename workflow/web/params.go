@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rowstep/rowstep/internal/problem"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/report/problem"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
 // maxFormBytes limits all of a form but its file.

@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/rowstep/rowstep/internal/intake"
-	"github.com/rowstep/rowstep/internal/problem"
+	"github.com/rowstep/rowstep/internal/report/problem"
 	"github.com/rowstep/rowstep/workflow"
 )
 

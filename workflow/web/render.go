@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/problem"
+	"github.com/rowstep/rowstep/internal/report/problem"
 )
 
 //go:embed templates static openapi.yaml

@@ -10,8 +10,8 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/problem"
-	"github.com/rowstep/rowstep/internal/suggest"
+	"github.com/rowstep/rowstep/internal/report/problem"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
 	"github.com/rowstep/rowstep/workflow"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/rowstep/rowstep/internal/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/workflow/web"
 )
 

@@ -1,0 +1,170 @@
+package starter
+
+import (
+	"cmp"
+	"encoding/csv"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+	"pgregory.net/rapid"
+
+	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/importer/spec"
+	"github.com/rowstep/rowstep/internal/dev/seeded"
+	"github.com/rowstep/rowstep/internal/intake"
+	"github.com/rowstep/rowstep/internal/plan"
+)
+
+func must(t rapid.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// start returns the starter importer, having checked that every row of its own file is valid.
+func start(t *testing.T, file string, opts intake.Options) (string, *importer.Importer) {
+	t.Helper()
+	var yaml strings.Builder
+	must(t, Write(t.Context(), &yaml, "Price list.csv", strings.NewReader(file), opts))
+	imp, err := spec.Parse("starter.yaml", []byte(yaml.String()))
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &yaml)
+	}
+	s, err := intake.Read(t.Context(), &plan.Import{Plan: plan.Of(imp)}, strings.NewReader(file), opts)
+	must(t, err)
+	defer s.Close()
+	if len(s.Invalid) > 0 || strings.Contains(strings.Join(s.Warnings, ""), "ignoring") {
+		t.Fatalf("invalid: %v; warnings: %q\n%s", s.Invalid, s.Warnings, &yaml)
+	}
+	return yaml.String(), imp
+}
+
+func has(t *testing.T, yaml string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(yaml, part) {
+			t.Errorf("there is no %q in\n%s", part, yaml)
+		}
+	}
+}
+
+func TestTypesAreInferred(t *testing.T) {
+	const identifier = "}  # an identifier: text keeps every digit"
+	for _, c := range []struct{ header, values, want string }{
+		{"", "1|-20||3", ", type: integer}"},
+		{"", "1|2,5|1.234", ", type: decimal}"},
+		{"price", "1|2", ", type: decimal}"},
+		{"", "yes|No", ", type: boolean}"},
+		{"", "F|F", "}"},
+		{"", "3.4.2026|25.3.2026", ", type: date}"},
+		{"", "2026-03-25|2026-03-25 14:30", ", type: datetime}"},
+		{"", "1|007", identifier},
+		{"", "8712345678901", identifier},
+		{"", "+4930123456", identifier},
+		{"zip", "10115", identifier},
+		{"", "1.234", `}  # "1.234" can be read in two ways; for type: decimal, run with --decimal`},
+		{"", "3/4/2026", `}  # "3/4/2026" can be read in two ways; for type: date, run with --date-order`},
+		{"", "1|n/a|2.5|3|4", `}  # would be type: decimal, but row 3 has "n/a"`},
+		{"", "1|one|two", "}"},
+		{"", "", "}  # blank in every row"},
+	} {
+		header := cmp.Or(c.header, "value")
+		yaml, _ := start(t, "label;"+header+"\na;"+strings.ReplaceAll(c.values, "|", "\na;"), intake.Options{})
+		has(t, yaml, "  - {name: "+header+c.want+"\n")
+	}
+}
+
+func TestKeyIsInferred(t *testing.T) {
+	for file, want := range map[string]string{
+		"Name,SKU\nBolt,A\nBolt,B":          "key: sku ",
+		"Item no.,Name\n1,Bolt\n2,Nut":      "key: item_no ",
+		"Name,E-Mail\nAl,a@x\nAl,b@x":       "key: e_mail ",
+		"Name,Customer ID\nBolt,1\nNut,2":   "INSERT INTO",
+		"SKU,Name\nA,Bolt\nA,Nut":           "# not the key: row 3 repeats a value",
+		"Name,SKU\nBolt,A\nNut\nPin,C":      "# not the key: it is blank in row 3",
+		"SKU,Name\nA,Bolt\nSKU,Name\nB,Nut": "key: sku ",
+	} {
+		yaml, _ := start(t, file, intake.Options{})
+		has(t, yaml, want)
+	}
+}
+
+func TestOptionsAndDoubtsAreInTheHeading(t *testing.T) {
+	yaml, _ := start(t, "A;1.234\nB;2.345\n", intake.Options{NoHeader: true, Decimal: "comma"})
+	has(t, yaml, "rowstep run price_list.yaml 'Price list.csv' --decimal comma --no-header\n", "{name: column_b, title: Column B, type: integer}")
+	yaml, _ = start(t, "A,12\nB,13\n", intake.Options{})
+	has(t, yaml, "# Row 1 is taken as the header")
+}
+
+func TestWorkbook(t *testing.T) {
+	f := excelize.NewFile()
+	must(t, f.SetCellValue("Sheet1", "A1", "Cover"))
+	_, err := f.NewSheet("Data")
+	must(t, err)
+	must(t, f.SetCellValue("Data", "A1", "Spring list"))
+	must(t, f.SetSheetRow("Data", "A3", &[]any{"Item no", "Depot", "Weight", "Since", "Sold"}))
+	must(t, f.SetSheetRow("Data", "A4", &[]any{17, 6791, 1.234, time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), true, "ask"}))
+	code, err := f.NewStyle(&excelize.Style{CustomNumFmt: new("00000")})
+	must(t, err)
+	must(t, f.SetCellStyle("Data", "B4", "B4", code))
+	file, err := f.WriteToBuffer()
+	must(t, err)
+	yaml, _ := start(t, file.String(), intake.Options{})
+	has(t, yaml, "Item no, required: true}", "Depot}  # an identifier", "Weight, type: decimal", "Since, type: date}", "Sold, type: boolean", "Column F}")
+}
+
+func TestMergedColumnsAreFilledDown(t *testing.T) {
+	f := excelize.NewFile()
+	for i, row := range [][]any{{"Main\u00a0group", "Note", "Name"}, {"Bolts", "new", "M4"}, {nil, nil, "M5"}, {"Nuts", nil, "M4"}} {
+		must(t, f.SetSheetRow("Sheet1", "A"+strconv.Itoa(i+1), &row))
+	}
+	must(t, f.MergeCell("Sheet1", "A2", "A3"))
+	must(t, f.MergeCell("Sheet1", "B2", "B3"))
+	file, err := f.WriteToBuffer()
+	must(t, err)
+	yaml, _ := start(t, file.String(), intake.Options{})
+	has(t, yaml, "title: Main group, fill_down: true}", "title: Note}  # has merged cells")
+}
+
+func TestAnyHeadersGiveAWorkingImporter(t *testing.T) {
+	awkward := []string{
+		"", "id", "ID", "Name", "name ", "Column Z", "Price €", "Price $", "Größe", "価格", "कीमत", "2026", "#", "%", "-",
+		"select", "order", "row", "index", "null", "No", "y", "import_id", "sheet row", "rowid", "a:b", "a\nb", `"x"`, "${HOME}", "{a}", "😀", "\x1b[0m",
+		strings.Repeat("long ", 30), strings.Repeat("long ", 31),
+	}
+	seeded.Check(t, func(rt *rapid.T) {
+		headers := append(rapid.SliceOfN(rapid.SampledFrom(awkward), 1, 12).Draw(rt, "headers"), "last")
+		var file strings.Builder
+		must(rt, csv.NewWriter(&file).WriteAll([][]string{headers, strings.Fields(strings.Repeat("v ", len(headers)))}))
+		if _, imp := start(t, file.String(), intake.Options{HeaderRow: 1}); len(plan.Of(imp).Columns) != len(headers) {
+			rt.Fatalf("the columns are %q", plan.Of(imp).ColumnNames())
+		}
+	})
+}
+
+func TestImporterName(t *testing.T) {
+	for file, want := range map[string]string{
+		"in/Prüfliste März.xlsx": "prufliste_marz", "2026.csv": "sheet_2026", "価格.csv": "sheet", "sqlite_x.csv": "sheet_sqlite_x",
+	} {
+		if got := importerName(file); got != want {
+			t.Errorf("%s gives %s, want %s", file, got, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for file, want := range map[string]string{
+		" ,\n":                           "s.csv: the file is empty",
+		"a,a,a (2)\n1,2,3\n":             `s.csv: columns B and C would both be "a (2)"; rename one`,
+		strings.Repeat("a,", 1998) + "a": "s.csv: too large: a starter importer has at most 1998 columns, and the sheet has 1999",
+	} {
+		var yaml strings.Builder
+		if err := Write(t.Context(), &yaml, "s.csv", strings.NewReader(file), intake.Options{}); err == nil || err.Error() != want || yaml.Len() > 0 {
+			t.Errorf("printed %q; the error is %v, want %s", &yaml, err, want)
+		}
+	}
+}

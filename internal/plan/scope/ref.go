@@ -1,0 +1,183 @@
+package scope
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording/suggest"
+)
+
+// Kind is what a name refers to.
+type Kind int
+
+// The kinds.
+const (
+	Column    Kind = iota
+	Item           // item
+	ItemField      // item.FIELD
+	Index          // index
+	Output         // NAME, or output.NAME where a column has the same name
+	RecordID       // record_id
+	RowNumber      // row
+	ImportID       // import.id
+	Tenant         // import.tenant
+	Param          // params.NAME
+)
+
+// Ref is a resolved name.
+type Ref struct {
+	Name string // as written
+	Kind Kind
+	// Type is "" for an output, whose type is known only with its value.
+	Type record.Type
+	// Column is an index into Plan.Columns: the column itself, or the list that
+	// an Item or ItemField comes from. For other kinds it is -1.
+	Column int
+
+	key string // the name of the field, output or parameter
+}
+
+// Ref resolves a name. Its error is an [*Error].
+func (s *Scope) Ref(name string) (Ref, error) {
+	refs := s.refs()
+	named := func(r Ref) bool { return r.Name == name }
+	if i := slices.IndexFunc(refs, named); i >= 0 {
+		if kind := refs[i].Kind; (kind == Item || kind == Index) && s.plan.Column(name) >= 0 {
+			return Ref{}, &Error{Name: name, Message: fmt.Sprintf(
+				"%q is both a column and a name that each defines; rename the column and keep its header as the title", name)}
+		}
+		return refs[i], nil
+	}
+	prefix, key, dotted := strings.Cut(name, ".")
+	switch {
+	case prefix == "params" && key != "":
+		return Ref{Name: name, Kind: Param, Type: record.Text, Column: -1, key: key}, nil
+	case prefix == "output" && key != "" && (s.anyOutputs() || slices.Contains(s.outputs(), key)):
+		return Ref{Name: name, Kind: Output, Column: -1, key: key}, nil
+	case !dotted && name != "" && name != "item" && name != "index" && s.anyOutputs():
+		return Ref{Name: name, Kind: Output, Column: -1, key: name}, nil
+	}
+	return Ref{}, &Error{Name: name, Message: fmt.Sprintf("unknown name %q%s", name, s.advice(name, refs))}
+}
+
+// refs lists the names that are known in advance. Of two alike the first counts.
+func (s *Scope) refs() []Ref {
+	var refs []Ref
+	add := func(name string, kind Kind, typ record.Type, column int, key string) {
+		refs = append(refs, Ref{name, kind, typ, column, key})
+	}
+	if s.list >= 0 {
+		add("item", Item, record.Text, s.list, "")
+		for _, field := range s.plan.Columns[s.list].Fields() {
+			add("item."+field, ItemField, record.Text, s.list, field)
+		}
+	}
+	if s.Repeats() {
+		add("index", Index, record.Integer, -1, "")
+	}
+	if s.step != nil {
+		for i := range s.plan.Columns {
+			add(s.plan.Columns[i].Name, Column, s.plan.Columns[i].Type, i, "")
+		}
+		add("record_id", RecordID, record.Text, -1, "")
+		for _, name := range s.outputs() {
+			add(name, Output, "", -1, name)
+		}
+		add("row", RowNumber, record.Integer, -1, "")
+	}
+	add("import.id", ImportID, record.Text, -1, "")
+	add("import.tenant", Tenant, record.Text, -1, "")
+	return refs
+}
+
+func (s *Scope) steps() []*plan.Step {
+	if s.step == nil {
+		return nil
+	}
+	return append(slices.Clip(s.plan.Steps), s.step)
+}
+
+func (s *Scope) outputs() (names []string) {
+	for _, step := range s.steps() {
+		names = append(names, step.Outputs...)
+	}
+	return names
+}
+
+func (s *Scope) anyOutputs() bool {
+	return slices.ContainsFunc(s.steps(), func(step *plan.Step) bool { return step.AnyOutputs })
+}
+
+func (s *Scope) advice(name string, refs []Ref) string {
+	switch prefix, _, _ := strings.Cut(name, "."); {
+	case s.step == nil:
+		return "; there is no row here, only import.id, import.tenant and params.NAME"
+	case strings.EqualFold(name, "null"):
+		return "; in a condition a blank is written nil"
+	case prefix == "item" && s.rows:
+		return "; with each: rows, name the row's columns themselves"
+	case prefix == "item" && s.list < 0, name == "index":
+		return "; it needs each, with a list column"
+	case prefix == "item" && s.plan.Columns[s.list].Element == nil:
+		return fmt.Sprintf("; give column %q an element pattern with named groups", s.plan.Columns[s.list].Name)
+	}
+	var names []string
+	for _, r := range refs {
+		if !slices.Contains(names, r.Name) {
+			names = append(names, r.Name)
+		}
+	}
+	for i := range s.plan.Columns {
+		c := &s.plan.Columns[i]
+		if slices.ContainsFunc(c.Headers(), func(h string) bool { return plan.FoldHeader(h) == plan.FoldHeader(name) }) {
+			return fmt.Sprintf("; did you mean %q?", c.Name)
+		}
+	}
+	return cmp.Or(suggest.Hint(name, names), "; the names here are "+strings.Join(names, ", ")+" and params.NAME")
+}
+
+// Get returns the name's value. A column that is blank or absent gives its default.
+func (r *Ref) Get(at At) Value {
+	v := Value{Type: r.Type}
+	switch r.Kind {
+	case Column:
+		v.Text = at.Import.Value(at.Row, r.Column)
+	case Item:
+		v.Text = at.Item
+	case ItemField:
+		v.Text = at.Import.Plan.Columns[r.Column].Field(at.Item, r.key)
+	case Index:
+		v.Text = strconv.Itoa(at.Index)
+	case Output:
+		o, _ := at.Call.Output(r.key)
+		v = Value{o.Value, cmp.Or(o.Type, record.Text)}
+	case RecordID:
+		v.Text = at.Call.RecordID()
+	case RowNumber:
+		v.Text = strconv.Itoa(at.Row.Number)
+	case ImportID:
+		v.Text = at.Import.ID
+	case Tenant:
+		v.Text = at.Import.Tenant
+	case Param:
+		v.Text = at.Import.Params[r.key]
+	}
+	return v
+}
+
+// Absent reports whether the name reads a column that the file lacks. Such a
+// column may still have a default.
+func (r *Ref) Absent(imp *plan.Import) bool { return r.Column >= 0 && !imp.Has(r.Column) }
+
+// Given reports whether the name has a value that is neither blank nor a default.
+func (r *Ref) Given(at At) bool {
+	if r.Kind == Column {
+		return at.Import.Given(at.Row, r.Column) != ""
+	}
+	return r.Get(at).Text != ""
+}

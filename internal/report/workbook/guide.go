@@ -1,0 +1,156 @@
+package workbook
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rowstep/rowstep/internal/intake/sheet"
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+const guideSheet = "Guide"
+
+var typeNames = map[record.Type]string{
+	record.Text: "Text", record.Integer: "Whole number", record.Decimal: "Number", record.Boolean: "Yes or no",
+	record.Date: "Date", record.Datetime: "Date and time", record.List: "List",
+}
+
+// writeGuide adds the sheet that explains each column.
+func writeGuide(b *book, importer *plan.Plan) error {
+	p, err := b.addPage(guideSheet, false)
+	if err != nil {
+		return err
+	}
+	const width = 154
+	p.setWidths(22, 11, 16, 36, 41, 28)
+	across := len(sheet.GuideHeaders)
+	p.paragraph(cell{text: "How to fill in " + importer.Name, tint: title}, across, width)
+	if introduction := strings.TrimSpace(importer.Introduction); introduction != "" {
+		p.paragraph(cell{text: introduction}, across, width)
+	}
+	p.paragraph(cell{tint: muted, text: fmt.Sprintf(
+		"Enter your rows on the sheet %q, under the header, then upload this file as it is. Columns marked * need a value.", dataSheet,
+	)}, across, width)
+	for _, text := range sheet.GuideHeaders {
+		p.put(cell{text: text, tint: strongHeader}, look{})
+	}
+	p.endRow(24)
+	for i := range importer.Columns {
+		c := &importer.Columns[i]
+		required := "no"
+		if mustFill(c) {
+			required = "yes"
+		}
+		for _, text := range []string{c.Title, required, typeNames[c.Type], c.Hint, strings.Join(rules(importer, i), "\n"), example(importer, c)} {
+			p.put(cell{text: text}, look{wraps: true, ruled: true})
+		}
+		p.endRow(float64(p.lines)*lineHeight + 6)
+	}
+	return p.end()
+}
+
+// rules returns what the importer asks of a column, a sentence each.
+func rules(p *plan.Plan, i int) (sentences []string) {
+	c := &p.Columns[i]
+	say := func(applies bool, sentence string) {
+		if applies {
+			sentences = append(sentences, sentence+".")
+		}
+	}
+	var key []string
+	for _, k := range p.Key {
+		key = append(key, p.Columns[k].Title)
+	}
+	subject := "It"
+	if c.Type == record.List {
+		subject = "Each entry"
+	}
+	say(i == p.GroupBy, "Rows with the same value belong together")
+	say(i != p.GroupBy && len(key) == 1 && p.Key[0] == i, "No value may occur twice")
+	say(len(key) > 1 && slices.Contains(p.Key, i), "No combination of "+strings.Join(key, " and ")+" may occur twice")
+	say(c.Type == record.List, fmt.Sprintf("Put %q between entries", c.Separator))
+	say(c.Type == record.Datetime, "Add an offset such as +01:00 unless the time is in UTC")
+	say(c.Min != "" || c.Max != "", bounds(c))
+	say(c.Allowed != nil, subject+" is one of "+listAllowed(c))
+	say(c.Pattern != nil, subject+" matches the pattern "+c.PatternText)
+	say(c.Element != nil, "Each entry gives "+strings.Join(c.Fields(), " and "))
+	say(c.References, subject+" names another record by its "+strings.Join(key, " and "))
+	say(c.FillDown, "A blank cell repeats the value above it")
+	say(c.Default != "", "The default is "+spell(c, c.Default))
+	say(len(c.Aliases) > 0, "The header may also be "+strings.Join(c.Aliases, " or "))
+	return sentences
+}
+
+func spell(c *plan.Column, value string) string { return valueCell(c.Type, c.Separator, value).text }
+
+func bounds(c *plan.Column) string {
+	least, most, unit := "At least ", "At most ", ""
+	switch c.Type {
+	case record.Text:
+		unit = " characters"
+	case record.List:
+		unit = " entries"
+	case record.Date, record.Datetime:
+		least, most = "Not before ", "Not after "
+	default:
+	}
+	if cmp.Or(c.Max, c.Min) == "1" {
+		unit = strings.NewReplacer("characters", "character", "entries", "entry").Replace(unit)
+	}
+	switch {
+	case c.Max == "":
+		return least + c.Min + unit
+	case c.Min == "":
+		return most + c.Max + unit
+	default:
+		return "From " + c.Min + " to " + c.Max + unit
+	}
+}
+
+func listAllowed(c *plan.Column) string {
+	const shown = 20
+	var values []string
+	for _, value := range c.Allowed[:min(len(c.Allowed), shown)] {
+		if value = spell(c, value); strings.Contains(value, ",") {
+			value = `"` + value + `"`
+		}
+		values = append(values, value)
+	}
+	if more := len(c.Allowed) - shown; more > 0 {
+		return fmt.Sprintf("%s and %d more, which the drop-down shows", strings.Join(values, ", "), more)
+	}
+	return strings.Join(values, ", ")
+}
+
+var typeExamples = map[record.Type][]string{
+	record.Text: {"Any text"}, record.Integer: {"12"}, record.Decimal: {"12.5"}, record.Boolean: {"true"},
+	record.Date: {"2026-03-25"}, record.Datetime: {"2026-03-25T14:30:00+01:00"},
+	record.List: {"A" + record.ElementSeparator + "B", "A"},
+}
+
+// example returns the declared example, or else a value that passes the
+// column's rules, if one is at hand.
+func example(p *plan.Plan, c *plan.Column) string {
+	if c.Example != "" {
+		return c.Example
+	}
+	if c.References && c.Element == nil && p.Columns[p.Key[0]].Example != "" {
+		return p.Columns[p.Key[0]].Example
+	}
+	candidates := slices.Concat([]string{c.Default}, c.Allowed, typeExamples[c.Type])
+	if c.Type != record.Text && c.Type != record.List {
+		candidates = append(candidates, c.Min, c.Max)
+	}
+	for _, value := range candidates {
+		if value == "" {
+			continue
+		}
+		if _, violation := c.Check(value); violation == nil {
+			return spell(c, value)
+		}
+	}
+	return ""
+}
