@@ -12,6 +12,7 @@ linters:
     - errorlint
     - gocognit
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -23,6 +24,9 @@ linters:
   settings:
     gocognit:
       min-complexity: 25
+    lll:
+      line-length: 120
+      tab-width: 1
     nolintlint:
       require-explanation: true
       require-specific: true
