@@ -6,9 +6,9 @@ import (
 	"iter"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/report"
 )
 
 // CheckOptions are the [SubmitOptions] that bear on reading a file.
@@ -37,7 +37,7 @@ type Report struct {
 	Warnings []string `json:"warnings,omitempty"`
 
 	sheet  *intake.Sheet
-	source *source
+	source *report.Source
 }
 
 // Header is one of a file's headers, and the column that it matched, if any.
@@ -57,14 +57,10 @@ func Check(ctx context.Context, imp *importer.Importer, file io.Reader, opts Che
 	r := &Report{
 		Importer: p.Name, File: opts.File, Sheet: sheet.Layout.Sheet, Rows: sheet.Rows, Warnings: sheet.Warnings,
 		References: len(sheet.Links), OutsideReferences: sheet.OutsideReferences, sheet: sheet,
-		source: &source{
-			spec:    &tracker.Spec{Importer: p.Name, File: opts.File, Rows: sheet.Rows, Records: sheet.Records, Layout: sheet.Layout},
-			records: sheet.Decode,
-		},
+		source: report.OfSheet(p.Name, opts.File, sheet),
 	}
 	for _, invalid := range sheet.Invalid {
 		r.Failed += invalid.Rows
-		r.source.invalid = append(r.source.invalid, invalid.Record)
 	}
 	r.Valid = r.Rows - r.Failed
 	for _, header := range sheet.Layout.Headers {
@@ -80,15 +76,15 @@ func Check(ctx context.Context, imp *importer.Importer, file io.Reader, opts Che
 
 // Results yields the rows in sheet order, each [RowValid] or [RowFailed].
 func (r *Report) Results(opts RowsOptions) iter.Seq2[Row, error] {
-	return fallible(func(yield func(Row) bool) error { return r.source.eachRow(opts, yield) })
+	return fallible(func(yield func(Row) bool) error { return eachRow(r.source, opts, yield) })
 }
 
 // Failures groups the failed rows by cause, as [Client.Failures] does.
-func (r *Report) Failures() ([]FailureGroup, error) { return r.source.failures() }
+func (r *Report) Failures() ([]FailureGroup, error) { return failures(r.source) }
 
 // WriteResults writes the rows with their problems, as [Client.WriteResults] does.
 func (r *Report) WriteResults(w io.Writer, opts ResultsOptions) error {
-	return r.source.writeResults(w, opts, "checked", rowCounts([]RowState{RowValid, RowFailed}, r.Valid, r.Failed))
+	return writeResults(r.source, w, opts, "checked", report.CheckCounts(r.Valid, r.Failed))
 }
 
 // Close removes the report's temporary files.

@@ -4,12 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
-	"slices"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/engine/barrier"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/report"
 	"github.com/rowstep/rowstep/internal/report/workbook"
 )
 
@@ -52,7 +51,7 @@ func (c *Client) DeadLetters(ctx context.Context, opts DeadLetterOptions) iter.S
 			if s.Counts.Dead == 0 || filter.excludes(tracker.Entry{Importer: s.Spec.Importer, Tenant: s.Spec.Tenant}) {
 				continue
 			}
-			if more, err := c.source(ctx, s.Spec).deadLetters(opts.Row, yield); !more {
+			if more, err := deadLetters(c.source(ctx, s.Spec), opts.Row, yield); !more {
 				return err
 			}
 		}
@@ -61,21 +60,21 @@ func (c *Client) DeadLetters(ctx context.Context, opts DeadLetterOptions) iter.S
 }
 
 // deadLetters yields those of one import, or just one row's, and reports whether to go on.
-func (s *source) deadLetters(row int, yield func(DeadLetter) bool) (bool, error) {
-	for l, err := range s.rows(RowsOptions{States: []RowState{RowDead}, After: row - 1}) {
+func deadLetters(s *report.Source, row int, yield func(DeadLetter) bool) (bool, error) {
+	for l, err := range s.Entries(report.Selection{States: []report.State{report.Dead}, After: row - 1}) {
 		if err != nil {
-			return false, err
+			return false, explain(s.Spec.ID, err)
 		}
-		if row > 0 && l.row.Number != row {
+		if row > 0 && l.Row.Number != row {
 			break
 		}
-		_, last := l.page.Track(l.record).Standing()
+		last := l.Stop()
 		letter := DeadLetter{
-			Import: s.spec.ID, Importer: s.spec.Importer, File: s.spec.File, Row: l.row.Number,
-			Step: s.spec.Steps[last.Step].Name, Undo: last.Undo, Attempts: last.Attempt, Meta: last.Meta, At: last.At,
-			Values: workbook.Values(s.spec.Layout, l.row),
+			Import: s.Spec.ID, Importer: s.Spec.Importer, File: s.Spec.File, Row: l.Row.Number,
+			Step: s.Spec.Steps[last.Step].Name, Undo: last.Undo, Attempts: last.Attempt, Meta: last.Meta, At: last.At,
+			Values: workbook.Values(s.Spec.Layout, l.Row),
 		}
-		for _, e := range l.page.History(l.record) {
+		for _, e := range l.History() {
 			if e == last || e.State == outcome.Erred && e.Pass == last.Pass && e.Step == last.Step {
 				letter.Errors = append(letter.Errors, e.Message)
 			}
@@ -85,75 +84,4 @@ func (s *source) deadLetters(row int, yield func(DeadLetter) bool) (bool, error)
 		}
 	}
 	return true, nil
-}
-
-// RequeueDead starts a new pass over the given dead rows of a finished import, or
-// over all of them, and over the rows that they blocked.
-func (c *Client) RequeueDead(ctx context.Context, id string, rows ...int) (*Status, error) {
-	s, chosen, err := c.chooseDead(ctx, id, rows)
-	if err != nil {
-		return nil, err
-	}
-	if state := State(s.State); state != Completed && state != Reverted {
-		return nil, errorf(ErrConflict, "import %s is %s and may have pending rows; retry it, which takes up its dead letters too", s.Spec.ID, state)
-	}
-	a, replaced, err := barrier.Amend(ctx, c.tracker, s, barrier.Change{Restart: true, Undo: s.Undo,
-		Replace: func(index int, stop *outcome.Event) outcome.State {
-			// A row that has still reason to be is blocked again at its step's barrier.
-			if stop.Undo == s.Undo && (chosen(index, stop) || stop.State == outcome.Blocked) {
-				return outcome.Cleared
-			}
-			return outcome.None
-		}})
-	if err != nil {
-		return nil, err
-	} else if replaced == 0 {
-		return nil, errorf(ErrConflict, "import %s has been reverted, so its steps cannot run again", s.Spec.ID)
-	}
-	return c.amend(ctx, s.Spec, a)
-}
-
-// DropDead gives up the given dead rows of a finished import, or all of them.
-// They become failed rows with their last error.
-func (c *Client) DropDead(ctx context.Context, id string, rows ...int) (*Status, error) {
-	s, chosen, err := c.chooseDead(ctx, id, rows)
-	if err != nil {
-		return nil, err
-	}
-	a, _, err := barrier.Amend(ctx, c.tracker, s, barrier.Change{Replace: func(index int, stop *outcome.Event) outcome.State {
-		if chosen(index, stop) {
-			return outcome.Dropped
-		}
-		return outcome.None
-	}})
-	if err != nil {
-		return nil, err
-	}
-	return c.amend(ctx, s.Spec, a)
-}
-
-// chooseDead returns a finished import, and a test for the dead records that have
-// one of the rows.
-func (c *Client) chooseDead(ctx context.Context, id string, rows []int) (*tracker.Snapshot, func(int, *outcome.Event) bool, error) {
-	s, err := c.finished(ctx, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	if s.Counts.Dead == 0 {
-		return nil, nil, errorf(ErrNotFound, "import %s has no dead letters", s.Spec.ID)
-	}
-	var records []int
-	for _, number := range rows {
-		l, err := c.source(ctx, s.Spec).row(number)
-		if err != nil {
-			return nil, nil, err
-		}
-		if l.state != RowDead {
-			return nil, nil, errorf(ErrNotFound, "row %d of import %s is %s, not a dead letter", number, s.Spec.ID, l.state)
-		}
-		records = append(records, l.record)
-	}
-	return s, func(index int, stop *outcome.Event) bool {
-		return stop.State == outcome.Dead && (len(rows) == 0 || slices.Contains(records, index))
-	}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
+	"github.com/rowstep/rowstep/internal/report"
 )
 
 // The kinds of error that a caller may want to tell apart, with [errors.Is].
@@ -51,6 +52,9 @@ func errorf(kind error, format string, args ...any) error {
 func explain(id string, err error) error {
 	if errors.Is(err, tracker.ErrGone) {
 		return errorf(ErrNotFound, "there is no import %s; it may have expired or been deleted", id)
+	}
+	if _, ok := errors.AsType[*report.NoRowError](err); ok {
+		return kindError{err, ErrNotFound}
 	}
 	if conflict, ok := errors.AsType[*tracker.ConflictError](err); ok {
 		return errorf(ErrConflict, "import %s is %s", id, conflict.State)

@@ -35,18 +35,18 @@ func (c *Client) History(ctx context.Context, id string, row int) (*RowHistory, 
 		return nil, err
 	}
 	src := c.source(ctx, s.Spec)
-	l, err := src.row(row)
+	l, err := src.Row(row)
 	if err != nil {
-		return nil, err
+		return nil, explain(s.Spec.ID, err)
 	}
-	history := &RowHistory{Row: src.publicRow(l), Events: []Event{}}
-	for _, e := range l.page.History(l.record) {
+	history := &RowHistory{Row: newRow(src, src.Result(l)), Events: []Event{}}
+	for _, e := range l.History() {
 		event := Event{
 			At: e.At, Pass: e.Pass, Step: s.Spec.Steps[e.Step].Name, Undo: e.Undo, Attempt: e.Attempt,
 			Outcome: e.State.String(), Message: e.Message,
 		}
 		if e.State == outcome.Invalid {
-			event.Step, event.Message = "", problems(l)
+			event.Step, event.Message = "", l.Problems()
 		}
 		if len(e.Outputs) > 0 {
 			event.Outputs = map[string]string{}

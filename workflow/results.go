@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/report"
 	"github.com/rowstep/rowstep/internal/report/workbook"
 )
 
@@ -42,59 +43,15 @@ func (c *Client) WriteResults(ctx context.Context, id string, w io.Writer, opts 
 	if err != nil {
 		return err
 	}
-	n := &s.Counts
-	pending := s.Spec.Rows - n.Succeeded - n.Failed - n.Blocked - n.Dead - n.Reverted
-	counts := rowCounts([]RowState{RowSucceeded, RowFailed, RowBlocked, RowDead, RowReverted, RowPending},
-		n.Succeeded, n.Failed, n.Blocked, n.Dead, n.Reverted, pending)
-	return c.source(ctx, s.Spec).writeResults(w, opts, string(newStatus(s, nil).State), counts)
+	return writeResults(c.source(ctx, s.Spec), w, opts, string(newStatus(s, nil).State), report.ImportCounts(s))
 }
 
-// rowCounts pairs states with their numbers of rows, leaving out those with none.
-func rowCounts(states []RowState, rows ...int) []workbook.Count {
-	var counts []workbook.Count
-	for i, state := range states {
-		if rows[i] > 0 {
-			counts = append(counts, workbook.Count{Label: string(state), N: rows[i]})
-		}
-	}
-	return counts
-}
-
-func (s *source) writeResults(w io.Writer, opts ResultsOptions, state string, counts []workbook.Count) error {
+func writeResults(source *report.Source, w io.Writer, opts ResultsOptions, state string, counts []workbook.Count) error {
 	format, err := opts.Format.among(XLSX, CSV, JSONL)
 	if err != nil {
 		return err
 	}
-	summary := workbook.Summary{ID: s.spec.ID, Importer: s.spec.Importer, File: s.spec.File, State: state, DryRun: s.spec.DryRun, Counts: counts}
-	var selection RowsOptions
-	if opts.Failed {
-		selection.States = slices.Concat(unsuccessful, []RowState{RowPending})
-	}
-	for _, count := range counts {
-		if !opts.Failed || slices.Contains(selection.States, RowState(count.Label)) {
-			summary.Listed += count.N
-		}
-	}
-	if format == workbook.XLSX {
-		groups, err := s.failures()
-		if err != nil {
-			return err
-		}
-		for _, group := range groups {
-			summary.Causes = append(summary.Causes, workbook.Count{Label: group.Cause, N: group.Rows})
-		}
-	}
-	return tooLarge(workbook.WriteResults(w, format, s.spec.Layout, summary, func(yield func(workbook.Result, error) bool) {
-		for l, err := range s.rows(selection) {
-			var result workbook.Result
-			if err == nil {
-				result = s.result(l)
-			}
-			if !yield(result, err) {
-				return
-			}
-		}
-	}))
+	return explain(source.Spec.ID, tooLarge(source.WriteResults(w, format, opts.Failed, state, counts)))
 }
 
 // WriteTemplate writes a blank sheet for an importer, as XLSX or CSV.

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
-	"strings"
 
-	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/engine/tracker"
+	"github.com/rowstep/rowstep/internal/report"
 	"github.com/rowstep/rowstep/internal/report/workbook"
 )
 
@@ -24,9 +24,6 @@ const (
 	RowReverted  RowState = "reverted"  // its steps were undone
 	RowValid     RowState = "valid"     // from Check: it would enter the first step
 )
-
-// unsuccessful are the states of rows that have stopped for good.
-var unsuccessful = []RowState{RowFailed, RowBlocked, RowDead}
 
 // Row is one row of the sheet and what became of it. Its JSON is a line of a
 // JSONL results file.
@@ -67,30 +64,34 @@ func (c *Client) Rows(ctx context.Context, id string, opts RowsOptions) iter.Seq
 		if err != nil {
 			return err
 		}
-		return c.source(ctx, s.Spec).eachRow(opts, yield)
+		return eachRow(c.source(ctx, s.Spec), opts, yield)
 	})
 }
 
-func (s *source) eachRow(opts RowsOptions, yield func(Row) bool) error {
-	states := slices.Concat([]RowState{RowPending, RowSucceeded, RowReverted, RowValid}, unsuccessful)
+func (c *Client) source(ctx context.Context, spec *tracker.Spec) *report.Source {
+	return report.OfImport(ctx, c.tracker, spec)
+}
+
+func eachRow(source *report.Source, opts RowsOptions, yield func(Row) bool) error {
+	selection := report.Selection{After: opts.After}
 	for _, state := range opts.States {
-		if !slices.Contains(states, state) {
-			return errorf(ErrInvalidOption, "state: %q is not one of %v", state, states)
+		if !slices.Contains(report.States, report.State(state)) {
+			return errorf(ErrInvalidOption, "state: %q is not one of %v", state, report.States)
 		}
+		selection.States = append(selection.States, report.State(state))
 	}
-	for l, err := range s.rows(opts) {
-		if err != nil || !yield(s.publicRow(l)) {
-			return err
+	for entry, err := range source.Entries(selection) {
+		if err != nil || !yield(newRow(source, source.Result(entry))) {
+			return explain(source.Spec.ID, err)
 		}
 	}
 	return nil
 }
 
-func (s *source) publicRow(l located) Row {
-	r := s.result(l)
+func newRow(source *report.Source, r workbook.Result) Row {
 	row := Row{
-		Number: l.row.Number, State: l.state, Step: r.Step, Message: r.Message, RecordID: r.RecordID,
-		Applied: r.Applied, Effect: r.Effect, Values: workbook.Values(s.spec.Layout, l.row),
+		Number: r.Row.Number, State: RowState(r.State), Step: r.Step, Message: r.Message, RecordID: r.RecordID,
+		Applied: r.Applied, Effect: r.Effect, Values: workbook.Values(source.Spec.Layout, r.Row),
 	}
 	for _, change := range r.Changes {
 		row.Changes = append(row.Changes, Change(change))
@@ -98,49 +99,39 @@ func (s *source) publicRow(l located) Row {
 	return row
 }
 
-// result tells a row's story from its outcomes.
-func (s *source) result(l located) workbook.Result {
-	r := workbook.Result{Row: l.row, State: string(l.state), Message: problems(l)}
-	if l.page == nil {
-		return r
-	}
-	track := l.page.Track(l.record)
-	if earlier := track.Earlier(len(track.Forward)); earlier != nil {
-		r.RecordID = earlier.RecordID
-	}
-	for i, step := range s.spec.Steps {
-		if track.Applied(i) {
-			r.Applied = append(r.Applied, step.Name)
-			r.Changes = append(r.Changes, track.Forward[i].Changes...)
-		}
-		if l.state == RowPending && track.Due(i) {
-			r.Step = step.Name
-		}
-	}
-	if l.state == RowSucceeded {
-		r.Effect = track.Effect().String()
-	}
-	if _, stop := track.Standing(); stop != nil && stop.State != outcome.Invalid {
-		r.Step, r.Message, r.Column = s.spec.Steps[stop.Step].Name, stopMessage(stop), stop.Column
-	}
-	return r
+// FailureGroup is the rows that did not succeed for one cause.
+type FailureGroup struct {
+	State    RowState `json:"state"`
+	Step     string   `json:"step,omitempty"`
+	Cause    string   `json:"cause"`
+	Rows     int      `json:"rows"`
+	Examples []Row    `json:"examples"` // the first three
 }
 
-func problems(l located) string {
-	messages := make([]string, len(l.row.Problems))
-	for i, problem := range l.row.Problems {
-		messages[i] = problem.Message
+// Failures groups an import's failed, blocked and dead rows by cause, largest
+// group first. A row with several problems counts under its first.
+func (c *Client) Failures(ctx context.Context, id string) ([]FailureGroup, error) {
+	s, err := c.snapshot(ctx, id)
+	if err != nil {
+		return nil, err
 	}
-	return strings.Join(messages, "; ")
+	if s.Counts.Failed+s.Counts.Blocked+s.Counts.Dead == 0 {
+		return []FailureGroup{}, nil
+	}
+	return failures(c.source(ctx, s.Spec))
 }
 
-func stopMessage(stop *outcome.Event) string {
-	message := stop.Message
-	if stop.State == outcome.Dead || stop.State == outcome.Dropped {
-		message = firstLine(message) // the dead letter has the stack
+func failures(source *report.Source) ([]FailureGroup, error) {
+	found, err := source.Failures()
+	if err != nil {
+		return nil, explain(source.Spec.ID, err)
 	}
-	if stop.Undo {
-		return "not reverted: " + message
+	groups := make([]FailureGroup, len(found))
+	for i, f := range found {
+		groups[i] = FailureGroup{State: RowState(f.State), Step: f.Step, Cause: f.Cause, Rows: f.Rows}
+		for _, example := range f.Examples {
+			groups[i].Examples = append(groups[i].Examples, newRow(source, example))
+		}
 	}
-	return message
+	return groups, nil
 }
