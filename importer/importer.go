@@ -32,6 +32,17 @@ type Config[T any] struct {
 	GroupBy string
 	// UnknownColumns says what a header that matches no column gives.
 	UnknownColumns UnknownColumns
+	// UnknownInto names a column that is added to hold the cells of all other
+	// headers, as a JSON object. No header is then unknown.
+	UnknownInto string
+	// Exclude has conditions, written like a YAML step's `when`. A row for which
+	// one holds is left out of the import, and is no error.
+	Exclude []string
+	// NumberRepeats makes a repeated key no fault: the column "occurrence" is
+	// added, counts 1, 2, … among the rows with that key, and is part of the key.
+	NumberRepeats bool
+	// Sources are read options by supplier, chosen by the file's name or by ReadOptions.Source.
+	Sources []Source
 
 	// Validate judges each row whose record's cells are valid, while the sheet
 	// is read and before any step. Its error fails the record; join several
@@ -51,12 +62,20 @@ type Config[T any] struct {
 	// each retry of it, but not for a dry run or a revert. An error is tried
 	// again, and fails the import the fifth time.
 	Finish func(ctx context.Context, summary Summary) error
+	// OnStateChange is told when an import or a later pass over it ends or
+	// pauses, at least once, by some worker. Its error is tried again with
+	// back-off, and never changes the import. A dry run tells nothing.
+	OnStateChange func(ctx context.Context, change StateChange) error
 	// Export yields the stored records, to fill a template with.
 	Export func(ctx context.Context, imp Import) iter.Seq2[T, error]
 
 	// Expiry makes dead letters of the rows that are still not done this long
 	// after the upload, or after the retry that took them up. Zero is never.
 	Expiry time.Duration
+	// OneAtATime makes a tenant's imports run in the order of upload, so that an
+	// older file never overwrites a newer one. Nil means true if a step has
+	// sqlstep's Upsert, Sync or Missing.
+	OneAtATime *bool
 }
 
 // UnknownColumns is a policy for headers that match no column.
@@ -122,13 +141,21 @@ func compile[T any](config Config[T]) (*plan.Plan, error) {
 	err = compileColumns(p, slices.Concat(declared.columns, config.Columns),
 		slices.Concat(declared.key, config.Key), cmp.Or(declared.groupBy, config.GroupBy))
 	if err == nil {
+		err = compileReading(p, config)
+	}
+	if err == nil {
 		err = declared.fields.attach(p)
 	}
 	if err != nil {
 		return nil, declared.fields.blame(err)
 	}
 	attachHooks(p, config, declared.fields)
-	return p, compileWorkflow(p, config, declared.fields)
+	if err := compileWorkflow(p, config, declared.fields); err != nil {
+		return nil, err
+	}
+	overwrites := slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Overwrites || s.Retires })
+	p.OneAtATime = *cmp.Or(config.OneAtATime, &overwrites)
+	return p, nil
 }
 
 func attachHooks[T any](p *plan.Plan, config Config[T], fields fields) {
@@ -143,8 +170,11 @@ func attachHooks[T any](p *plan.Plan, config Config[T], fields fields) {
 	}
 	if config.Finish != nil {
 		p.Finish = func(ctx context.Context, imp *plan.Import, n plan.Counts) error {
-			return config.Finish(ctx, Summary{describe(imp), n.Rows, n.Succeeded, n.Failed, n.Blocked, n.Dead})
+			return config.Finish(ctx, summarize(imp, n))
 		}
+	}
+	if config.OnStateChange != nil {
+		p.Listeners = append(p.Listeners, listener(config.OnStateChange))
 	}
 	if config.Export != nil {
 		p.Export = func(ctx context.Context, imp *plan.Import, emit func([]string) error) error {

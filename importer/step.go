@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/rowstep/rowstep/internal/plan"
@@ -30,6 +31,11 @@ type Step[T any] struct {
 	Undo func(ctx context.Context, row *Row[T]) error
 	// Action, in place of Run, is a step from package sqlstep or httpstep.
 	Action Action
+	// Once calls the step one time for the whole import, with a row that has no
+	// cells, and again in each retry. If it fails, the import fails.
+	Once bool
+	// Order says in which order the step's records may run. By default, in any.
+	Order Order
 	// DryRun declares that Run honours [Import.DryRun]. Without it a dry run
 	// skips the step.
 	DryRun bool
@@ -51,6 +57,13 @@ type Step[T any] struct {
 	// the step's speed.
 	ItemSize int
 }
+
+// Order is an order of a step's records.
+type Order string
+
+// ByReferences runs a record after those that it names, in a column with References,
+// have succeeded in this step: parents before children, to any depth.
+const ByReferences Order = "references"
 
 // Action is the work of a step, as made by package sqlstep or httpstep.
 type Action plan.Action
@@ -86,32 +99,46 @@ func compileWorkflow[T any](p *plan.Plan, config Config[T], fields fields) error
 	return nil
 }
 
-func compileStep[T any](p *plan.Plan, step Step[T], fields fields) (*plan.Step, error) {
+// check finds the mistakes that need no look at the step's action.
+func (step *Step[T]) check(p *plan.Plan) error {
 	if err := checkName(step.Name); err != nil {
-		return nil, wrong("name", "%w", err)
+		return wrong("name", "%w", err)
+	}
+	hasReferences := slices.ContainsFunc(p.Columns, func(c plan.Column) bool { return c.References })
+	switch {
+	case p.Step(step.Name) != nil:
+		return wrong("name", "is used by an earlier step")
+	case (plan.BinderOf(step.Action) == nil) == (step.Run == nil):
+		return wrong("", "needs either Run or Action")
+	case step.Attempts < 0:
+		return wrong("attempts", "must not be negative")
+	case step.Backoff < 0:
+		return wrong("backoff", "must not be negative")
+	case step.Timeout < 0:
+		return wrong("timeout", "must not be negative")
+	case step.Concurrency < 0:
+		return wrong("concurrency", "must not be negative")
+	case step.ItemSize < 0 || step.ItemSize > maxItemSize:
+		return wrong("item_size", "must be from 1 to %d", maxItemSize)
+	case step.Order != "" && step.Order != ByReferences:
+		return wrong("order", "%q is not references", step.Order)
+	case step.Order != "" && !hasReferences:
+		return wrong("order", "no column says which records a record names; give one references")
+	}
+	return nil
+}
+
+func compileStep[T any](p *plan.Plan, step Step[T], fields fields) (*plan.Step, error) {
+	if err := step.check(p); err != nil {
+		return nil, err
 	}
 	rate, err := plan.ParseRate(step.Rate)
-	bind := plan.BinderOf(step.Action)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, wrong("rate", "%w", err)
-	case p.Step(step.Name) != nil:
-		return nil, wrong("name", "is used by an earlier step")
-	case (bind == nil) == (step.Run == nil):
-		return nil, wrong("", "needs either Run or Action")
-	case step.Attempts < 0:
-		return nil, wrong("attempts", "must not be negative")
-	case step.Backoff < 0:
-		return nil, wrong("backoff", "must not be negative")
-	case step.Timeout < 0:
-		return nil, wrong("timeout", "must not be negative")
-	case step.Concurrency < 0:
-		return nil, wrong("concurrency", "must not be negative")
-	case step.ItemSize < 0 || step.ItemSize > maxItemSize:
-		return nil, wrong("item_size", "must be from 1 to %d", maxItemSize)
 	}
 	s := &plan.Step{
 		Name: step.Name, Rate: rate, DryRun: step.DryRun, Concurrency: step.Concurrency, ItemSize: step.ItemSize,
+		Once: step.Once, Ordered: step.Order == ByReferences,
 		Attempts: cmp.Or(step.Attempts, plan.DefaultAttempts),
 		Backoff:  cmp.Or(step.Backoff, plan.DefaultBackoff),
 		Timeout:  cmp.Or(step.Timeout, plan.DefaultTimeout),
@@ -119,9 +146,10 @@ func compileStep[T any](p *plan.Plan, step Step[T], fields fields) (*plan.Step, 
 	perRecord := func(fn func(context.Context, *Row[T]) error) plan.Runner {
 		return plan.PerRecord(func(ctx context.Context, c *plan.Call) error { return fn(ctx, newRow[T](fields, c, 0)) })
 	}
-	if bind == nil {
-		s.Run, s.AnyOutputs = perRecord(step.Run), true
-	} else if err := bind(p, s); err != nil {
+	if step.Run != nil {
+		s.Run = perRecord(step.Run)
+		s.AnyOutputs = true
+	} else if err := plan.BinderOf(step.Action)(p, s); err != nil {
 		return nil, err
 	}
 	if step.Undo != nil {
@@ -129,6 +157,12 @@ func compileStep[T any](p *plan.Plan, step Step[T], fields fields) (*plan.Step, 
 			return nil, wrong("undo", "give the undo to the Action, so that it runs the way the Action does")
 		}
 		s.Undo = perRecord(step.Undo)
+	}
+	switch {
+	case s.Once && s.Ordered:
+		return nil, wrong("order", "a step that runs once has no records to put in order")
+	case s.Once && s.BulkSize > 0:
+		return nil, wrong("once", "a step that runs once has no records to send in bulk")
 	}
 	return s, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"regexp"
 	"time"
 
@@ -26,67 +27,32 @@ type file struct {
 
 func (f *file) fields() fields {
 	c := &f.config
-	return fields{
-		"name":            text(&c.Name),
-		"introduction":    text(&c.Introduction),
-		"database":        f.readDatabase,
-		"keep_ledger":     duration(&f.keep),
-		"setup":           fixed(texts(&f.setup)),
-		"export":          fixed(text(&f.export)),
-		"columns":         fixed(named(columnFields(&importer.Column{}), f.readColumn)),
-		"key":             texts(&c.Key),
-		"group_by":        text(&c.GroupBy),
-		"unknown_columns": choice(&c.UnknownColumns, importer.WarnUnknown, importer.IgnoreUnknown, importer.RefuseUnknown),
-		"validate":        list(f.readRule),
-		"workflow":        named(new(step).fields(), f.readStep),
-		"expiry":          duration(&c.Expiry),
+	all := fields{
+		"name":         text(&c.Name),
+		"introduction": text(&c.Introduction),
+		"database":     f.readDatabase,
+		"keep_ledger":  duration(&f.keep),
+		"setup":        fixed(texts(&f.setup)),
+		"export":       fixed(text(&f.export)),
+		"workflow":     named(new(step).fields(), f.readStep),
+		"expiry":       duration(&c.Expiry),
+		"one_at_a_time": func(n *node) error {
+			c.OneAtATime = new(bool)
+			return boolean(c.OneAtATime)(n)
+		},
 	}
+	maps.Copy(all, f.readingFields())
+	return all
 }
 
-func columnFields(c *importer.Column) fields {
-	return fields{
-		"name":    text(&c.Name),
-		"title":   text(&c.Title),
-		"aliases": texts(&c.Aliases),
-		"type": choice(&c.Type, importer.Text, importer.Integer, importer.Decimal, importer.Boolean,
-			importer.Date, importer.Datetime, importer.List),
-		"required":   boolean(&c.Required),
-		"default":    text(&c.Default),
-		"fill_down":  boolean(&c.FillDown),
-		"min":        text(&c.Min),
-		"max":        text(&c.Max),
-		"pattern":    text(&c.Pattern),
-		"allowed":    texts(&c.Allowed),
-		"separator":  text(&c.Separator),
-		"element":    text(&c.Element),
-		"references": text(&c.References),
-		"hint":       text(&c.Hint),
-		"example":    text(&c.Example),
-	}
-}
-
-func (f *file) readColumn(n *node) error {
-	c := importer.Column{Name: n.text}
-	if c.Name == "" {
-		if err := columnFields(&c).read(n); err != nil {
-			return err
-		}
-		if err := n.require("a column", "name"); err != nil {
-			return err
-		}
-	}
-	f.config.Columns = append(f.config.Columns, c)
-	return nil
-}
-
-var databaseURL = regexp.MustCompile(`^(postgres(ql)?://|sqlite:.)`)
+var databaseURL = regexp.MustCompile(`^(postgres(ql)?://|mysql://|mariadb://|sqlite:.)`)
 
 func (f *file) readDatabase(n *node) (err error) {
 	if f.database, err = environ.Parse(n.text); err != nil {
 		return n.errorf("database: %w", err)
 	}
 	if len(f.database) == 1 && !databaseURL.MatchString(n.text) {
-		return n.errorf("database: needs postgres://… or sqlite:PATH, or a variable such as ${DATABASE_URL}")
+		return n.errorf("database: needs postgres://…, mysql://… or sqlite:PATH, or a variable such as ${DATABASE_URL}")
 	}
 	return nil
 }

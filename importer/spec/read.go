@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
@@ -160,7 +161,8 @@ func textMap(to *map[string]string) reader {
 
 func choice[S ~string](to *S, choices ...S) reader {
 	return func(n *node) error {
-		if *to = S(n.text); slices.Contains(choices, *to) {
+		*to = S(n.text)
+		if slices.Contains(choices, *to) {
 			return nil
 		}
 		var names []string
@@ -173,7 +175,8 @@ func choice[S ~string](to *S, choices ...S) reader {
 
 func boolean(to *bool) reader {
 	return func(n *node) error {
-		if *to = strings.EqualFold(n.text, "true"); !*to && !strings.EqualFold(n.text, "false") {
+		*to = strings.EqualFold(n.text, "true")
+		if !*to && !strings.EqualFold(n.text, "false") {
 			return n.want("true or false")
 		}
 		return nil
@@ -182,7 +185,8 @@ func boolean(to *bool) reader {
 
 func integer(to *int, least int) reader {
 	return func(n *node) (err error) {
-		if *to, err = strconv.Atoi(n.text); err != nil || *to < least {
+		*to, err = strconv.Atoi(n.text)
+		if err != nil || *to < least {
 			return n.want("a whole number from " + strconv.Itoa(least))
 		}
 		return nil
@@ -191,8 +195,9 @@ func integer(to *int, least int) reader {
 
 func duration(to *time.Duration) reader {
 	return func(n *node) (err error) {
-		if *to, err = time.ParseDuration(n.text); err != nil || *to <= 0 {
-			return n.want("a length of time such as 500ms, 30s, 5m or 48h")
+		*to, err = wording.ParseDuration(n.text)
+		if err != nil {
+			return n.want("a length of time such as 500ms, 30s, 5m, 48h or 7d")
 		}
 		return nil
 	}
@@ -204,7 +209,8 @@ var variable = regexp.MustCompile(`\$\{[A-Za-z_]\w*(?::-[^{}]*)?\}`)
 func fixed(read reader) reader {
 	return func(n *node) error {
 		if at, found := n.find(variable); found {
-			return at.errorf("%s: ${…} is read only in database, url, headers and body; steps see an import's --param NAME=VALUE as params.NAME", n.key.text)
+			return at.errorf("%s: ${…} is read only in database and in requests; "+
+				"steps see an import's parameters as params.NAME", n.key.text)
 		}
 		return read(n)
 	}

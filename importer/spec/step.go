@@ -36,6 +36,8 @@ func (s *step) fields() fields {
 		"concurrency": integer(&s.Concurrency, 0),
 		"rate":        fixed(text(&s.Rate)),
 		"item_size":   integer(&s.ItemSize, 0),
+		"once":        boolean(&s.Once),
+		"order":       choice(&s.Order, importer.ByReferences),
 	})
 	if s.node.child("http") != nil {
 		f["undo"] = s.readUndoRequest

@@ -4,11 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/klauspost/compress/s2"
 
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // An Entry is the outcome of one record.
@@ -25,7 +27,8 @@ type run struct {
 }
 
 const (
-	formatVersion = 1
+	// Version 2 adds facts, warnings and amounts at the end of each run.
+	formatVersion = 2
 
 	plain      = 0
 	compressed = 1
@@ -58,8 +61,10 @@ type Packer struct {
 
 // Add appends the outcome of a record that follows all those before it.
 func (p *Packer) Add(index, rows int, o *Outcome) {
-	if l := &p.last; l.count > 0 && l.count < record.PageSize && index == l.Record+l.count && rows == l.Rows && l.equal(o) {
-		l.count++
+	last := &p.last
+	follows := last.count > 0 && last.count < record.PageSize && index == last.Record+last.count
+	if follows && rows == last.Rows && last.equal(o) {
+		last.count++
 		return
 	}
 	p.flush()
@@ -92,50 +97,78 @@ func (p *Packer) flush() {
 	for _, c := range r.Changes {
 		b = appendStrings(b, c.Field, c.Old, c.New)
 	}
-	p.body, p.end, r.count = b, r.Record+r.count, 0
+	b = appendStringMap(appendStrings(b, string(r.Facts.Code)), r.Facts.Values)
+	b = appendStrings(appendInts(b, len(r.Warnings)), r.Warnings...)
+	b = appendInts(b, len(r.Amounts))
+	for _, t := range r.Amounts {
+		b = appendInts(appendStrings(b, t.Name), t.N)
+	}
+	p.body = b
+	p.end = r.Record + r.count
+	r.count = 0
 }
 
 func (o *Outcome) equal(other *Outcome) bool {
 	return o.State == other.State && o.Effect == other.Effect && o.RecordID == other.RecordID &&
 		o.Message == other.Message && o.Cause == other.Cause && o.Column == other.Column &&
-		slices.Equal(o.Outputs, other.Outputs) && slices.Equal(o.Notes, other.Notes) && slices.Equal(o.Changes, other.Changes)
+		slices.Equal(o.Outputs, other.Outputs) && slices.Equal(o.Notes, other.Notes) &&
+		slices.Equal(o.Changes, other.Changes) && slices.Equal(o.Warnings, other.Warnings) &&
+		slices.Equal(o.Amounts, other.Amounts) &&
+		o.Facts.Code == other.Facts.Code && (o.Facts.Code == "" || maps.Equal(o.Facts.Values, other.Facts.Values))
 }
 
 func decodeRuns(data []byte) ([]run, error) {
 	if len(data) < 2 {
 		return nil, errDamaged
 	}
-	if data[0] != formatVersion {
-		return nil, fmt.Errorf("outcomes of version %d: %w", data[0], record.ErrNewerFormat)
+	version, packing, body := data[0], data[1], data[2:]
+	if version > formatVersion {
+		return nil, fmt.Errorf("outcomes of version %d: %w", version, record.ErrNewerFormat)
 	}
-	body := data[2:]
-	if data[1] == compressed {
+	if packing == compressed {
 		var err error
-		if body, err = s2.Decode(nil, body); err != nil {
+		body, err = s2.Decode(nil, body)
+		if err != nil {
 			return nil, errDamaged
 		}
 	}
 	var runs []run
-	for in, end := (&reader{rest: string(body)}), 0; in.rest != ""; {
+	in := &reader{rest: string(body)}
+	for end := 0; in.rest != ""; {
 		var r run
 		r.Record, r.count, r.Rows = end+in.int(), in.int(), in.int()
-		r.State, r.Effect = State(in.int()), Effect(in.int())
-		r.Message, r.Cause, r.Column, r.RecordID = in.string(), in.string(), in.string(), in.string()
-		for range in.length() {
-			r.Outputs = append(r.Outputs, Output{in.string(), record.Type(in.string()), in.string()})
-		}
-		for range in.length() {
-			r.Notes = append(r.Notes, in.string())
-		}
-		for range in.length() {
-			r.Changes = append(r.Changes, Change{in.string(), in.string(), in.string()})
-		}
+		r.read(in, version)
 		if in.damaged || r.count > record.PageSize {
 			return nil, errDamaged
 		}
-		runs, end = append(runs, r), r.Record+r.count
+		runs = append(runs, r)
+		end = r.Record + r.count
 	}
 	return runs, nil
+}
+
+func (o *Outcome) read(in *reader, version byte) {
+	o.State, o.Effect = State(in.int()), Effect(in.int())
+	o.Message, o.Cause, o.Column, o.RecordID = in.string(), in.string(), in.string(), in.string()
+	for range in.length() {
+		o.Outputs = append(o.Outputs, Output{in.string(), record.Type(in.string()), in.string()})
+	}
+	for range in.length() {
+		o.Notes = append(o.Notes, in.string())
+	}
+	for range in.length() {
+		o.Changes = append(o.Changes, Change{in.string(), in.string(), in.string()})
+	}
+	if version == 1 {
+		return
+	}
+	o.Facts = wording.Facts{Code: wording.Code(in.string()), Values: in.stringMap()}
+	for range in.length() {
+		o.Warnings = append(o.Warnings, in.string())
+	}
+	for range in.length() {
+		o.Amounts = append(o.Amounts, Amount{in.string(), in.int()})
+	}
 }
 
 func appendInts(b []byte, values ...int) []byte {
@@ -184,4 +217,28 @@ func (r *reader) string() string {
 	s := r.rest[:n]
 	r.rest = r.rest[n:]
 	return s
+}
+
+func (r *reader) stringMap() map[string]string {
+	n := r.length()
+	if n == 0 {
+		return nil
+	}
+	values := make(map[string]string, n)
+	for range n {
+		name := r.string()
+		values[name] = r.string()
+	}
+	return values
+}
+
+func appendStringMap(b []byte, values map[string]string) []byte {
+	b = appendInts(b, len(values))
+	if len(values) == 0 {
+		return b
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		b = appendStrings(b, name, values[name])
+	}
+	return b
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,9 +15,10 @@ import (
 	"github.com/rowstep/rowstep/internal/dev/golden"
 	"github.com/rowstep/rowstep/internal/dev/seeded"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
-var sample = []Entry{
+var version1Sample = []Entry{
 	{1024, 1, Outcome{State: Succeeded, Effect: Unchanged}},
 	{1025, 1, Outcome{State: Succeeded, Effect: Unchanged}},
 	{1027, 3, Outcome{
@@ -26,6 +28,11 @@ var sample = []Entry{
 	{1028, 1, Outcome{State: Rejected, Message: "B is unknown", Cause: "… is unknown", Column: "sku"}},
 }
 
+var sample = append(slices.Clone(version1Sample),
+	Entry{1029, 1, Outcome{State: Succeeded, Warnings: []string{"the price fell"}, Amounts: []Amount{{"added", 300}}}},
+	Entry{1030, 1, Outcome{State: Rejected, Message: "no", Facts: wording.Code("rejected").With("a", "1", "b", "2")}},
+)
+
 func encode(entries []Entry) []byte {
 	var p Packer
 	for i := range entries {
@@ -34,22 +41,28 @@ func encode(entries []Entry) []byte {
 	return p.Bytes()
 }
 
-func TestStoredSegment(t *testing.T) {
-	w := Writer{Origin: Origin{Pass: 2, Step: 1, Undo: true, Attempt: 3, At: time.UnixMilli(1_800_000_000_000).UTC(), Meta: map[string]string{"k": "v"}}}
+func TestStoredSegments(t *testing.T) {
+	w := Writer{Origin: Origin{
+		Pass: 2, Step: 1, Undo: true, Attempt: 3, At: time.UnixMilli(1_800_000_000_000).UTC(),
+		Meta: map[string]string{"k": "v"},
+	}}
 	for _, e := range sample {
 		w.Add(e.Record, e.Rows, &e.Outcome)
 	}
-	golden.Check(t, "segment-v1.hex", hex.AppendEncode(nil, w.Segments()[0].Data))
+	golden.Check(t, "segment-v2.hex", hex.AppendEncode(nil, w.Segments()[0].Data))
 
-	text, _ := os.ReadFile("testdata/segment-v1.hex")
-	stored, _ := hex.DecodeString(string(text))
-	page, err := Fold(1, 2, []string{string(stored)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, want := range sample {
-		if got := page.Track(want.Record).Undo[1]; !reflect.DeepEqual(*got.Outcome, want.Outcome) || !reflect.DeepEqual(*got.Origin, w.Origin) {
-			t.Errorf("record %d reads as %+v from %+v", want.Record, got.Outcome, got.Origin)
+	for file, entries := range map[string][]Entry{"segment-v1.hex": version1Sample, "segment-v2.hex": sample} {
+		text, _ := os.ReadFile("testdata/" + file)
+		stored, _ := hex.DecodeString(string(text))
+		page, err := Fold(1, 2, []string{string(stored)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, want := range entries {
+			got := page.Track(want.Record).Undo[1]
+			if !reflect.DeepEqual(*got.Outcome, want.Outcome) || !reflect.DeepEqual(*got.Origin, w.Origin) {
+				t.Errorf("%s: record %d reads as %+v from %+v", file, want.Record, got.Outcome, got.Origin)
+			}
 		}
 	}
 }
@@ -59,7 +72,8 @@ func TestRoundTrip(t *testing.T) {
 		var entries []Entry
 		for index := 0; index < rapid.IntRange(0, 200).Draw(t, "end"); index += rapid.IntRange(1, 2).Draw(t, "gap") {
 			e := rapid.SampledFrom(sample).Draw(t, "like")
-			if e.Record = index; e.State == Rejected {
+			e.Record = index
+			if e.State == Rejected {
 				e.Message = rapid.String().Draw(t, "message")
 			}
 			entries = append(entries, e)
@@ -75,7 +89,7 @@ func TestCleanPageIsAFewBytes(t *testing.T) {
 	for index := range record.PageSize {
 		p.Add(index, 1, &Outcome{State: Succeeded})
 	}
-	if n := len(p.Bytes()); n > 16 {
+	if n := len(p.Bytes()); n > 20 {
 		t.Errorf("%d bytes", n)
 	}
 }
@@ -87,7 +101,9 @@ func TestDamageAndNewerVersionsAreErrors(t *testing.T) {
 			t.Errorf("cut at %d: %v", n, err)
 		}
 	}
-	if data[0]++; !errors.Is(second(Decode(data)), record.ErrNewerFormat) || !errors.Is(second(Fold(0, 1, []string{string(data)})), record.ErrNewerFormat) {
+	data[0]++
+	if !errors.Is(second(Decode(data)), record.ErrNewerFormat) ||
+		!errors.Is(second(Fold(0, 1, []string{string(data)})), record.ErrNewerFormat) {
 		t.Error("a newer version is not named as such")
 	}
 }

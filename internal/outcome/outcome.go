@@ -2,7 +2,10 @@
 // the tracker and the SQL ledger.
 package outcome
 
-import "github.com/rowstep/rowstep/internal/record"
+import (
+	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
+)
 
 // State is how a step ended for a record. The numbers are stored.
 type State uint8
@@ -54,9 +57,10 @@ type Outcome struct {
 	State  State
 	Effect Effect
 
-	Message string // why it did not succeed
-	Cause   string // Message without the particulars, to group failures by; optional
-	Column  string // the name of the column at fault; optional
+	Message string        // why it did not succeed
+	Cause   string        // Message without the particulars, to group failures by; optional
+	Column  string        // the name of the column at fault; optional
+	Facts   wording.Facts // Message for programs; release 1 stored none
 
 	RecordID string   // what the target calls the record
 	Outputs  []Output // for the record's later steps and for undo
@@ -64,6 +68,34 @@ type Outcome struct {
 	// small fixed set: "blank Price kept the stored value".
 	Notes   []string
 	Changes []Change // old and new values; dry runs only
+	// Warnings are for the sheet's author, about a record that succeeded all the same.
+	Warnings []string
+	Amounts  []Amount
+}
+
+// An Amount is a number of things that a step did besides its record's own effect. Amounts
+// of one name are summed for each step, so the names come from a small fixed set:
+// "kit_parts rows added".
+type Amount struct {
+	Name string
+	N    int // never negative
+}
+
+// Missing counts the stored rows that a `missing` step changed or deleted.
+const Missing = "missing"
+
+// Count adds n to the amount of that name.
+func (o *Outcome) Count(name string, n int) {
+	if n <= 0 {
+		return
+	}
+	for i := range o.Amounts {
+		if o.Amounts[i].Name == name {
+			o.Amounts[i].N += n
+			return
+		}
+	}
+	o.Amounts = append(o.Amounts, Amount{name, n})
 }
 
 // Output is a named value that a step leaves for later steps.

@@ -2,7 +2,6 @@ package outcome
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -39,7 +38,8 @@ type Writer struct {
 // Add appends the outcome of a record that follows all those before it.
 func (w *Writer) Add(index, rows int, o *Outcome) {
 	if page := index / record.PageSize; len(w.pages) == 0 || page != w.pages[len(w.pages)-1] {
-		w.pages, w.packers = append(w.pages, page), append(w.packers, &Packer{})
+		w.pages = append(w.pages, page)
+		w.packers = append(w.packers, &Packer{})
 	}
 	w.packers[len(w.packers)-1].Add(index, rows, o)
 }
@@ -50,10 +50,8 @@ func (w *Writer) Segments() []Segment {
 	if o.Undo {
 		undo = 1
 	}
-	header := appendInts(nil, formatVersion, o.Pass, o.Step, undo, o.Attempt, int(o.At.UnixMilli()), len(o.Meta))
-	for _, name := range slices.Sorted(maps.Keys(o.Meta)) {
-		header = appendStrings(header, name, o.Meta[name])
-	}
+	header := appendInts(nil, formatVersion, o.Pass, o.Step, undo, o.Attempt, int(o.At.UnixMilli()))
+	header = appendStringMap(header, o.Meta)
 	segments := make([]Segment, len(w.pages))
 	for i, page := range w.pages {
 		segments[i] = Segment{page, slices.Concat(header, w.packers[i].Bytes())}
@@ -66,13 +64,9 @@ func decodeSegment(data string) (*Origin, []run, error) {
 	if version := in.int(); version > formatVersion {
 		return nil, nil, fmt.Errorf("outcomes of version %d: %w", version, record.ErrNewerFormat)
 	}
-	o := &Origin{Pass: in.int(), Step: in.int(), Undo: in.int() == 1, Attempt: in.int(), At: time.UnixMilli(int64(in.int())).UTC()}
-	if n := in.length(); n > 0 {
-		o.Meta = make(map[string]string, n)
-		for range n {
-			name := in.string()
-			o.Meta[name] = in.string()
-		}
+	o := &Origin{
+		Pass: in.int(), Step: in.int(), Undo: in.int() == 1, Attempt: in.int(),
+		At: time.UnixMilli(int64(in.int())).UTC(), Meta: in.stringMap(),
 	}
 	runs, err := decodeRuns([]byte(in.rest))
 	return o, runs, err

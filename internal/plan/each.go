@@ -62,7 +62,7 @@ func (it *Item) Each(ctx context.Context, fn func(context.Context, *Call) error)
 				seen, seenSince = l.current, now
 			} else if seen >= 0 && now.Sub(seenSince) >= it.Step.Timeout {
 				l.abandoned = true
-				it.Outcomes[seen] = outcome.Outcome{State: outcome.Erred, Message: fmt.Sprintf("timed out after %s", it.Step.Timeout)}
+				it.Outcomes[seen] = it.Step.TimedOut()
 			}
 			abandoned := l.abandoned
 			l.mu.Unlock()
@@ -92,7 +92,7 @@ func (l *loop) run(ctx context.Context) {
 		// A call is still under way here only if it ended the goroutine, as t.Fatal does.
 		l.mu.Lock()
 		if l.current >= 0 && !l.abandoned {
-			l.item.Outcomes[l.current] = outcome.Outcome{State: outcome.Erred, Message: "the step ended its goroutine"}
+			l.item.Outcomes[l.current] = l.item.Calls[l.current].Outcome(errors.New("the step ended its goroutine"))
 		}
 		l.mu.Unlock()
 		l.done <- err
@@ -121,7 +121,8 @@ func (l *loop) begin() *Call {
 	}
 	for calls := l.item.Calls; l.passed < len(calls); {
 		i := l.passed
-		if l.passed++; l.item.Undo {
+		l.passed++
+		if l.item.Undo {
 			i = len(calls) - l.passed
 		}
 		if l.item.Outcomes[i].State == outcome.None {
@@ -141,7 +142,8 @@ func (l *loop) end(ctx context.Context, call *Call, err error) error {
 	if l.abandoned || err != nil && ctx.Err() != nil { // being interrupted is not the record's fault
 		return ErrAbandoned
 	}
-	if l.item.Outcomes[i] = call.Outcome(err); l.item.Outcomes[i].State == outcome.None {
+	l.item.Outcomes[i] = call.Outcome(err)
+	if l.item.Outcomes[i].State == outcome.None {
 		return err
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // ErrSkip is a step's "nothing to do for this record".
@@ -12,8 +14,9 @@ var ErrSkip = errors.New("the step does not concern this row")
 // A Rejection fails a record at once.
 type Rejection struct {
 	Message string
-	Cause   string // Message without the particulars; optional
-	Column  string // the name of the column at fault; optional
+	Cause   string        // Message without the particulars; optional
+	Column  string        // the name of the column at fault; optional
+	Facts   wording.Facts // optional
 }
 
 func (r *Rejection) Error() string { return r.Message }
@@ -32,6 +35,12 @@ func Rejections(err error) []*Rejection {
 		r = *inner
 	}
 	r.Message = err.Error()
+	if r.Facts.Code == "" {
+		r.Facts = wording.FactsOf(err)
+	}
+	if r.Facts.Code == "" {
+		r.Facts.Code = codeRejected
+	}
 	return []*Rejection{&r}
 }
 

@@ -21,6 +21,12 @@ type Import struct {
 	Params   map[string]string
 	// DryRun is nil unless this is a dry run.
 	DryRun *DryRun
+	// AllowMissing is how many stored rows a step that Retires may change, whatever its own limit.
+	AllowMissing int
+	// SetupChangedRows is for Plan.Setup to set: it did something that a revert cannot take back.
+	SetupChangedRows bool
+	// Layout is that of the stored rows, once Bind has been called.
+	Layout *record.Layout
 
 	stored []int // for each of Plan.Columns, its index in Row.Values, or -1 if absent
 }
@@ -28,6 +34,12 @@ type Import struct {
 // Bind matches the plan's columns to those of the stored rows by name. It fails
 // if the importer has changed so much that it would misread them.
 func (imp *Import) Bind(layout *record.Layout) error {
+	for _, uploaded := range layout.Columns {
+		if uploaded.Present && imp.Plan.Column(uploaded.Name) < 0 {
+			return fmt.Errorf("the upload has the column %q, which the importer lacks here", uploaded.Name)
+		}
+	}
+	imp.Layout = layout
 	imp.stored = make([]int, len(imp.Plan.Columns))
 	for i := range imp.Plan.Columns {
 		want := &imp.Plan.Columns[i]
@@ -43,6 +55,11 @@ func (imp *Import) Bind(layout *record.Layout) error {
 		imp.stored[i] = at
 	}
 	return nil
+}
+
+// StandIn returns the record that stands for the whole import in a step that runs once. Its cells are blank.
+func (imp *Import) StandIn() *record.Record {
+	return &record.Record{Rows: []record.Row{{Values: make([]string, len(imp.Layout.Columns))}}}
 }
 
 // Has reports whether the file has the column, an index into Plan.Columns.

@@ -1,16 +1,20 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // Item is a share of one batch, as a [Runner] gets it.
@@ -21,6 +25,8 @@ type Item struct {
 	Undo    bool
 	Attempt int // from 1
 	Lease   time.Duration
+	// Cascade lets an undo delete rows although other tables' rows would go or change with them.
+	Cascade bool
 
 	Calls    []Call            // by rising record index
 	Outcomes []outcome.Outcome // one for each call, for the runner to fill in
@@ -34,6 +40,11 @@ type Item struct {
 	// Worked is for a runner that spent time queueing for its target to report
 	// the time it really worked, from which the size of later items follows.
 	Worked time.Duration
+
+	// Named, for a step that Retires, yields a call for every record of the file, failed
+	// and excluded ones too, and for those of later imports of the importer and tenant.
+	// Each has the Import that it came with, and is valid until the next. It can be read more than once.
+	Named iter.Seq2[*Call, error]
 
 	// Held asks the tracker whether this worker still holds the item, and
 	// renews the lease. After an error nothing may be committed.
@@ -113,29 +124,60 @@ func (c *Call) IdempotencyKey(element int) string {
 // MaxOutputBytes bounds a record's ID and outputs in one step.
 const MaxOutputBytes = 16 << 10
 
+// The codes of what any step may report.
+const (
+	codeRejected        wording.Code = "rejected"
+	codeStepError       wording.Code = "step_error"
+	codeTimedOut        wording.Code = "timed_out"
+	codeOutputsTooLarge wording.Code = "outputs_too_large"
+)
+
 // Outcome turns the draft and the step's error into the call's outcome. A
 // [*Halt] gives none.
 func (c *Call) Outcome(err error) outcome.Outcome {
-	if err == nil || errors.Is(err, ErrSkip) {
-		size := len(c.Draft.RecordID)
-		for _, o := range c.Draft.Outputs {
-			size += len(o.Name) + len(o.Value)
-		}
-		if size > MaxOutputBytes {
-			return outcome.Outcome{State: outcome.Rejected, Message: fmt.Sprintf(
-				"the step ran, but its outputs take %d bytes and the limit is %d", size, MaxOutputBytes)}
-		}
-		o := c.Draft
-		if o.State = outcome.Succeeded; err != nil {
-			o.State = outcome.Skipped
-		}
-		return o
+	switch {
+	case err == nil:
+		return c.passed(outcome.Succeeded)
+	case errors.Is(err, ErrSkip):
+		return c.passed(outcome.Skipped)
 	}
 	if _, ok := errors.AsType[*Halt](err); ok {
 		return outcome.Outcome{}
 	}
+	o := outcome.Outcome{State: outcome.Erred, Message: err.Error(), Facts: wording.FactsOf(err)}
 	if r, ok := errors.AsType[*Rejection](err); ok {
-		return outcome.Outcome{State: outcome.Rejected, Message: err.Error(), Cause: r.Cause, Column: r.Column}
+		o.State, o.Cause, o.Column = outcome.Rejected, r.Cause, r.Column
+		if r.Facts.Code != "" {
+			o.Facts = r.Facts
+		}
+		o.Facts.Code = cmp.Or(o.Facts.Code, codeRejected)
 	}
-	return outcome.Outcome{State: outcome.Erred, Message: err.Error()}
+	o.Facts.Code = cmp.Or(o.Facts.Code, codeStepError)
+	return o
+}
+
+func (c *Call) passed(state outcome.State) outcome.Outcome {
+	size := len(c.Draft.RecordID)
+	for _, o := range c.Draft.Outputs {
+		size += len(o.Name) + len(o.Value)
+	}
+	if size > MaxOutputBytes {
+		return outcome.Outcome{
+			State:   outcome.Rejected,
+			Message: fmt.Sprintf("the step ran, but its outputs take %d bytes and the limit is %d", size, MaxOutputBytes),
+			Facts:   codeOutputsTooLarge.With("bytes", strconv.Itoa(size), "limit", strconv.Itoa(MaxOutputBytes)),
+		}
+	}
+	o := c.Draft
+	o.State = state
+	return o
+}
+
+// TimedOut returns the outcome of a call that outlived the step's timeout.
+func (s *Step) TimedOut() outcome.Outcome {
+	return outcome.Outcome{
+		State:   outcome.Erred,
+		Message: fmt.Sprintf("timed out after %s", s.Timeout),
+		Facts:   codeTimedOut.With("timeout", s.Timeout.String()),
+	}
 }

@@ -27,6 +27,13 @@ type Plan struct {
 	UnknownColumns string
 	Steps          []*Step
 	Expiry         time.Duration
+	Reading
+
+	// OneAtATime means that the imports of one tenant run in the order of upload.
+	OneAtATime bool
+	// Databases are those that the steps and the setup write to, each once.
+	Databases []Database
+	Listeners []Listener
 
 	// The hooks; each may be nil.
 
@@ -43,6 +50,33 @@ type Plan struct {
 	// RowMaker is a func(*Call) *importer.Row[T] for the importer's own T. An
 	// action that calls a typed Go function asserts it when it is bound.
 	RowMaker any
+}
+
+// Database is what the commands need of a database that an importer writes to.
+type Database interface {
+	// LedgerDDL returns the statements that create the ledger.
+	LedgerDDL() (string, error)
+	// Inspect holds the importer against the database without changing it, and
+	// names each table, column, index and right that the importer would miss.
+	Inspect(ctx context.Context, imp *Import) (problems []string, err error)
+	// Identity tells this database from others, and holds no secret.
+	Identity(ctx context.Context) (string, error)
+	// Close lets go of the connections that rowstep opened itself. They are opened again when needed.
+	Close() error
+}
+
+// Use notes that the importer writes to db.
+func (p *Plan) Use(db Database) {
+	if !slices.Contains(p.Databases, db) {
+		p.Databases = append(p.Databases, db)
+	}
+}
+
+// AppliesTwice reports whether importing a file again would repeat its effect:
+// nothing names its records, or a step adds to what is stored.
+func (p *Plan) AppliesTwice() bool {
+	unnamed := len(p.Key) == 0 && p.GroupBy < 0
+	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Adds || unnamed && !s.Overwrites && !s.Once })
 }
 
 // Counts are an import's rows by state.

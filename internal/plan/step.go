@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rowstep/rowstep/internal/outcome"
 )
 
 // Defaults for a step's limits.
@@ -40,6 +42,16 @@ type Step struct {
 	Rate        Rate
 	DryRun      bool // it may run in a dry run
 
+	// Once means that the runners get one call in each pass, for the import's
+	// [Import.StandIn]. Its outcome counts for all rows, and its failure fails the import.
+	Once bool
+	// Ordered means that a record runs after the records that it names have succeeded in this step.
+	Ordered bool
+	// BulkSize, if above zero, makes one call to the target of the batch's records whose
+	// Index / BulkSize agree. No item holds a part of such a block, so a call that is
+	// sent again has the same records.
+	BulkSize int
+
 	Run  Runner
 	Undo Runner // nil if the step cannot be undone
 
@@ -55,6 +67,15 @@ type Step struct {
 	// ledger. Undo of such a step is also called for records that the tracker
 	// never heard back about, and skips those that its ledger lacks.
 	Purge func(ctx context.Context, imp *Import) error
+	// AfterRevert runs when all steps have been undone, at least once, and removes what
+	// belongs to the import rather than to one record. It may return a [*Halt].
+	AfterRevert func(ctx context.Context, imp *Import, pass int) ([]outcome.Amount, error)
+	// Retires means that this Once step acts on the stored rows that [Item.Named] lacks.
+	Retires bool
+	// Overwrites means that the step replaces what an earlier import stored.
+	Overwrites bool
+	// Adds means that the step adds to what is stored, even for a record that it has had before.
+	Adds bool
 	// Outputs names the outputs that the step sets, so that later actions can
 	// check their references. AnyOutputs means they cannot be known beforehand.
 	Outputs    []string
