@@ -85,6 +85,9 @@ func (f *file) build(root *node) (*importer.Importer, error) {
 		return nil, f.locate(root, err)
 	}
 	p := plan.Of(imp)
+	for i, s := range f.steps {
+		p.Steps[i].Definition = s.definition()
+	}
 	if len(f.setup) > 0 {
 		if p.Setup, err = db.DeclareSetup(p, f.setup); err != nil {
 			return nil, locateSQL(root.child("setup"), err)

@@ -2,9 +2,12 @@ package spec
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rowstep/rowstep/importer"
@@ -128,6 +131,38 @@ func (s *step) bind(db *sqlrun.DB) {
 		declared.Actions = append(declared.Actions, a.Action)
 	}
 	s.Action = importer.Action(plan.NewAction(db.Declare(declared)))
+}
+
+// limits are the keys that say how fast or how often a step runs, and not what it does.
+var limits = []string{"attempts", "backoff", "timeout", "concurrency", "rate", "item_size"}
+
+// definition returns a digest of what the step does, before variables are expanded.
+func (s *step) definition() string {
+	sum := sha256.Sum256([]byte(canonical(s.node, 0)))
+	return hex.EncodeToString(sum[:16])
+}
+
+// canonical spells a node without regard to spacing and the order of keys. The limits
+// of a step stand in it or in its request, so they are looked for no deeper.
+func canonical(n *node, depth int) string {
+	if len(n.children) == 0 {
+		return strconv.Quote(strings.Join(strings.Fields(n.text), " "))
+	}
+	isRequest := depth == 1 && n.key != nil && n.key.text == "http"
+	var parts []string
+	for _, c := range n.children {
+		switch {
+		case c.key == nil:
+			parts = append(parts, canonical(c, depth+1))
+		case (depth == 0 || isRequest) && slices.Contains(limits, c.key.text):
+		default:
+			parts = append(parts, strconv.Quote(c.key.text)+":"+canonical(c, depth+1))
+		}
+	}
+	if n.kind == mappingKind {
+		slices.Sort(parts)
+	}
+	return "[" + strings.Join(parts, ",") + "]"
 }
 
 func (s *step) locate(declared *plan.DeclarationError) place {

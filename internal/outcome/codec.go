@@ -27,7 +27,7 @@ type run struct {
 }
 
 const (
-	// Version 2 adds facts, warnings and amounts at the end of each run.
+	// Version 2 adds facts, warnings, amounts and the partial mark at the end of each run.
 	formatVersion = 2
 
 	plain      = 0
@@ -103,13 +103,14 @@ func (p *Packer) flush() {
 	for _, t := range r.Amounts {
 		b = appendInts(appendStrings(b, t.Name), t.N)
 	}
-	p.body = b
+	p.body = appendInts(b, bit(r.Partial))
 	p.end = r.Record + r.count
 	r.count = 0
 }
 
 func (o *Outcome) equal(other *Outcome) bool {
-	return o.State == other.State && o.Effect == other.Effect && o.RecordID == other.RecordID &&
+	return o.State == other.State && o.Effect == other.Effect && o.Partial == other.Partial &&
+		o.RecordID == other.RecordID &&
 		o.Message == other.Message && o.Cause == other.Cause && o.Column == other.Column &&
 		slices.Equal(o.Outputs, other.Outputs) && slices.Equal(o.Notes, other.Notes) &&
 		slices.Equal(o.Changes, other.Changes) && slices.Equal(o.Warnings, other.Warnings) &&
@@ -169,6 +170,14 @@ func (o *Outcome) read(in *reader, version byte) {
 	for range in.length() {
 		o.Amounts = append(o.Amounts, Amount{in.string(), in.int()})
 	}
+	o.Partial = in.int() == 1
+}
+
+func bit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 func appendInts(b []byte, values ...int) []byte {

@@ -30,7 +30,9 @@ var version1Sample = []Entry{
 
 var sample = append(slices.Clone(version1Sample),
 	Entry{1029, 1, Outcome{State: Succeeded, Warnings: []string{"the price fell"}, Amounts: []Amount{{"added", 300}}}},
-	Entry{1030, 1, Outcome{State: Rejected, Message: "no", Facts: wording.Code("rejected").With("a", "1", "b", "2")}},
+	Entry{1030, 1, Outcome{
+		State: Rejected, Partial: true, Message: "no", Facts: wording.Code("rejected").With("a", "1", "b", "2"),
+	}},
 )
 
 func encode(entries []Entry) []byte {

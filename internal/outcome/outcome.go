@@ -56,6 +56,9 @@ func (e Effect) Then(next Effect) Effect {
 type Outcome struct {
 	State  State
 	Effect Effect
+	// Partial means that the step did not succeed, but its target kept some of the
+	// record, so a revert asks the undo about it.
+	Partial bool
 
 	Message string        // why it did not succeed
 	Cause   string        // Message without the particulars, to group failures by; optional

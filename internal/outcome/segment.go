@@ -46,11 +46,8 @@ func (w *Writer) Add(index, rows int, o *Outcome) {
 
 // Segments returns all that was added, under the origin as it is now.
 func (w *Writer) Segments() []Segment {
-	o, undo := w.Origin, 0
-	if o.Undo {
-		undo = 1
-	}
-	header := appendInts(nil, formatVersion, o.Pass, o.Step, undo, o.Attempt, int(o.At.UnixMilli()))
+	o := w.Origin
+	header := appendInts(nil, formatVersion, o.Pass, o.Step, bit(o.Undo), o.Attempt, int(o.At.UnixMilli()))
 	header = appendStringMap(header, o.Meta)
 	segments := make([]Segment, len(w.pages))
 	for i, page := range w.pages {

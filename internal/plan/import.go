@@ -57,6 +57,24 @@ func (imp *Import) Bind(layout *record.Layout) error {
 	return nil
 }
 
+// Idle returns the absent columns for lack of which no step has anything to do,
+// or nil if one has. Such a file is refused.
+func (imp *Import) Idle() (absent []string) {
+	for _, step := range imp.Plan.Steps {
+		if step.Idle == nil {
+			return nil
+		}
+		column := step.Idle(imp)
+		if column == "" {
+			return nil
+		}
+		if !slices.Contains(absent, column) {
+			absent = append(absent, column)
+		}
+	}
+	return absent
+}
+
 // StandIn returns the record that stands for the whole import in a step that runs once. Its cells are blank.
 func (imp *Import) StandIn() *record.Record {
 	return &record.Record{Rows: []record.Row{{Values: make([]string, len(imp.Layout.Columns))}}}

@@ -40,10 +40,20 @@ type Item struct {
 	// Worked is for a runner that spent time queueing for its target to report
 	// the time it really worked, from which the size of later items follows.
 	Worked time.Duration
+	// Overhead is for a runner to report the part of its time that any item would
+	// have cost, whatever its size: round trips, the commit, a scan of a table.
+	Overhead time.Duration
+
+	// File yields the import's valid records in order. Each is valid until the next.
+	File iter.Seq2[*record.Record, error]
+	// History returns this step's earlier events for a record, forward and undo,
+	// of all passes and attempts, oldest first. It may be nil.
+	History func(c *Call) []*outcome.Event
 
 	// Named, for a step that Retires, yields a call for every record of the file, failed
 	// and excluded ones too, and for those of later imports of the importer and tenant.
-	// Each has the Import that it came with, and is valid until the next. It can be read more than once.
+	// Each has the Import that it came with, and is valid until the next. It can be read more
+	// than once. Its rows have their Cells and Problems, which tell a blank from a cell that was not understood.
 	Named iter.Seq2[*Call, error]
 
 	// Held asks the tracker whether this worker still holds the item, and
@@ -144,7 +154,7 @@ func (c *Call) Outcome(err error) outcome.Outcome {
 	if _, ok := errors.AsType[*Halt](err); ok {
 		return outcome.Outcome{}
 	}
-	o := outcome.Outcome{State: outcome.Erred, Message: err.Error(), Facts: wording.FactsOf(err)}
+	o := outcome.Outcome{State: outcome.Erred, Partial: c.Draft.Partial, Message: err.Error(), Facts: wording.FactsOf(err)}
 	if r, ok := errors.AsType[*Rejection](err); ok {
 		o.State, o.Cause, o.Column = outcome.Rejected, r.Cause, r.Column
 		if r.Facts.Code != "" {
@@ -170,6 +180,7 @@ func (c *Call) passed(state outcome.State) outcome.Outcome {
 	}
 	o := c.Draft
 	o.State = state
+	o.Partial = false
 	return o
 }
 

@@ -59,8 +59,11 @@ type Database interface {
 	// Inspect holds the importer against the database without changing it, and
 	// names each table, column, index and right that the importer would miss.
 	Inspect(ctx context.Context, imp *Import) (problems []string, err error)
-	// Identity tells this database from others, and holds no secret.
-	Identity(ctx context.Context) (string, error)
+	// Target names the database without a secret and without connecting, as
+	// "postgres://host:5432/shop" or "sqlite:/absolute/path". It is "" for a caller's own pool.
+	Target() string
+	// Recorded reports whether the ledger holds anything of the import. It creates nothing.
+	Recorded(ctx context.Context, imp *Import) (bool, error)
 	// Close lets go of the connections that rowstep opened itself. They are opened again when needed.
 	Close() error
 }

@@ -76,6 +76,12 @@ type Step struct {
 	Overwrites bool
 	// Adds means that the step adds to what is stored, even for a record that it has had before.
 	Adds bool
+	// Idle, if set, returns a column for lack of which the step has nothing at all
+	// to do in that import, or "" if it has something to do.
+	Idle func(imp *Import) (absent string)
+	// Definition changes when what a YAML step does changes, and not with its limits
+	// or the file's layout. It is "" for a Go step.
+	Definition string
 	// Outputs names the outputs that the step sets, so that later actions can
 	// check their references. AnyOutputs means they cannot be known beforehand.
 	Outputs    []string
