@@ -11,18 +11,15 @@ import (
 	"github.com/oklog/ulid/v2"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
-	"github.com/rowstep/rowstep/internal/engine/transport"
-	"github.com/rowstep/rowstep/tasks"
 )
 
 // Client submits, watches and controls imports. It is safe for concurrent use,
 // and holds nothing that needs closing.
 type Client struct {
-	rdb     redis.UniversalClient
 	tracker *tracker.Tracker
-	sender  *transport.Sender
-	log     *slog.Logger
+	store   *engine.Store
 }
 
 // ClientOptions configures a [Client].
@@ -32,11 +29,12 @@ type ClientOptions struct {
 
 // NewClient returns a client on the caller's Redis client, which it never closes.
 func NewClient(rdb redis.UniversalClient, opts ClientOptions) *Client {
-	return &Client{rdb, tracker.New(rdb), transport.NewSender(rdb), cmp.Or(opts.Logger, slog.Default())}
+	store := engine.NewStore(rdb, cmp.Or(opts.Logger, slog.Default()))
+	return &Client{tracker: store.Tracker, store: store}
 }
 
 // Ping reports whether Redis answers.
-func (c *Client) Ping(ctx context.Context) error { return c.rdb.Ping(ctx).Err() }
+func (c *Client) Ping(ctx context.Context) error { return c.store.Redis.Ping(ctx).Err() }
 
 var idPattern = regexp.MustCompile(`^[0-9A-Z]{1,26}$`)
 
@@ -75,33 +73,6 @@ func (c *Client) snapshot(ctx context.Context, prefix string) (*tracker.Snapshot
 		}
 	}
 	return s, explain(id, err)
-}
-
-func queueOf(spec *tracker.Spec, owned bool) string {
-	if owned || spec.DryRun { // no other process has a dry run's transaction
-		return transport.PrivateQueue(spec.Importer, spec.ID)
-	}
-	return tasks.Queue(spec.Importer)
-}
-
-// send enqueues the tasks that a script asked for. A failure is no error to the
-// caller: the items are stored, and a reconciler sends them later.
-func (c *Client) send(ctx context.Context, spec *tracker.Spec, effects tracker.Effects) {
-	for _, task := range effects.Tasks {
-		if err := c.sender.Send(ctx, queueOf(spec, effects.Owned), task); err != nil {
-			c.log.DebugContext(ctx, "task left to the reconciler", "import", spec.ID, "error", err)
-			return
-		}
-	}
-}
-
-// forget removes what is left of an import that is gone.
-func (c *Client) forget(ctx context.Context, id string) error {
-	importer, err := c.tracker.Forget(ctx, id)
-	if err != nil || importer == "" {
-		return err
-	}
-	return c.sender.Drop(ctx, transport.PrivateQueue(importer, id))
 }
 
 func gone(err error) bool { return errors.Is(err, tracker.ErrGone) }

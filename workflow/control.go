@@ -36,7 +36,7 @@ func (c *Client) control(ctx context.Context, id string, action tracker.Action, 
 	} else if err != nil {
 		return nil, err
 	}
-	c.send(ctx, s.Spec, effects)
+	c.store.Send(ctx, s.Spec, effects)
 	return c.Status(ctx, s.Spec.ID)
 }
 
@@ -49,11 +49,11 @@ func (c *Client) Delete(ctx context.Context, id string) error {
 	}
 	effects, err := c.tracker.Control(ctx, s.Spec.ID, tracker.ActionDelete, "")
 	if gone(err) {
-		return c.forget(ctx, s.Spec.ID)
+		return c.store.Forget(ctx, s.Spec.ID)
 	} else if err != nil {
 		return explain(s.Spec.ID, err)
 	}
-	c.send(ctx, s.Spec, effects)
+	c.store.Send(ctx, s.Spec, effects)
 	return c.tracker.SetDue(ctx, s.Spec.ID, 0)
 }
 

@@ -60,7 +60,7 @@ func (c *Client) snapshots(ctx context.Context, opts ListOptions) iter.Seq2[*tra
 				s, err := c.tracker.Snapshot(ctx, e.ID)
 				switch {
 				case gone(err):
-					_ = c.forget(ctx, e.ID) // in case no worker is left to do it
+					_ = c.store.Forget(ctx, e.ID) // in case no worker is left to do it
 				case err != nil:
 					return err
 				case !yield(s):

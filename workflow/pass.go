@@ -95,7 +95,7 @@ func (c *Client) amend(ctx context.Context, spec *tracker.Spec, a *tracker.Amend
 		return nil, explain(spec.ID, err)
 	}
 	ctx = context.WithoutCancel(ctx)
-	c.send(ctx, spec, effects)
+	c.store.Send(ctx, spec, effects)
 	if err := c.tracker.SetDue(ctx, spec.ID, 0); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/barrier"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
@@ -35,31 +36,34 @@ type RunOptions struct {
 // returns the last status along with the context's cause. Running again with the
 // same Key goes on with an import that was canceled or paused.
 func (c *Client) Run(ctx context.Context, imp *importer.Importer, file io.Reader, opts RunOptions) (*Status, error) {
-	opts.Worker.Logger = cmp.Or(opts.Worker.Logger, c.log)
+	opts.Worker.Logger = cmp.Or(opts.Worker.Logger, c.store.Log)
 	opts.Worker.ShutdownTimeout = cmp.Or(opts.Worker.ShutdownTimeout, 3*time.Second)
-	w, err := NewWorker(c.rdb, opts.Worker, imp)
+	w, err := NewWorker(c.store.Redis, opts.Worker, imp)
 	if err != nil {
 		return nil, err
 	}
+	var dryRun *plan.DryRun
 	if opts.DryRun {
-		w.dryRun = &plan.DryRun{}
-		defer w.dryRun.End()
+		dryRun = &plan.DryRun{}
+		defer dryRun.End()
 	}
-	if w.only, err = c.submit(ctx, plan.Of(imp), file, opts.SubmitOptions, ownership{w.opts.Lease, opts.DryRun}); err != nil {
+	spec, err := c.submit(ctx, plan.Of(imp), file, opts.SubmitOptions, ownership{w.lease, opts.DryRun})
+	if err != nil {
 		return nil, err
 	}
-	id, detached := w.only.ID, context.WithoutCancel(ctx)
-	if err := c.takeUp(detached, w.only, w.opts.Lease); err != nil {
+	id, detached := spec.ID, context.WithoutCancel(ctx)
+	if err := c.takeUp(detached, spec, w.lease); err != nil {
 		return nil, err
 	}
-	if err := w.heartbeat(detached); err != nil { // so that the first status has its worker
+	halted, err := w.loop.Dedicate(detached, spec, dryRun)
+	if err != nil {
 		return nil, err
 	}
 
 	workCtx, stopWork := context.WithCancel(detached)
 	var working sync.WaitGroup
 	working.Go(func() { _ = w.Run(workCtx) }) // fails only if started twice
-	err = c.follow(ctx, w, opts.Progress)
+	err = c.follow(ctx, id, halted, opts.Progress)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 		_, _ = c.control(detached, id, tracker.ActionCancel, err.Error()) // it may have finished meanwhile
@@ -69,7 +73,7 @@ func (c *Client) Run(ctx context.Context, imp *importer.Importer, file io.Reader
 
 	// Hand the import, in case it is paused, to the ordinary workers.
 	_, _ = c.tracker.Tick(detached, id, tracker.Look{Own: new(time.Duration)})
-	_ = c.sender.Drop(detached, queueOf(w.only, true)) // or else when the import goes
+	_ = c.store.Sender.Drop(detached, engine.Queue(spec, true)) // or else when the import goes
 	status, statusErr := c.Status(detached, id)
 	if statusErr == nil && status.State == Completed {
 		err = nil
@@ -78,8 +82,8 @@ func (c *Client) Run(ctx context.Context, imp *importer.Importer, file io.Reader
 }
 
 // follow reports progress until the worker's import has finished or paused.
-func (c *Client) follow(ctx context.Context, w *Worker, progress func(*Status)) error {
-	for status, err := range c.watch(ctx, w.only.ID, 100*time.Millisecond, w.halted) {
+func (c *Client) follow(ctx context.Context, id string, halted <-chan struct{}, progress func(*Status)) error {
+	for status, err := range c.watch(ctx, id, 100*time.Millisecond, halted) {
 		if err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/barrier"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/intake"
@@ -104,7 +105,7 @@ func (c *Client) submit(ctx context.Context, p *plan.Plan, file io.Reader, opts 
 	if err != nil {
 		return nil, err
 	}
-	defer func() { endSpan(span, err) }()
+	defer func() { engine.EndSpan(span, err) }()
 
 	hash := sha256.New()
 	if opts.Key != "" {
@@ -127,10 +128,10 @@ func (c *Client) submit(ctx context.Context, p *plan.Plan, file io.Reader, opts 
 		spec.FileHash = digest(string(hash.Sum(nil)), string(reading))
 		spec.Identity = digest(entry.Key, spec.FileHash, fmt.Sprint(spec.Records))
 	}
-	if spec, err = c.store(ctx, upload, entry); err != nil {
+	if spec, err = c.register(ctx, upload, entry); err != nil {
 		return nil, err
 	}
-	span.SetAttributes(importAttribute(spec.ID))
+	span.SetAttributes(engine.ImportAttribute(spec.ID))
 
 	ctx = context.WithoutCancel(ctx) // past the seal there is no way back
 	effects, err := c.tracker.Seal(ctx, spec.ID, own.lease)
@@ -139,7 +140,7 @@ func (c *Client) submit(ctx context.Context, p *plan.Plan, file io.Reader, opts 
 	} else if err != nil {
 		return nil, fmt.Errorf("starting import %s: %w", spec.ID, err)
 	}
-	c.send(ctx, spec, effects)
+	c.store.Send(ctx, spec, effects)
 	return spec, nil
 }
 
@@ -171,9 +172,9 @@ func newUpload(p *plan.Plan, sheet *intake.Sheet, opts SubmitOptions) *tracker.U
 	return u
 }
 
-// store stages and registers an upload, and returns the spec of the import to
+// register stages and registers an upload, and returns the spec of the import to
 // seal: its own, or that of an earlier upload with the same key.
-func (c *Client) store(ctx context.Context, u *tracker.Upload, entry tracker.Entry) (spec *tracker.Spec, err error) {
+func (c *Client) register(ctx context.Context, u *tracker.Upload, entry tracker.Entry) (spec *tracker.Spec, err error) {
 	defer func() {
 		if spec != &u.Spec {
 			_ = c.tracker.Unstage(context.WithoutCancel(ctx), entry.ID) // or else it expires
@@ -191,7 +192,7 @@ func (c *Client) store(ctx context.Context, u *tracker.Upload, entry tracker.Ent
 		}
 		// The key is taken, but its import may have expired since.
 		if _, err = c.tracker.Tick(ctx, id, tracker.Look{}); gone(err) {
-			if err = c.forget(ctx, id); err == nil {
+			if err = c.store.Forget(ctx, id); err == nil {
 				continue
 			}
 		}

@@ -6,20 +6,11 @@ import (
 	"regexp"
 	"strings"
 
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
-	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/rowstep/rowstep/internal/engine"
 )
-
-// An import is one trace. The upload's span is the parent of each open and finish
-// item, and an open item's span is the parent of its batch's items. The parent
-// travels as traceparent in the envelope's extra.
-
-func tracer() trace.Tracer { return otel.Tracer("github.com/rowstep/rowstep/workflow") }
-
-func importAttribute(id string) attribute.KeyValue { return attribute.String("rowstep.import", id) }
 
 // startUpload starts the upload's span, and returns the import's metadata.
 func startUpload(ctx context.Context, importer string, opts SubmitOptions) (context.Context, trace.Span, map[string]string, error) {
@@ -34,9 +25,9 @@ func startUpload(ctx context.Context, importer string, opts SubmitOptions) (cont
 			meta["aws_trace_id"] = id
 		}
 	}
-	ctx, span := tracer().Start(ctx, "upload "+importer, trace.WithSpanKind(trace.SpanKindProducer),
+	ctx, span := engine.Tracer().Start(ctx, "upload "+importer, trace.WithSpanKind(trace.SpanKindProducer),
 		trace.WithAttributes(attribute.String("rowstep.importer", importer)))
-	return ctx, span, withTrace(ctx, meta), nil
+	return ctx, span, engine.WithTrace(ctx, meta), nil
 }
 
 var (
@@ -60,25 +51,6 @@ func parseTraceID(id string) (parent trace.SpanContext, aws bool) {
 	} else if bareTrace.MatchString(id) {
 		id = "00-" + id + "-" + id[16:] + "-01"
 	}
-	ctx := continueTrace(context.Background(), map[string]string{"traceparent": strings.ToLower(id)})
+	ctx := engine.ContinueTrace(context.Background(), map[string]string{"traceparent": strings.ToLower(id)})
 	return trace.SpanContextFromContext(ctx), aws
-}
-
-// withTrace returns a copy of extra that names the span in ctx as the parent.
-func withTrace(ctx context.Context, extra map[string]string) map[string]string {
-	carrier := propagation.MapCarrier{}
-	maps.Copy(carrier, extra)
-	propagation.TraceContext{}.Inject(ctx, carrier)
-	return carrier
-}
-
-func continueTrace(ctx context.Context, extra map[string]string) context.Context {
-	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier(extra))
-}
-
-func endSpan(span trace.Span, err error) {
-	if err != nil {
-		span.SetStatus(codes.Error, err.Error())
-	}
-	span.End()
 }

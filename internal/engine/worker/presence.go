@@ -1,4 +1,4 @@
-package workflow
+package worker
 
 import (
 	"context"
@@ -37,7 +37,7 @@ func (w *Worker) heartbeat(ctx context.Context) error {
 	if w.only != nil {
 		self.Import = w.only.ID
 	}
-	live, err := w.client.tracker.Heartbeat(ctx, self, aliveFor)
+	live, err := w.store.Tracker.Heartbeat(ctx, self, aliveFor)
 	if err == nil {
 		w.presence.live.Store(&live)
 	}
@@ -47,7 +47,7 @@ func (w *Worker) heartbeat(ctx context.Context) error {
 func (w *Worker) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	_, _ = w.client.tracker.Heartbeat(ctx, w.presence.self, 0) // or else it drops out in a few seconds
+	_, _ = w.store.Tracker.Heartbeat(ctx, w.presence.self, 0) // or else it drops out in a few seconds
 }
 
 // window returns how many of an import's items should be out at once: a few more
@@ -69,10 +69,10 @@ func (w *Worker) window(spec *tracker.Spec) int {
 // lose imports.
 func (w *Worker) warnOfEviction(ctx context.Context) {
 	info := redis.NewInfoCmd(ctx, "info", "memory")
-	if w.client.rdb.Process(ctx, info) != nil {
+	if w.store.Redis.Process(ctx, info) != nil {
 		return // not every store answers
 	}
 	if policy := info.Item("Memory", "maxmemory_policy"); policy != "" && policy != "noeviction" {
-		w.client.log.WarnContext(ctx, "Redis may evict keys and so lose imports; set maxmemory-policy to noeviction", "policy", policy)
+		w.store.Log.WarnContext(ctx, "Redis may evict keys and so lose imports; set maxmemory-policy to noeviction", "policy", policy)
 	}
 }

@@ -1,4 +1,4 @@
-package workflow
+package worker
 
 import (
 	"context"
@@ -7,16 +7,18 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/barrier"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 const hookTimeout = 10 * time.Minute
 
 // between reads the import for an item that runs between batches.
 func (j *job) between(ctx context.Context) (*tracker.Snapshot, barrier.Threshold, error) {
-	s, err := j.w.client.tracker.Snapshot(ctx, j.spec.ID)
+	s, err := j.w.store.Tracker.Snapshot(ctx, j.spec.ID)
 	if err != nil {
 		return nil, barrier.Threshold{}, err
 	}
@@ -30,7 +32,7 @@ func (j *job) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	batch, err := barrier.Open(ctx, j.w.client.tracker, s, j.index, limit)
+	batch, err := barrier.Open(ctx, j.w.store.Tracker, s, j.index, limit)
 	if err != nil {
 		return err
 	}
@@ -40,7 +42,7 @@ func (j *job) open(ctx context.Context) error {
 		}
 	}
 	j.shape(batch)
-	batch.Extra = withTrace(ctx, j.envelope.Metadata.Extra)
+	batch.Extra = engine.WithTrace(ctx, j.envelope.Metadata.Extra)
 	if !j.end(func(ctx context.Context) (tracker.Effects, error) { return j.lease.Open(ctx, batch) }) {
 		return nil
 	}
@@ -92,7 +94,7 @@ func (j *job) purge(ctx context.Context) {
 	})
 	if purged {
 		j.endImport("")
-		j.w.report(ctx, "update the index", j.w.client.forget(ctx, j.spec.ID))
+		j.w.report(ctx, "update the index", j.w.store.Forget(ctx, j.spec.ID))
 	}
 }
 
@@ -130,10 +132,10 @@ func (j *job) hook(ctx context.Context, name string, fn func(context.Context) er
 	case halted:
 		j.release(0, j.halt(ctx, halt))
 	case j.lease.Attempt >= plan.DefaultAttempts:
-		j.fail(ctx, fmt.Sprintf("%s failed %d times: %s", name, j.lease.Attempt, firstLine(err.Error())))
+		j.fail(ctx, fmt.Sprintf("%s failed %d times: %s", name, j.lease.Attempt, wording.FirstLine(err.Error())))
 	default:
 		j.log(ctx, slog.LevelWarn, name+" erred and will be tried again", "error", err)
-		why := &tracker.Halt{Kind: tracker.Hold, Reason: clip(name + " will be tried again: " + firstLine(err.Error()))}
+		why := &tracker.Halt{Kind: tracker.Hold, Reason: clip(name + " will be tried again: " + wording.FirstLine(err.Error()))}
 		j.end(func(ctx context.Context) (tracker.Effects, error) {
 			return j.lease.Release(ctx, backoff(plan.DefaultBackoff, j.lease.Attempt), true, why)
 		})

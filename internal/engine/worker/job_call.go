@@ -1,4 +1,4 @@
-package workflow
+package worker
 
 import (
 	"context"
@@ -100,7 +100,7 @@ func (j *job) pace(ctx context.Context, first bool) error {
 	if !first {
 		longest = 24 * time.Hour // to wait as an import would repeat the record's requests
 	}
-	wait, err := j.w.client.tracker.Pace(ctx, j.spec.Importer, j.step.Name, limit.Per/time.Duration(limit.Count), longest)
+	wait, err := j.w.store.Tracker.Pace(ctx, j.spec.Importer, j.step.Name, limit.Per/time.Duration(limit.Count), longest)
 	switch {
 	case err != nil:
 		return &plan.Halt{Kind: plan.RateLimited, Err: fmt.Errorf("asking Redis for the rate limit: %w", err), After: longestPause}

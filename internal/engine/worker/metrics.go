@@ -1,4 +1,4 @@
-package workflow
+package worker
 
 import (
 	"context"
@@ -101,7 +101,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	t := m.worker.client.tracker
+	t := m.worker.store.Tracker
 	ids, err := t.Active(ctx)
 	if err != nil {
 		return
@@ -112,11 +112,11 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		if err != nil {
 			continue
 		}
-		if status := newStatus(s, nil); status.State == Paused {
-			paused[status.Importer]++
-		} else {
-			items[status.Importer] += float64(status.OpenItems)
-			oldest[status.Importer] = max(oldest[status.Importer], status.OldestItemSeconds)
+		if name := s.Spec.Importer; s.State == "paused" {
+			paused[name]++
+		} else if s.OpenItems > 0 {
+			items[name] += float64(s.OpenItems)
+			oldest[name] = max(oldest[name], s.Now.Sub(s.OldestItem).Seconds())
 		}
 	}
 	for name := range m.worker.plans {

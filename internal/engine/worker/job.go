@@ -1,4 +1,4 @@
-package workflow
+package worker
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
@@ -52,7 +53,7 @@ func (w *Worker) handle(life lifetime, itemKey string) {
 	defer func() { w.alone.Release(shares) }()
 	j, err := w.claim(life, itemKey)
 	if err != nil {
-		if !gone(err) && !errors.Is(err, tracker.ErrRefused) {
+		if !errors.Is(err, tracker.ErrGone) && !errors.Is(err, tracker.ErrRefused) {
 			w.report(life.accepting, "claim an item", err)
 		}
 		return
@@ -84,13 +85,13 @@ func (w *Worker) claim(life lifetime, itemKey string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec, err := w.client.tracker.Spec(ctx, key.Queue)
+	spec, err := w.store.Tracker.Spec(ctx, key.Queue)
 	if err != nil {
 		return nil, err
 	}
 	j := &job{w: w, life: life, key: key, spec: spec}
 	var effects tracker.Effects
-	j.lease, effects, err = w.client.tracker.Claim(ctx, spec.ID, itemKey, w.opts.Lease, w.window(spec))
+	j.lease, effects, err = w.store.Tracker.Claim(ctx, spec.ID, itemKey, w.opts.Lease, w.window(spec))
 	j.apply(effects)
 	if err == nil {
 		w.metrics.queueWait.WithLabelValues(spec.Importer).Observe(j.lease.Queued.Seconds())
@@ -138,11 +139,11 @@ func (j *job) run(ctx context.Context) (err error) {
 	if j.step != nil {
 		name += " " + j.step.Name
 	}
-	ctx = continueTrace(trace.ContextWithSpanContext(ctx, trace.SpanContext{}), j.envelope.Metadata.Extra)
-	ctx, span := tracer().Start(ctx, name, trace.WithSpanKind(trace.SpanKindConsumer))
-	defer func() { endSpan(span, err) }()
+	ctx = engine.ContinueTrace(trace.ContextWithSpanContext(ctx, trace.SpanContext{}), j.envelope.Metadata.Extra)
+	ctx, span := engine.Tracer().Start(ctx, name, trace.WithSpanKind(trace.SpanKindConsumer))
+	defer func() { engine.EndSpan(span, err) }()
 	if span.IsRecording() {
-		span.SetAttributes(importAttribute(j.spec.ID), attribute.String("rowstep.importer", j.spec.Importer),
+		span.SetAttributes(engine.ImportAttribute(j.spec.ID), attribute.String("rowstep.importer", j.spec.Importer),
 			attribute.String("rowstep.step", j.envelope.Body.Step), attribute.Int("rowstep.attempt", j.lease.Attempt),
 			attribute.Int("rowstep.records", tracker.Ranges(j.envelope.Body.Ranges).Len()))
 	}
@@ -188,7 +189,7 @@ func backoff(first time.Duration, attempt int) time.Duration {
 
 // log adds the import and the envelope's metadata to a message.
 func (j *job) log(ctx context.Context, level slog.Level, message string, args ...any) {
-	log := j.w.client.log
+	log := j.w.store.Log
 	if !log.Enabled(ctx, level) {
 		return
 	}

@@ -1,4 +1,4 @@
-package workflow
+package worker
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/record"
 )
@@ -25,7 +26,7 @@ func (w *Worker) reconcile(ctx context.Context) error {
 	var failure error
 	for started := time.Now(); time.Since(started) < w.beat(); {
 		// Due a little before the next beat, so as not to miss it.
-		ids, err := w.client.tracker.TakeDue(ctx, w.beat()*9/10, atOnce)
+		ids, err := w.store.Tracker.TakeDue(ctx, w.beat()*9/10, atOnce)
 		for _, id := range ids {
 			failure = cmp.Or(w.tick(ctx, id), failure)
 		}
@@ -43,21 +44,21 @@ func (w *Worker) tick(ctx context.Context, id string) error {
 		look.Own = &w.opts.Lease
 	}
 	// A spec that cannot be read is an error of the look too, if it matters.
-	if spec, err := w.client.tracker.Spec(ctx, id); err == nil && w.plans[spec.Importer] != nil {
+	if spec, err := w.store.Tracker.Spec(ctx, id); err == nil && w.plans[spec.Importer] != nil {
 		look.Window = w.window(spec)
 	}
 	found, err := w.look(ctx, id, look)
 	if err == nil && found.ExpiresIn > 0 && w.only == nil {
 		// A new pass may begin just as the import is put to rest, so look again after.
-		if err = w.client.tracker.SetDue(ctx, id, min(found.ExpiresIn, restFor)); err == nil {
+		if err = w.store.Tracker.SetDue(ctx, id, min(found.ExpiresIn, restFor)); err == nil {
 			if found, err = w.look(ctx, id, look); err != nil || found.ExpiresIn == 0 {
-				err = cmp.Or(err, w.client.tracker.SetDue(ctx, id, 0))
+				err = cmp.Or(err, w.store.Tracker.SetDue(ctx, id, 0))
 			}
 		}
 	}
 	switch {
-	case gone(err):
-		return w.client.forget(ctx, id)
+	case errors.Is(err, tracker.ErrGone):
+		return w.store.Forget(ctx, id)
 	case errors.Is(err, record.ErrNewerFormat):
 		return nil // left to a newer worker
 	}
@@ -66,26 +67,26 @@ func (w *Worker) tick(ctx context.Context, id string) error {
 
 // look ticks an import, and replaces the tasks that asynq has lost.
 func (w *Worker) look(ctx context.Context, id string, look tracker.Look) (tracker.Finding, error) {
-	found, err := w.client.tracker.Tick(ctx, id, look)
+	found, err := w.store.Tracker.Tick(ctx, id, look)
 	if err != nil || len(found.Tasks)+len(found.Overdue) == 0 {
 		w.wakeAfter(ctx, id, found.Wake)
 		return found, err
 	}
-	spec, err := w.client.tracker.Spec(ctx, id)
+	spec, err := w.store.Tracker.Spec(ctx, id)
 	if err != nil {
 		return found, err
 	}
 	// This worker gets no head start on these tasks: it may be the one that
 	// could not read them.
-	w.client.send(ctx, spec, found.Effects)
+	w.store.Send(ctx, spec, found.Effects)
 	w.wakeAfter(ctx, id, found.Wake)
 	if found.Recovered > 0 {
 		w.metrics.recovered.WithLabelValues(spec.Importer).Add(float64(found.Recovered))
-		w.client.log.WarnContext(ctx, "took back items whose lease ran out", "import", id, "importer", spec.Importer, "items", found.Recovered)
+		w.store.Log.WarnContext(ctx, "took back items whose lease ran out", "import", id, "importer", spec.Importer, "items", found.Recovered)
 	}
 	look.Missing = nil
 	for _, task := range found.Overdue {
-		if pending, err := w.client.sender.Pending(queueOf(spec, found.Owned), task); err != nil {
+		if pending, err := w.store.Sender.Pending(engine.Queue(spec, found.Owned), task); err != nil {
 			return found, err
 		} else if !pending {
 			look.Missing = append(look.Missing, task)

@@ -1,4 +1,4 @@
-package workflow
+package worker
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/tasks"
@@ -77,9 +78,9 @@ func (c *commit) report(ctx context.Context, row int, o *outcome.Outcome) {
 	if c.failures++; c.failures > failuresReported {
 		return
 	}
-	_, span := tracer().Start(ctx, "row "+o.State.String(), trace.WithAttributes(importAttribute(c.job.spec.ID),
+	_, span := engine.Tracer().Start(ctx, "row "+o.State.String(), trace.WithAttributes(engine.ImportAttribute(c.job.spec.ID),
 		attribute.String("rowstep.step", c.job.step.Name), attribute.Int("rowstep.row", row)))
-	endSpan(span, errors.New(o.Message))
+	engine.EndSpan(span, errors.New(o.Message))
 
 	level, message := slog.LevelDebug, "row rejected"
 	switch o.State {
@@ -113,9 +114,4 @@ func clip(message string) string {
 		message = strings.ToValidUTF8(message[:limit], "") + "…"
 	}
 	return strings.ToValidUTF8(message, "\uFFFD")
-}
-
-func firstLine(message string) string {
-	line, _, _ := strings.Cut(message, "\n")
-	return line
 }

@@ -1,4 +1,4 @@
-package workflow
+package worker
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 	"github.com/rowstep/rowstep/internal/plan"
 )
 
-func lost(err error) bool { return errors.Is(err, tracker.ErrLost) || gone(err) }
+func lost(err error) bool { return errors.Is(err, tracker.ErrLost) || errors.Is(err, tracker.ErrGone) }
 
 // keepLease renews the lease until release is called. The context is for the
 // item's calls: it ends if the lease is lost, or must be presumed lost.
@@ -89,7 +89,7 @@ func (j *job) end(ending func(context.Context) (tracker.Effects, error)) bool {
 }
 
 func (j *job) apply(effects tracker.Effects) {
-	j.w.client.send(j.life.committing, j.spec, effects)
+	j.w.store.Send(j.life.committing, j.spec, effects)
 	if len(effects.Tasks) > 0 {
 		j.w.receiver.Wake()
 	}
