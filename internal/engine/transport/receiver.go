@@ -16,40 +16,42 @@ type Receiver struct {
 	gate   *gate
 }
 
-// NewReceiver returns a receiver that has not started. Its Stop waits up to
-// grace for the functions under way.
-func NewReceiver(rdb redis.UniversalClient, queues []string, concurrency int, grace time.Duration, log *slog.Logger) *Receiver {
+// NewReceiver returns a receiver that has not started. It runs concurrency tasks
+// at once, except that a slow task counts only against those of its own queue.
+// Its Stop waits up to grace for the functions under way.
+func NewReceiver(
+	rdb redis.UniversalClient, queues []string, concurrency int, grace time.Duration, log *slog.Logger,
+) *Receiver {
 	weights := map[string]int{}
 	for _, queue := range queues {
 		weights[queue] = 1
 	}
-	g := &gate{UniversalClient: rdb, queues: len(weights), wake: make(chan struct{}, 1), closed: make(chan struct{})}
-	return &Receiver{gate: g, server: asynq.NewServerFromRedisClient(g, asynq.Config{
-		Concurrency:       concurrency,
-		Queues:            weights,
-		TaskCheckInterval: time.Nanosecond, // the gate does the waiting
-		RetryDelayFunc:    func(int, error, *asynq.Task) time.Duration { return time.Second },
-		ShutdownTimeout:   grace,
-		Logger:            logger{log},
-		LogLevel:          asynq.WarnLevel,
-	})}
+	r := &Receiver{gate: newGate(rdb, queues, concurrency)}
+	r.server = r.gate.newServer(asynq.Config{
+		Concurrency:     concurrency * len(weights),
+		Queues:          weights,
+		RetryDelayFunc:  func(int, error, *asynq.Task) time.Duration { return time.Second },
+		ShutdownTimeout: grace,
+		Logger:          logger{log},
+		LogLevel:        asynq.WarnLevel,
+	})
+	return r
 }
 
 // Start calls handle with the item key of each task, concurrently.
 func (r *Receiver) Start(handle func(itemKey string)) error {
-	return r.server.Start(asynq.HandlerFunc(func(_ context.Context, task *asynq.Task) error {
-		handle(string(task.Payload()))
+	return r.server.Start(asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
+		queue, _ := asynq.GetQueueName(ctx)
+		r.gate.slots.run(queue, func() {
+			signal(r.gate.started)
+			handle(string(task.Payload()))
+		})
 		return nil
 	}))
 }
 
 // Wake says that a task was just enqueued, which spares it the wait for the next poll.
-func (r *Receiver) Wake() {
-	select {
-	case r.gate.wake <- struct{}{}:
-	default:
-	}
-}
+func (r *Receiver) Wake() { signal(r.gate.wake) }
 
 // Stop takes no further task, and waits for the functions under way.
 func (r *Receiver) Stop() {

@@ -15,6 +15,9 @@ import (
 	"github.com/rowstep/rowstep/tasks"
 )
 
+// queueRegistry is the set in which asynq lists its queues.
+const queueRegistry = "asynq:queues"
+
 // PrivateQueue names the queue of an import that one process keeps to itself.
 func PrivateQueue(importer, id string) string { return tasks.Queue(importer) + ":" + id }
 
@@ -60,6 +63,14 @@ func (s *Sender) Pending(queue string, task tracker.Task) (bool, error) {
 		return false, err
 	}
 	info, err := s.inspector.GetTaskInfo(queue, id)
+	if errors.Is(err, asynq.ErrQueueNotFound) {
+		// A client registers a queue only once. If that entry is lost, workers still
+		// get the queue's tasks, but the inspector denies them, and each would be replaced.
+		if err := s.rdb.SAdd(context.Background(), queueRegistry, queue).Err(); err != nil {
+			return false, err
+		}
+		info, err = s.inspector.GetTaskInfo(queue, id)
+	}
 	switch {
 	case errors.Is(err, asynq.ErrTaskNotFound), errors.Is(err, asynq.ErrQueueNotFound):
 		return false, nil
@@ -75,7 +86,7 @@ func (s *Sender) Pending(queue string, task tracker.Task) (bool, error) {
 // because Inspector.DeleteQueue refuses a queue with a killed worker's task and
 // leaves the counters behind.
 func (s *Sender) Drop(ctx context.Context, queue string) error {
-	if known, err := s.rdb.SRem(ctx, "asynq:queues", queue).Result(); err != nil || known == 0 {
+	if err := s.rdb.SRem(ctx, queueRegistry, queue).Err(); err != nil {
 		return err
 	}
 	prefix := "asynq:{" + queue + "}:"
