@@ -57,7 +57,7 @@ var mistakes = []struct{ file, want string }{
 	{head + "validate: [{when: price > 1, reject: x, column: §prize}]", `did you mean "price"?`},
 	{head + "validate: [{§when: price > 1}]", `needs the key "reject"`},
 
-	{head + "workflow:\n  - §name: a", "a step needs one of sql, upsert, sync, do, http"},
+	{head + "workflow:\n  - §name: a", "a step needs one of sql, upsert, sync, missing, do, http"},
 	{head + "workflow:\n  - {sql: SELECT 1, §http: {url: 'http://x'}}", "either sql or http"},
 	{head + "workflow:\n  - {name: a, sql: SELECT 1}\n  - §sql: SELECT 2", "needs a name, unless it is the only one"},
 	{head + "workflow:\n  - {name: a, sql: SELECT 1}\n  - {name: §a, sql: SELECT 2}", "used by an earlier step"},

@@ -54,7 +54,7 @@ func (f *file) readStep(n *node) error {
 	if err := s.fields().read(n); err != nil {
 		return err
 	}
-	kind, err := n.oneOf("a step", "sql", "upsert", "sync", "do", "http")
+	kind, err := n.oneOf("a step", "sql", "upsert", "sync", "missing", "do", "http")
 	switch {
 	case err != nil:
 		return err

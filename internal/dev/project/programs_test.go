@@ -37,7 +37,7 @@ func TestTheReadmesProgramImports(t *testing.T) {
 	goCommand(t, "build", "-o", binary, programIn(t, "README.md"))
 	var stderr bytes.Buffer
 	run := exec.Command(binary, "run", "products", "../../../fixtures/products.xlsx", "--json")
-	run.Stderr, run.Env = &stderr, append(os.Environ(), "ROWSTEP_REDIS=")
+	run.Stderr, run.Env = &stderr, append(os.Environ(), "ROWSTEP_REDIS=", "ROWSTEP_STORE=none")
 	out, err := run.Output()
 	var s workflow.Status
 	if err != nil || json.Unmarshal(out, &s) != nil || s.Rows == 0 || s.Succeeded != s.Rows || !bytes.Contains(stderr.Bytes(), []byte("assembling")) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -16,14 +18,13 @@ import (
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/importer/spec"
+	"github.com/rowstep/rowstep/internal/dev/project/release"
 	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/embedded"
 )
 
-// Later releases must pass this file's tests with the file and its data unchanged.
-
-const release1 = "testdata/release1"
+// Every release must pass these tests with the data of every earlier one unchanged.
 
 func openSQLite(t *testing.T) *sql.DB {
 	path := filepath.Join(t.TempDir(), "stock.db")
@@ -45,7 +46,8 @@ func loadImporter(t *testing.T, dir string) *importer.Importer {
 }
 
 func startWorker(t *testing.T, rdb redis.UniversalClient, imp *importer.Importer) (stop func()) {
-	worker, err := workflow.NewWorker(rdb, workflow.WorkerOptions{ShutdownTimeout: time.Second, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}, imp)
+	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	worker, err := workflow.NewWorker(rdb, workflow.WorkerOptions{ShutdownTimeout: time.Second, Logger: logger}, imp)
 	check(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -53,71 +55,119 @@ func startWorker(t *testing.T, rdb redis.UniversalClient, imp *importer.Importer
 	return func() { cancel(); running.Wait() }
 }
 
-func TestRelease1OnSQLite(t *testing.T) {
-	store, err := embedded.Open()
-	check(t, err)
-	defer store.Close()
-	opensRelease1(t, store.Client(), openSQLite(t), strings.NewReplacer())
+func TestWhatEachReleaseStoredOpensOnSQLite(t *testing.T) {
+	for _, folder := range releases(t) {
+		t.Run(filepath.Base(folder), func(t *testing.T) {
+			store, err := embedded.Open()
+			check(t, err)
+			defer store.Close()
+			restore(t, folder, store.Client(), openSQLite(t), strings.NewReplacer()).exercise()
+		})
+	}
 }
 
-func TestRelease1OnRedisAndPostgres(t *testing.T) {
-	url := testserver.Postgres(t).URL()
-	t.Setenv("STOCK_DATABASE", url)
-	opensRelease1(t, testserver.Redis(t).Client(), open(t, "pgx", url), strings.NewReplacer("blob", "bytea", "written_at text", "written_at timestamptz"))
+func TestWhatEachReleaseStoredOpensOnRedisAndPostgres(t *testing.T) {
+	server := testserver.Postgres(t)
+	types := strings.NewReplacer("blob", "bytea", "written_at text", "written_at timestamptz")
+	for _, folder := range releases(t) {
+		t.Run(filepath.Base(folder), func(t *testing.T) {
+			url := server.NewDatabase(t)
+			t.Setenv("STOCK_DATABASE", url)
+			restore(t, folder, testserver.Redis(t).Client(), open(t, "pgx", url), types).exercise()
+		})
+	}
 }
 
-func opensRelease1(t *testing.T, rdb redis.UniversalClient, db *sql.DB, dialect *strings.Replacer) {
-	ddl, err := os.ReadFile(release1 + "/schema.sql")
+// restored is a release's dump, loaded into a store and a database.
+type restored struct {
+	*release.Dump
+	t      *testing.T
+	folder string
+	rdb    redis.UniversalClient
+	db     *sql.DB
+	client *workflow.Client
+}
+
+func restore(t *testing.T, folder string, rdb redis.UniversalClient, db *sql.DB, types *strings.Replacer) *restored {
+	ddl, err := os.ReadFile(filepath.Join(folder, "schema.sql"))
 	check(t, err)
-	_, err = db.Exec(dialect.Replace(string(ddl)))
+	_, err = db.Exec(types.Replace(string(ddl)))
 	check(t, err)
-	d := readDump(t, release1+"/dump.json")
-	d.restore(t, rdb, db)
+	dump, err := release.ReadDump(filepath.Join(folder, "dump.json"))
+	check(t, err)
+	check(t, dump.Restore(t.Context(), rdb, db))
+	return &restored{dump, t, folder, rdb, db, workflow.NewClient(rdb, workflow.ClientOptions{})}
+}
+
+func (r *restored) expect(what, query, want string) {
+	r.t.Helper()
+	var got string
+	check(r.t, r.db.QueryRow(query).Scan(&got))
+	if got != want {
+		r.t.Errorf("%s: %s, want %s", what, got, want)
+	}
+}
+
+// exercise reads, finishes, retries and reverts the imports.
+func (r *restored) exercise() {
+	t := r.t
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	client := workflow.NewClient(rdb, workflow.ClientOptions{})
-	same := func(what, got, want string) {
-		if t.Helper(); got != want {
-			t.Errorf("%s:\n%s\nwant\n%s", what, got, want)
-		}
-	}
-	query := func(sql string) (text string) {
-		check(t, db.QueryRow(sql).Scan(&text))
-		return text
-	}
-	const logged = "SELECT string_agg(sku, ' ' ORDER BY sku) FROM log"
-
-	list, err := client.List(ctx, workflow.ListOptions{Tenant: "north"})
-	if check(t, err); len(list) != 2 || list[0].Done != 8 || list[0].Meta["aws_message_id"] != "m-1" || list[1].Updated != 1 || list[1].Created != 1 {
-		t.Fatalf("the imports are %+v", list)
-	}
-	var results bytes.Buffer
-	for row, err := range client.Rows(ctx, d.Finished, workflow.RowsOptions{}) {
-		check(t, err)
-		results.WriteString(string(row.Values["sku"]) + " " + string(row.State) + " " + row.Message + "\n")
-	}
-	same("the finished import's rows", results.String(), `"KIT" blocked needs BAD (row 3), which failed
-"BAD" failed column B (price): "x" is not a number
-"OLD" succeeded 
-"NEW" succeeded 
-`)
-	if check(t, client.WriteResults(ctx, d.Finished, &results, workflow.ResultsOptions{Format: workflow.CSV})); !strings.Contains(results.String(), "kept") {
-		t.Errorf("the results lack the unknown column's cell:\n%s", &results)
-	}
+	r.read(ctx)
 
 	// C and D are in the ledger and the log, under a dead worker's lease.
-	same("the log before", query(logged), "A B C D NEW OLD")
-	defer startWorker(t, rdb, loadImporter(t, release1))()
-	s, err := client.Wait(ctx, d.HalfDone)
-	if check(t, err); s.State != workflow.Completed || s.Done != 12 || s.Succeeded != 6 {
-		t.Errorf("the half-done import ended as %+v", s)
+	const logged = "SELECT string_agg(sku, ' ' ORDER BY sku) FROM log"
+	r.expect("the log before", logged, "A B C D NEW OLD")
+	defer startWorker(t, r.rdb, loadImporter(t, r.folder))()
+	status, err := r.client.Wait(ctx, r.HalfDone)
+	check(t, err)
+	if status.State != workflow.Completed || status.Done != 12 || status.Succeeded != 6 {
+		t.Errorf("the half-done import ended as %+v", status)
 	}
-	same("the log after", query(logged), "A B C D E F NEW OLD")
+	r.expect("the log after", logged, "A B C D E F NEW OLD")
 
-	_, err = client.Revert(ctx, d.Finished, workflow.RevertOptions{})
+	if _, err := r.client.Retry(ctx, r.Finished, workflow.RetryOptions{}); !errors.Is(err, workflow.ErrConflict) {
+		check(t, err)
+	}
+	status, err = r.client.Wait(ctx, r.Finished)
 	check(t, err)
-	_, err = client.Wait(ctx, d.Finished)
+	if status.Succeeded != 2 || status.Failed != 1 || status.Blocked != 1 {
+		t.Errorf("the retry ended as %+v", status)
+	}
+
+	_, err = r.client.Revert(ctx, r.Finished, workflow.RevertOptions{})
 	check(t, err)
-	same("the log after the revert", query(logged), "A B C D E F")
-	same("the products after the revert", query("SELECT string_agg(sku || '=' || price, ' ') FROM products WHERE sku > 'F'"), "OLD=1")
+	_, err = r.client.Wait(ctx, r.Finished)
+	check(t, err)
+	r.expect("the log after the revert", logged, "A B C D E F")
+	r.expect("the products after the revert",
+		"SELECT string_agg(sku || '=' || price, ' ') FROM products WHERE sku > 'F'", "OLD=1")
+}
+
+func (r *restored) read(ctx context.Context) {
+	t := r.t
+	list, err := r.client.List(ctx, workflow.ListOptions{Tenant: "north"})
+	check(t, err)
+	if len(list) != 2 || list[0].Done != 8 || list[0].Meta["aws_message_id"] != "m-1" ||
+		list[1].Updated != 1 || list[1].Created != 1 {
+		t.Fatalf("the imports are %+v", list)
+	}
+	var rows strings.Builder
+	for row, err := range r.client.Rows(ctx, r.Finished, workflow.RowsOptions{}) {
+		check(t, err)
+		fmt.Fprintf(&rows, "%s %s: %s\n", row.Values["sku"], row.State, row.Message)
+	}
+	const want = `"KIT" blocked: needs BAD (row 3), which failed
+"BAD" failed: column B (price): "x" is not a number
+"OLD" succeeded: 
+"NEW" succeeded: 
+`
+	if rows.String() != want {
+		t.Errorf("the finished import's rows are\n%s", &rows)
+	}
+	var results bytes.Buffer
+	check(t, r.client.WriteResults(ctx, r.Finished, &results, workflow.ResultsOptions{Format: workflow.CSV}))
+	if !strings.Contains(results.String(), "kept") {
+		t.Errorf("the results lack the unknown column's cell:\n%s", &results)
+	}
 }

@@ -1,0 +1,72 @@
+// Package release describes what a release promises: its Go API, its commands, YAML
+// keys and routes, and what it stored. Package project holds later code to that.
+package release
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/exp/apidiff"
+	"golang.org/x/tools/go/gcexportdata"
+	"golang.org/x/tools/go/packages"
+)
+
+const module = "github.com/rowstep/rowstep"
+
+// API is the exported Go API of a checkout.
+type API []*types.Package
+
+// LoadAPI compiles the public packages of the checkout in dir.
+func LoadAPI(dir string) (API, error) {
+	config := &packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes}
+	loaded, err := packages.Load(config, "./cmd", "./importer/...", "./tasks", "./workflow/...")
+	if err != nil {
+		return nil, err
+	}
+	var api API
+	for _, p := range loaded {
+		if len(p.Errors) > 0 {
+			return nil, errors.New(p.Errors[0].Error())
+		}
+		if !strings.Contains(p.PkgPath, "/internal/") {
+			api = append(api, p.Types)
+		}
+	}
+	return api, nil
+}
+
+// Encode returns the API as export data, which is what apidiff stores. It has no file names.
+func (api API) Encode() ([]byte, error) {
+	var data bytes.Buffer
+	err := gcexportdata.WriteBundle(&data, token.NewFileSet(), api)
+	return data.Bytes(), err
+}
+
+// DecodeAPI reads what Encode wrote.
+func DecodeAPI(data []byte) (API, error) {
+	return gcexportdata.ReadBundle(bytes.NewReader(data), token.NewFileSet(), map[string]*types.Package{})
+}
+
+// BrokenBy returns apidiff's incompatible changes from api to later.
+func (api API) BrokenBy(later API) []string {
+	var breaks []string
+	for _, old := range api {
+		name := strings.TrimPrefix(old.Path(), module+"/")
+		i := slices.IndexFunc(later, func(p *types.Package) bool { return p.Path() == old.Path() })
+		if i < 0 {
+			breaks = append(breaks, fmt.Sprintf("go %s: removed", name))
+			continue
+		}
+		for _, change := range apidiff.Changes(old, later[i]).Changes {
+			if !change.Compatible {
+				breaks = append(breaks, fmt.Sprintf("go %s: %s", name, change.Message))
+			}
+		}
+	}
+	return breaks
+}
