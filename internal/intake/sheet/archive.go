@@ -2,32 +2,61 @@ package sheet
 
 import (
 	"archive/zip"
-	"encoding/xml"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/flate"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
-// An archive has the parts of a workbook, by their names in lower case.
+// An archive has the files of a zip archive, by their names in lower case.
 type archive map[string]*zip.File
 
+func isZip(head []byte) bool {
+	return strings.HasPrefix(string(head), "PK\x03\x04") || strings.HasPrefix(string(head), "PK\x05\x06")
+}
+
 func openArchive(r io.ReaderAt, size int64) (archive, error) {
-	z, err := zip.NewReader(r, size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // nothing is unpacked to disk
-		return nil, damaged(fmt.Errorf("it is cut short or is not a whole zip archive (%w)", err))
+	limited := &limitedReaderAt{ReaderAt: r}
+	limited.left.Store(maxArchiveIndex)
+	z, err := zip.NewReader(limited, size)
+	switch {
+	case errors.Is(err, ErrTooLarge):
+		return nil, err
+	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // nothing is unpacked under its name
+		return nil, fmt.Errorf("it is cut short or is not a whole zip archive (%w)", err)
 	}
-	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	limited.left.Store(1 << 62)
+	z.RegisterDecompressor(zip.Deflate, func(r io.Reader) io.ReadCloser {
+		return flate.NewReader(bufio.NewReaderSize(r, 32<<10))
+	})
 	a := make(archive, len(z.File))
 	for _, f := range z.File {
 		a[partKey(f.Name)] = f
 	}
 	return a, nil
+}
+
+// A limitedReaderAt bounds the list of files that archive/zip reads into memory.
+type limitedReaderAt struct {
+	io.ReaderAt
+	left atomic.Int64
+}
+
+func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
+	if r.left.Add(-int64(len(p))) < 0 {
+		return 0, tooLarge("archive index", maxArchiveIndex,
+			"the zip archive's list of files is longer than the limit of %s", wording.Bytes(maxArchiveIndex))
+	}
+	return r.ReaderAt.ReadAt(p, offset)
 }
 
 func partKey(name string) string {
@@ -44,74 +73,17 @@ func (a archive) open(name string, limit int64) (io.Reader, error) {
 	case f == nil:
 		return nil, fmt.Errorf("its part %q is missing", name)
 	case f.UncompressedSize64 > uint64(limit):
-		return nil, tooLarge("the workbook's part %q inflates to more than the limit of %s; split the file or save it as CSV", name, byteSize(limit))
+		return nil, tooLarge("part", limit,
+			"the workbook's part %q inflates to more than the limit of %s; split the file or save it as CSV",
+			name, wording.Bytes(limit))
 	}
 	r, err := f.Open() // holds no resource, so it is not closed
 	if err != nil {
 		return nil, err
 	}
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop)), nil
-}
-
-// decodePart reads one of the small parts whole.
-func decodePart[T any](a archive, name string) (part T, err error) {
-	r, err := a.open(name, maxIndexBytes)
-	if err != nil {
-		return part, err
+	buffered := bufio.NewReader(r)
+	if first, err := buffered.Peek(1); err == nil && first[0] == '<' { // spares most parts a copy
+		return buffered, nil
 	}
-	d := xml.NewDecoder(r)
-	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
-	if err = d.Decode(&part); err == nil {
-		_, err = io.Copy(io.Discard, r)
-	}
-	if err != nil {
-		return part, fmt.Errorf("part %q: %w", name, err)
-	}
-	return part, nil
-}
-
-// A relation leads from one part to another.
-type relation struct {
-	ID     string `xml:"Id,attr"`
-	Type   string `xml:",attr"`
-	Target string `xml:",attr"`
-}
-
-// relations returns those of a part, or of the package for "". Each Target is
-// made a part name, and each Type cut to its last word, which Strict and
-// Transitional OOXML have in common.
-func (a archive) relations(part string) ([]relation, error) {
-	dir, file := path.Split(part)
-	name := dir + "_rels/" + file + ".rels"
-	if !a.has(name) {
-		return nil, nil
-	}
-	list, err := decodePart[struct{ Relationship []relation }](a, name)
-	for i := range list.Relationship {
-		r := &list.Relationship[i]
-		r.Type = path.Base(r.Type)
-		if !strings.HasPrefix(r.Target, "/") {
-			r.Target = dir + r.Target
-		}
-		r.Target = partKey(r.Target)
-	}
-	return list.Relationship, err
-}
-
-// target returns the part that the first relation of a type leads to, or else usual.
-func target(relations []relation, typ, usual string) string {
-	for _, r := range relations {
-		if strings.EqualFold(r.Type, typ) {
-			return r.Target
-		}
-	}
-	return usual
-}
-
-// damaged explains an error met inside a workbook, unless it is about a limit.
-func damaged(err error) error {
-	if err == nil || errors.Is(err, ErrTooLarge) {
-		return err
-	}
-	return fmt.Errorf("the workbook is damaged: %w; get a new copy, or open it in a spreadsheet program and save it again", err)
+	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), nil
 }

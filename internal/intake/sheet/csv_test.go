@@ -83,7 +83,7 @@ func TestCSVFields(t *testing.T) {
 		"doubled quotes":               {text: `"ha ""ha""","""",""`, want: `1[ha "ha"]["]`},
 		"quotes as part of the text":   {text: `"Acme" brand,"a" or "b",5' 3"`, want: `1["Acme" brand]["a" or "b"][5' 3"]`},
 		"spaces around quotes":         {text: `a, "b, c" , d`, want: `1[a][b, c][ d]`},
-		"escaped formulas":             {text: `'=1+1,''=2,'-x,'tis,'-5`, want: `1[=1+1]['=2][-x]['tis]['-5]`},
+		"escaped formulas":             {text: `'=1+1,''=2,'-x,'tis,'-5`, want: `1[=1+1]['=2][-x]['tis][-5]`},
 		"a true replacement character": {text: "a\ufffd,b", want: "1[a\ufffd][b]"},
 		"named delimiter":              {text: "a,b\tc", want: "1[a,b][c]", opts: Options{Delimiter: "tab"}},
 		"wide delimiter":               {text: "a§b©§c", want: "1[a][b©][c]", opts: Options{Delimiter: "§"}},
@@ -114,34 +114,19 @@ func TestCSVRefusals(t *testing.T) {
 		"open quote":                {"a,b\n\"x\ny\",1\n2,\"oops\n3,4\n", Options{}, []string{"line 4 ", "never closed"}},
 		"closed by a later field":   {"a,b\r1,\"oops\r2,3\r4,\"fine\"\r", Options{}, []string{"line 2 ", "never closed"}},
 		"closed on the same line":   {"sep=,\n\"oops,1,\"fine\"\n", Options{}, []string{"line 2 ", "never closed"}},
-		"quote not doubled":         {"a,b\n\"12\" pipe\",1\n", Options{}, []string{"line 2 ", `as ""`}},
-		"not UTF-8":                 {"a,b\n1,\"x\ncaf\xe9\"\n", Options{}, []string{"line 3 ", "--encoding windows-1252"}},
-		"not UTF-8 after a BOM":     {"\ufeffa\ncaf\xe9", Options{}, []string{"line 2 ", "--encoding windows-1252"}},
+		"quote not doubled":         {"a,b\n\"12\" pipe\",1\n", Options{}, []string{"line 2 ", "twice"}},
+		"not UTF-8":                 {"a,b\n1,\"x\ncaf\xe9\"\n", Options{}, []string{"line 3 ", "encoding=windows-1252"}},
+		"not UTF-8 after a BOM":     {"\ufeffa\ncaf\xe9", Options{}, []string{"line 2 ", "encoding=windows-1252"}},
 		"not UTF-8, though named":   {"a\ncaf\xe9", Options{Encoding: "utf-8"}, []string{"line 2 "}},
 		"not UTF-8, far down":       {strings.Repeat("é,b\r\n", 50_000) + "\xe9", Options{}, []string{"line 50001 "}},
 		"not the named encoding":    {"a\n\x81\x20", Options{Encoding: "shift_jis"}, []string{"line 2 ", "shift_jis"}},
-		"UTF-16 without a BOM":      {"a\x00,\x00b\x00", Options{}, []string{"--encoding utf-16le"}},
-		"unknown encoding":          {"a", Options{Encoding: "klingon"}, []string{`"klingon"`, "windows-1252"}},
-		"delimiter of two letters":  {"a", Options{Delimiter: "ab"}, []string{"--delimiter", "one character"}},
-		"delimiter that is a quote": {"a", Options{Delimiter: `"`}, []string{"--delimiter"}},
+		"UTF-16 without a BOM":      {"a\x00,\x00b\x00", Options{}, []string{"encoding=utf-16le"}},
+		"unknown encoding":          {"a", Options{Encoding: "klingon"}, []string{"klingon", "windows-1252"}},
+		"delimiter of two letters":  {"a", Options{Delimiter: "ab"}, []string{"delimiter=", "one character"}},
+		"delimiter that is a quote": {"a", Options{Delimiter: `"`}, []string{"delimiter="}},
 		"empty":                     {"", Options{}, []string{"empty"}},
 	} {
 		t.Run(name, func(t *testing.T) { _ = wantRefusal(t, []byte(c.text), c.opts, c.words...) })
-	}
-}
-
-func TestStrayQuoteClosedByAnInchMarkIsWarnedOf(t *testing.T) {
-	for text, want := range map[string]string{
-		"sku,name,n\nA,\"oops,1\nB,bolt,2\nC,pipe 12\",3\n": "lines 2 to 4",
-		"sku,name,n\nA,\"two\nlines, here\",3\n":            "",
-	} {
-		f, err := open([]byte(text), Options{})
-		must(t, err)
-		_, err = collect(f.Sheets[0])
-		must(t, err)
-		if got := strings.Join(f.Sheets[0].Warnings, ""); !strings.HasPrefix(got, want) || (got == "") != (want == "") {
-			t.Errorf("%q: warned %q, want %q", text, got, want)
-		}
 	}
 }
 

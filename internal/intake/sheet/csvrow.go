@@ -1,39 +1,51 @@
 package sheet
 
-import (
-	"fmt"
-	"strings"
-)
+import "strings"
 
 // A rowParser splits CSV text into cells. encoding/csv will not do: it knows no
 // CR line ends, changes CRLF inside a field, hides blank lines from the row
 // count, and once it accepts 12" pipe it lets an open quote swallow the file.
 type rowParser struct {
-	delimiter string
-	stops     [256]bool // the bytes that may end a bare field
+	dialect
+	stops [256]bool // the bytes that may end a bare field, or escape what would
 
-	cells    []Cell
-	rowLine  int // where the row in cells starts
-	line     int // where the next row starts
-	fields   int // in the row before
-	warnings []string
+	// The row that was read last.
+	cells        []Cell
+	fields       int
+	unterminated bool
+	rowLine      int // where it starts
 
-	text      string
-	last      bool // nothing follows text
-	multiline bool // a field of this row holds a line break
+	line        int  // where the next row starts
+	usualFields int  // in the last row that had several
+	spaced      bool // the first such row has a space after each delimiter
+
+	// The row that is being read.
+	text           string
+	last           bool // nothing follows text
+	multiline      bool // a field holds a line break
+	quotedFields   int
+	afterBackslash bool // a quoted field has ended in a backslash
 }
 
-func newRowParser(delimiter string) *rowParser {
-	p := &rowParser{delimiter: delimiter, line: 1}
-	p.stops['\r'], p.stops['\n'], p.stops[delimiter[0]] = true, true, true
+func newRowParser(d dialect) *rowParser {
+	p := &rowParser{dialect: d, line: 1}
+	p.stops['\\'] = d.backslash
+	for _, c := range []byte{'\r', '\n', d.delimiter[0]} {
+		p.stops[c] = true
+	}
 	return p
 }
 
 // parse reads the row that text starts with into p.cells and returns its length,
 // or 0 if the row may go on past the end of text.
 func (p *rowParser) parse(text string, last bool) (int, error) {
-	p.text, p.last, p.multiline = text, last, false
-	p.cells, p.rowLine = p.cells[:0], p.line
+	p.text = text
+	p.last = last
+	p.multiline = false
+	p.quotedFields = 0
+	p.afterBackslash = false
+	p.cells = p.cells[:0]
+	p.rowLine = p.line
 	for column, start := 0, 0; ; column++ {
 		value, end, err := p.field(start)
 		if err != nil {
@@ -55,9 +67,9 @@ func (p *rowParser) parse(text string, last bool) (int, error) {
 func (p *rowParser) add(column int, value string) error {
 	switch {
 	case column >= MaxColumns:
-		return tooLarge("line %d has more than %d columns", p.line, MaxColumns)
+		return lineTooWide(p.line)
 	case len(value) > MaxCellBytes:
-		return tooLarge("line %d, column %s is longer than the limit of %s for a cell", p.line, ColumnName(column), byteSize(MaxCellBytes))
+		return cellTooLong(p.line, column)
 	case value == "":
 		return nil
 	}
@@ -70,43 +82,44 @@ func (p *rowParser) add(column int, value string) error {
 
 func (p *rowParser) endRow(end, fields int) (int, error) {
 	if end > MaxRowBytes {
-		return 0, rowTooLong(p.line)
+		return 0, lineTooLong(p.line)
 	}
 	if p.multiline {
-		p.doubt(p.text[:end])
+		if err := p.refuseJoinedRows(p.text[:end]); err != nil {
+			return 0, err
+		}
 		p.line += lineBreaks(p.text[:end])
 	}
 	p.line++
 	p.fields = fields
+	if fields > 1 && p.usualFields == 0 {
+		p.spaced = strings.Count(p.text[:end], p.delimiter+" ") >= fields-1
+	}
+	if fields > 1 {
+		p.usualFields = fields
+	}
+	p.unterminated = end == len(p.text)
 	if strings.HasPrefix(p.text[end:], "\r\n") {
 		return end + 2, nil
 	}
 	return min(end+1, len(p.text)), nil
 }
 
-// doubt warns of a row whose every line looks like a row of its own. A stray
-// quote that a later 12" happens to close is valid CSV, so it cannot be refused.
-func (p *rowParser) doubt(row string) {
-	if len(p.warnings) > 0 || p.fields < 2 {
-		return
-	}
-	for line := range strings.FieldsFuncSeq(row, func(r rune) bool { return r == '\r' || r == '\n' }) {
-		if strings.Count(line, p.delimiter) != p.fields-1 {
-			return
-		}
-	}
-	p.warnings = append(p.warnings, fmt.Sprintf(
-		"lines %d to %d are read as one row, because of a quote on line %[1]d; if they are separate rows, remove it",
-		p.line, p.line+lineBreaks(row)))
-}
-
 // field returns the field at start and the position of what ends it.
 func (p *rowParser) field(start int) (value string, end int, err error) {
-	if open := p.skipSpaces(start); open < len(p.text) && p.text[open] == '"' {
+	if open := p.skipSpaces(start); open < len(p.text) && p.text[open] == p.quote && p.quote != noQuote {
 		return p.quoted(start, open)
 	}
 	end = p.bareEnd(start)
-	return p.text[start:end], end, nil
+	value = p.text[start:end]
+	switch {
+	case p.backslash:
+		return p.decode(value, false), end, nil
+	case p.afterBackslash && p.closesNothing(value, end):
+		return "", 0, p.backslashQuote(start)
+	default:
+		return value, end, nil
+	}
 }
 
 func (p *rowParser) skipSpaces(i int) int {
@@ -117,65 +130,109 @@ func (p *rowParser) skipSpaces(i int) int {
 }
 
 func (p *rowParser) bareEnd(i int) int {
-	for text := p.text; i < len(text); i++ {
-		if c := text[i]; p.stops[c] && (c < 0x80 || strings.HasPrefix(text[i:], p.delimiter)) {
-			break
+	text := p.text
+	for ; i < len(text); i++ {
+		switch c := text[i]; {
+		case !p.stops[c]:
+		case c == '\\' && p.backslash:
+			i += escapedLength(text[i+1:])
+		case c < 0x80 || strings.HasPrefix(text[i:], p.delimiter):
+			return i
 		}
 	}
-	return i
+	return len(text)
+}
+
+// escapedLength returns how many bytes of text a backslash before it escapes.
+func escapedLength(text string) int {
+	if strings.HasPrefix(text, "\r\n") {
+		return 2
+	}
+	return min(len(text), 1)
 }
 
 func (p *rowParser) quoted(start, open int) (value string, end int, err error) {
-	closing, doubled := closingQuote(p.text, open)
+	closing, escaped := p.closingQuote(open)
 	if closing < 0 {
 		if p.last || len(p.text)-open > 2*MaxCellBytes+2 {
-			return "", 0, p.unclosed(open)
+			return "", 0, p.unclosed(open, closing)
 		}
 		return "", len(p.text), nil
 	}
 	value = p.text[open+1 : closing]
 	after := p.skipSpaces(closing + 1)
-	if end = p.bareEnd(after); end == len(p.text) && !p.last {
+	end = p.bareEnd(after)
+	if end == len(p.text) && !p.last {
 		return "", end, nil
 	}
 	multiline := strings.IndexByte(value, '\n') >= 0 || strings.IndexByte(value, '\r') >= 0
+	endsInBackslash := !p.escapeStated && p.text[closing-1] == '\\'
 	if end > after {
 		// Either the quotes are part of the text, as in "Acme" brand, or what
 		// seemed to close the field is the start of a later one.
-		if multiline || strings.Contains(value, p.delimiter) || strings.Count(p.text[after:end], `"`)%2 != 0 {
-			return "", 0, p.unclosed(open)
+		unpaired := strings.Count(p.text[after:end], p.text[open:open+1])%2 != 0
+		if multiline || unpaired || endsInBackslash || strings.Contains(value, p.delimiter) {
+			return "", 0, p.unclosed(open, closing)
 		}
 		return p.text[start:end], end, nil
 	}
+	p.quotedFields++
 	p.multiline = p.multiline || multiline
-	if doubled {
-		value = strings.ReplaceAll(value, `""`, `"`)
+	p.afterBackslash = p.afterBackslash || endsInBackslash
+	if escaped {
+		value = p.decode(value, true)
 	}
 	return value, end, nil
 }
 
+// closingQuote returns the quote that ends the field, or -1, and whether the field needs decoding.
+func (p *rowParser) closingQuote(open int) (at int, escaped bool) {
+	if !p.backslash {
+		return closingQuote(p.text, open, p.quote)
+	}
+	for at = open + 1; at < len(p.text); at++ {
+		switch c := p.text[at]; {
+		case c == '\\' || c == p.quote && at+1 < len(p.text) && p.text[at+1] == p.quote:
+			at++
+		case c == p.quote:
+			return at, true
+		}
+	}
+	return -1, false
+}
+
 // closingQuote returns the first quote after open that is not doubled, or -1.
-func closingQuote(text string, open int) (at int, doubled bool) {
+func closingQuote(text string, open int, quote byte) (at int, doubled bool) {
 	for at = open + 1; ; at += 2 {
-		i := strings.IndexByte(text[at:], '"')
+		i := strings.IndexByte(text[at:], quote)
 		if i < 0 {
 			return -1, doubled
 		}
-		if at += i; at+1 == len(text) || text[at+1] != '"' {
+		at += i
+		if at+1 == len(text) || text[at+1] != quote {
 			return at, doubled
 		}
 		doubled = true
 	}
 }
 
-func (p *rowParser) unclosed(open int) error {
-	line := p.line + lineBreaks(p.text[:open])
-	if closing, _ := closingQuote(p.text, open); closing < 0 && !p.last {
-		return tooLarge("line %d opens a quote that is not closed within the limit of %s for a cell; close it or remove it", line, byteSize(MaxCellBytes))
+// decode undoes the escaping of a field. A backslash before a character that
+// needs none is text, as in C:\temp and \N.
+func (p *rowParser) decode(value string, quoted bool) string {
+	if !p.backslash {
+		quote := string(rune(p.quote))
+		return strings.ReplaceAll(value, quote+quote, quote)
 	}
-	return fmt.Errorf(`line %d opens a quote that is never closed where a field ends; close it or remove it, and write a quote inside quotes as ""`, line)
-}
-
-func lineBreaks(text string) int {
-	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
+	var text strings.Builder
+	for i := 0; i < len(value); i++ {
+		c, rest := value[i], value[i+1:]
+		escapes := c == '\\' && (strings.IndexAny(rest[:min(len(rest), 1)], "\\\"'\r\n") == 0 ||
+			strings.HasPrefix(rest, p.delimiter))
+		if escapes || quoted && c == p.quote && rest != "" {
+			i++
+		}
+		p.multiline = p.multiline || value[i] == '\n' || value[i] == '\r'
+		text.WriteByte(value[i])
+	}
+	return text.String()
 }

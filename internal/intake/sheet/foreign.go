@@ -1,78 +1,73 @@
 package sheet
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/richardlehane/mscfb"
 )
 
-// Files that people take for spreadsheets and that are not read are named for
-// what they are.
+// foreign refuses a file that people take for a spreadsheet, naming it for what it is.
+func foreign(format, description string) error {
+	return CodeUnsupported.With("format", format).Errorf(
+		"this is %s, which cannot be imported; save it as .xlsx or CSV", description)
+}
 
-func foreign(what string) error {
-	return fmt.Errorf("this is %s, which cannot be imported; save it as .xlsx or CSV", what)
+func encrypted() error {
+	return CodeEncrypted.With().Errorf("this is an encrypted workbook; remove its password and save it as .xlsx or CSV")
+}
+
+func nestedArchive() error {
+	return CodeUnsupported.With("format", "archive").Errorf("this is an archive inside an archive; unpack it first")
 }
 
 const compoundSignature = "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
-// refuseCompound tells apart the two kinds of workbook that come in an OLE
-// container, by the name of a stream in its directory.
-func refuseCompound(r io.ReaderAt, size int64) error {
-	name := []byte(strings.Join(strings.Split("EncryptedPackage", ""), "\x00"))
-	// The directory lies near one end. A name never straddles a 512-byte sector.
-	const reach = 4 << 20
-	for _, offset := range []int64{0, max(0, size-reach)} {
-		data, err := io.ReadAll(io.NewSectionReader(r, offset, min(reach, size)))
-		if err != nil {
-			return err
-		}
-		if bytes.Contains(data, name) {
-			return errors.New("this is an encrypted workbook; remove its password and save it as .xlsx or CSV")
+func openCompound(r io.ReaderAt, _ int64, _ Scratch) (*File, error) {
+	container, err := mscfb.New(r)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	for _, stream := range container.File {
+		if stream.Name == "EncryptedPackage" {
+			return nil, encrypted()
 		}
 	}
-	return foreign("an Excel 97-2003 workbook (.xls) or another old Office file")
+	return nil, foreign("xls", "an Excel 97-2003 workbook (.xls) or another old Office file")
 }
 
-func refuseBinary(head []byte) error {
-	switch {
-	case bytes.HasPrefix(head, []byte("%PDF-")):
-		return foreign("a PDF document")
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		return errors.New("this is a gzip archive; unpack it first")
-	default:
-		return nil
-	}
-}
-
-// refuseArchive names a zip archive that holds no xlsx workbook.
+// refuseArchive names a zip archive that holds no workbook which can be read.
 func refuseArchive(a archive) error {
 	switch {
 	case a.has("content.xml") && a.has("mimetype"):
-		return foreign("an OpenDocument file (.ods)")
+		return foreign("opendocument", "an OpenDocument file (.ods)")
 	case a.has("xl/workbook.bin"):
-		return foreign("an Excel binary workbook (.xlsb)")
+		return foreign("xlsb", "an Excel binary workbook (.xlsb)")
 	case a.has("index/document.iwa"):
-		return foreign("an Apple Numbers file")
+		return foreign("numbers", "an Apple Numbers file")
 	case a.has("word/document.xml"):
-		return foreign("a Word document")
+		return foreign("word", "a Word document")
+	case a.has("xl/workbook.xml"):
+		return noWorksheet()
+	case a.isDocument():
+		return foreign("office", "an Office file other than a workbook")
 	default:
-		return errors.New("this is a zip archive with no workbook in it; unpack it, or save the sheet as .xlsx or CSV")
+		return nestedArchive()
 	}
 }
 
-var htmlStart = regexp.MustCompile(`(?i)^\s*(<\?xml[^>]*>\s*)?(<!--|<!doctype html|mime-version:|<(html|head|body|meta|table|style|div)[\s>])`)
+var htmlStart = regexp.MustCompile(
+	`(?i)^\s*(<\?xml[^>]*>\s*)?(<!--|<!doctype html|mime-version:|<(html|head|body|meta|table|style|div)[\s>])`)
 
 // refuseMarkup looks at the start of a text file. Many systems export a web
 // page or XML under the name .xls.
 func refuseMarkup(text string) error {
 	switch {
 	case htmlStart.MatchString(text):
-		return foreign("a web page (HTML), whatever its name says")
+		return foreign("html", "a web page (HTML), whatever its name says")
 	case strings.HasPrefix(strings.TrimSpace(text), "<?xml"):
-		return foreign("an XML document, such as an Excel 2003 XML spreadsheet")
+		return foreign("xml", "an XML document, such as an Excel 2003 XML spreadsheet")
 	default:
 		return nil
 	}

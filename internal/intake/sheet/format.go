@@ -1,184 +1,157 @@
 package sheet
 
 import (
-	"strconv"
+	"slices"
 	"strings"
-	"sync"
-
-	"github.com/xuri/excelize/v2"
-	"github.com/xuri/nfp"
+	"time"
 )
 
 // A meaning is what a number format makes of a number.
 type meaning uint8
 
 const (
-	asCode     meaning = iota + 1 // an identifier: 00000, 000-00-0000, "SKU-"0
-	asDate                        // with or without a time
-	asClock                       // h:mm
-	asDuration                    // [h]:mm
+	asNumber   meaning = iota
+	asDate             // with or without a time
+	asClock            // h:mm
+	asDuration         // [h]:mm
 )
 
-// A numberFormat is one that changes what a number means. Those that only
-// round, group or scale it are not kept: the value counts, not its looks.
+// A numberFormat is how a workbook shows the numbers of some of its cells.
 type numberFormat struct {
-	meaning meaning
-	code    string
-	padded  bool // the code is all zeros
-	printer *printer
+	meaning     meaning
+	partialDate bool      // it shows a date without the year, or without the day
+	subseconds  int       // the decimals of a second that it shows
+	sections    []section // of one that shows a number
 }
 
-type stylesPart struct {
-	Formats []struct {
-		ID   string `xml:"numFmtId,attr"`
-		Code string `xml:"formatCode,attr"`
-	} `xml:"numFmts>numFmt"`
-	Styles []struct {
-		Format string `xml:"numFmtId,attr"`
-	} `xml:"cellXfs>xf"`
-}
+// showsTime reports whether the format makes a date or a time of a number.
+func (f *numberFormat) showsTime() bool { return f != nil && f.meaning != asNumber }
 
-// formats returns the format of each cell style.
-func (s stylesPart) formats() []*numberFormat {
-	byID := builtInFormats()
-	shared := &printer{}
-	for _, f := range s.Formats {
-		byID[f.ID] = nil
-		if m := meaningOf(f.Code); m != 0 {
-			byID[f.ID] = &numberFormat{m, f.Code, strings.Trim(f.Code, "0") == "", shared}
-		}
+// resolution returns the unit to which a time is rounded: what a cell does not
+// show of a second is noise. A time with no format keeps its milliseconds.
+func (f *numberFormat) resolution() time.Duration {
+	switch {
+	case !f.showsTime():
+		return time.Millisecond
+	case f.subseconds == 0:
+		return time.Second
+	case f.subseconds <= 3:
+		return time.Millisecond
+	default:
+		return time.Microsecond
 	}
-	formats := make([]*numberFormat, len(s.Styles))
-	for i, style := range s.Styles {
-		formats[i] = byID[style.Format]
-	}
-	return formats
 }
 
-// builtInFormats returns the formats that a file names by number alone, with
-// the East Asian and Thai ones.
-func builtInFormats() map[string]*numberFormat {
-	byID := map[string]*numberFormat{}
-	for m, ids := range map[meaning]string{
-		asDate:     "14 15 16 17 22 27 28 29 30 31 34 35 36 50 51 52 53 54 55 56 57 58 71 72 73 74 77 81",
-		asClock:    "18 19 20 21 32 33 45 47 75 76 78 80",
-		asDuration: "46 79",
-	} {
-		for id := range strings.FieldsSeq(ids) {
-			byID[id] = &numberFormat{meaning: m}
-		}
-	}
-	return byID
-}
-
-// meaningOf returns 0 for the format of a plain number.
-func meaningOf(code string) meaning {
+// parseFormat returns nil for a code that shows a number as it is.
+func parseFormat(code string) *numberFormat {
 	const longest = 1024 // Excel stops at 255 characters
 	if len(code) > longest {
-		return 0
+		return nil
 	}
-	parser := nfp.NumberFormatParser()
-	sections := parser.Parse(code)
-	if len(sections) == 0 {
-		return 0
+	tokens := splitCode(code)
+	if f := timeFormat(tokens[0]); f != nil {
+		return f
 	}
-	if m := timeMeaning(sections[0].Items); m != 0 {
-		return m
+	sections := numberSections(tokens)
+	if !slices.ContainsFunc(sections, func(s section) bool { return s.displayed || s.grouped || s.percent }) {
+		return nil
 	}
-	if makesCode(sections[0].Items) {
-		return asCode
-	}
-	return 0
+	return &numberFormat{sections: sections}
 }
 
-func timeMeaning(tokens []nfp.Token) meaning {
+// timeFormat returns nil unless the tokens show a date or a time.
+func timeFormat(tokens []token) *numberFormat {
+	var f numberFormat
 	var letters string
 	for _, t := range tokens {
-		switch value := strings.ToLower(t.TValue); {
-		case t.TType == nfp.TokenTypeElapsedDateTimes:
-			return asDuration
-		case t.TType == nfp.TokenTypeGeneral, t.TType == nfp.TokenTypeHashPlaceHolder,
-			t.TType == nfp.TokenTypeZeroPlaceHolder && !strings.HasSuffix(letters, "s"):
-			return 0 // in 0.00 USD the letters are no date; only seconds take digits, as in ss.00
-		case t.TType == nfp.TokenTypeDateTimes && !strings.Contains(value, "/"): // not AM/PM
-			letters += value
+		switch {
+		case t.kind == elapsedToken:
+			f.meaning = asDuration
+			letters += strings.ToLower(t.text)
+		case t.kind == dateToken:
+			letters += t.text
+		case t.kind == digitToken && strings.HasSuffix(letters, "s"):
+			f.subseconds++
+		case t.kind == digitToken || t.kind == generalToken:
+			return nil // in 0.00 DM the letters are no date
 		}
 	}
 	switch {
-	case strings.ContainsAny(letters, "yd"):
-		return asDate
-	case strings.ContainsAny(letters, "hs"):
-		return asClock
-	case strings.Contains(letters, "m"):
-		return asDate
+	case f.meaning == asDuration:
+	case strings.ContainsAny(letters, "hs") && !strings.ContainsAny(letters, "yd"):
+		f.meaning = asClock
+	case strings.ContainsAny(letters, "ymd"):
+		f.meaning = asDate
+		f.partialDate = !strings.ContainsAny(letters, "yeb") || !strings.Contains(letters, "d")
 	default:
-		return 0
+		return nil
 	}
+	return &f
 }
 
-// makesCode reports whether a format pads a whole number with zeros or sets
-// text before or among its digits. A unit after them or a currency does not count.
-func makesCode(tokens []nfp.Token) bool {
-	var zeros int
-	var lettered, pending bool
-	for _, t := range tokens {
-		switch t.TType {
-		case nfp.TokenTypeZeroPlaceHolder, nfp.TokenTypeHashPlaceHolder:
-			zeros += strings.Count(t.TValue, "0")
-			lettered = lettered || pending
-		case nfp.TokenTypeLiteral:
-			pending = pending || strings.Trim(t.TValue, " $€£¥") != ""
-		case nfp.TokenTypeColor, nfp.TokenTypeCondition, nfp.TokenTypeAlignment, nfp.TokenTypeCurrencyLanguage:
-		default:
-			return false
+// builtInCodes has a code like that of each format which xlsx and xls name by
+// number alone, with the East Asian and Thai ones.
+var builtInCodes = func() map[int]string {
+	codes := map[int]string{}
+	for code, ids := range map[string][]int{
+		"0.00":       {2},
+		"#,##0":      {3, 4, 5, 6, 7, 8, 37, 38, 39, 40, 41, 42, 43, 44},
+		"0%":         {9},
+		"0.00%":      {10},
+		"yyyy-mm-dd": {14, 15, 22, 27, 28, 29, 30, 31, 34, 35, 36, 50, 51, 52, 53, 54, 57, 58, 71, 72, 77, 81},
+		"d-mmm":      {16, 56, 73},
+		"mmm-yy":     {17, 55, 74},
+		"h:mm:ss":    {18, 19, 20, 21, 32, 33, 45, 75, 76, 78},
+		"[h]:mm:ss":  {46, 79},
+		"mm:ss.0":    {47, 80},
+	} {
+		for _, id := range ids {
+			codes[id] = code
 		}
 	}
-	return zeros > 1 || lettered
+	return codes
+}()
+
+// A style is what matters of a cell's looks.
+type style struct {
+	format *numberFormat
+	struck bool
 }
 
-// render returns a whole number as a format that makes codes shows it.
-func (f *numberFormat) render(digits string) string {
-	if f.padded { // by far the commonest, and a hundred times quicker
-		return f.code[min(len(digits), len(f.code)):] + digits
-	}
-	if shown, err := f.printer.print(f.code, digits); err == nil && shown != "" {
-		return shown
-	}
-	return digits
+// A formatTable parses the number formats of a workbook, each once.
+type formatTable struct {
+	codes  map[int]string // those that the workbook defines, by their numbers
+	parsed map[string]*numberFormat
 }
 
-// A printer renders number formats. excelize does that for a cell of a
-// workbook only, so it keeps a workbook of one cell.
-type printer struct {
-	mu     sync.Mutex
-	book   *excelize.File
-	styles map[string]int
+func newFormatTable() *formatTable {
+	return &formatTable{codes: map[int]string{}, parsed: map[string]*numberFormat{}}
 }
 
-func (p *printer) print(code, digits string) (string, error) {
-	const sheet, cell = "Sheet1", "A1"
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.book == nil {
-		p.book, p.styles = excelize.NewFile(), map[string]int{}
+func (t *formatTable) define(id int, code string) error {
+	if len(t.codes) >= maxStyles {
+		return tooMany("styles", maxStyles)
 	}
-	n, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil {
-		return "", err
+	t.codes[id] = code
+	return nil
+}
+
+func (t *formatTable) byID(id int) (*numberFormat, error) {
+	if code, ok := t.codes[id]; ok {
+		return t.byCode(code)
 	}
-	style, ok := p.styles[code]
-	if !ok {
-		if style, err = p.book.NewStyle(&excelize.Style{CustomNumFmt: &code}); err != nil {
-			return "", err
-		}
-		p.styles[code] = style
+	return t.byCode(builtInCodes[id])
+}
+
+func (t *formatTable) byCode(code string) (*numberFormat, error) {
+	f, ok := t.parsed[code]
+	if ok {
+		return f, nil
 	}
-	if err := p.book.SetCellInt(sheet, cell, n); err != nil {
-		return "", err
+	if len(t.parsed) >= maxFormats {
+		return nil, tooMany("number formats", maxFormats)
 	}
-	if err := p.book.SetCellStyle(sheet, cell, cell, style); err != nil {
-		return "", err
-	}
-	shown, err := p.book.GetCellValue(sheet, cell)
-	return strings.TrimSpace(shown), err
+	f = parseFormat(code)
+	t.parsed[code] = f
+	return f, nil
 }

@@ -40,10 +40,10 @@ func FuzzCSV(f *testing.F) {
 
 // checkCuts requires that where a block ends has no bearing on the first row.
 func checkCuts(t *testing.T, text, delimiter string) {
-	whole := newRowParser(delimiter)
+	whole := newRowParser(dialect{delimiter: delimiter, quote: '"'})
 	want, wantErr := whole.parse(text, true)
 	for cut := range len(text) {
-		p := newRowParser(delimiter)
+		p := newRowParser(dialect{delimiter: delimiter, quote: '"'})
 		n, err := p.parse(text[:cut], false)
 		if n == 0 && err == nil {
 			continue

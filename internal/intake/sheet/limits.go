@@ -3,22 +3,29 @@ package sheet
 import (
 	"errors"
 	"fmt"
+	"strconv"
+
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // The limits on what is read.
 const (
-	MaxFileBytes     int64 = 4 << 30    // a file as it is handed in
-	MaxInflatedBytes int64 = 4 << 30    // one worksheet's XML
-	MaxStringsBytes  int64 = 1 << 30    // the XML of a workbook's shared strings, which are kept in memory
-	MaxRows                = 20_000_000 // in a CSV file, blank ones too
+	MaxFileBytes     int64 = 4 << 30    // a file as it is handed in, or as it comes out of an archive
+	MaxInflatedBytes int64 = 4 << 30    // one worksheet's XML, and the text of its cells
+	MaxStringsBytes  int64 = 1 << 30    // the XML of a workbook's shared strings
+	MaxRows                = 20_000_000 // in a text file, blank ones too
 	MaxWorksheetRows       = 1 << 20    // the format's own limit
 	MaxColumns             = 1 << 14    // the same
 	MaxCellBytes           = 1 << 20
 	MaxRowBytes            = 16 << 20
 
-	maxIndexBytes = 64 << 20 // each of the parts that list sheets and styles
-	maxMerged     = 4 << 20
-	maxStrings    = 64 << 20
+	maxIndexBytes   = 64 << 20 // each of the parts that list sheets, styles and links
+	maxSheets       = 1 << 12
+	maxStyles       = 1 << 18 // Excel stops at 65,490
+	maxFormats      = 1 << 12 // different number formats in use; Excel stops at about 250
+	maxAreas        = 1 << 20 // the merged ranges and hyperlinks of a worksheet
+	maxStrings      = 32 << 20
+	maxArchiveIndex = 8 << 20 // the bytes of a zip archive's list of files
 )
 
 // ErrTooLarge is wrapped by every refusal of input past a limit.
@@ -29,20 +36,48 @@ type limitError string
 func (e limitError) Error() string { return string(e) }
 func (limitError) Unwrap() error   { return ErrTooLarge }
 
-func tooLarge(format string, args ...any) error { return limitError(fmt.Sprintf(format, args...)) }
+// tooLarge refuses input past a limit. what names the limit for programs.
+func tooLarge(what string, limit int64, format string, args ...any) error {
+	facts := CodeTooLarge.With("what", what, "limit", strconv.FormatInt(limit, 10))
+	return facts.Errorf("%w", limitError(fmt.Sprintf(format, args...)))
+}
+
+// tooMany refuses a workbook that has more than limit of something.
+func tooMany(things string, limit int) error {
+	return tooLarge(things, int64(limit),
+		"the workbook has more than the limit of %s %s; copy the values into a new one, or save them as CSV",
+		wording.Number(limit), things)
+}
+
+func textTooLong() error {
+	return tooLarge("cell", MaxCellBytes, "the workbook holds a text longer than the limit of %s for a cell",
+		wording.Bytes(MaxCellBytes))
+}
+
+func cellTooLong(line, column int) error {
+	return tooLarge("cell", MaxCellBytes, "line %d, column %s is longer than the limit of %s for a cell",
+		line, ColumnName(column), wording.Bytes(MaxCellBytes))
+}
+
+func lineTooLong(line int) error {
+	return tooLarge("row", MaxRowBytes, "line %d is longer than the limit of %s for a row",
+		line, wording.Bytes(MaxRowBytes))
+}
+
+func lineTooWide(line int) error {
+	return tooLarge("columns", MaxColumns, "line %d has more than %s columns", line, wording.Number(MaxColumns))
+}
+
+func tooManyLines() error {
+	return tooLarge("rows", MaxRows, "the file has more than %s rows; split it into several files",
+		wording.Number(MaxRows))
+}
 
 // CheckSize refuses a file of more than MaxFileBytes.
 func CheckSize(size int64) error {
 	if size > MaxFileBytes {
-		return tooLarge("the file is larger than the limit of %s; split it into several files", byteSize(MaxFileBytes))
+		return tooLarge("file", MaxFileBytes, "the file is larger than the limit of %s; split it into several files",
+			wording.Bytes(MaxFileBytes))
 	}
 	return nil
-}
-
-// byteSize spells a limit, which is a whole number of MiB.
-func byteSize(n int64) string {
-	if n >= 1<<30 {
-		return fmt.Sprintf("%d GiB", n>>30)
-	}
-	return fmt.Sprintf("%d MiB", n>>20)
 }

@@ -40,8 +40,8 @@ func TestPastALimit(t *testing.T) {
 		"CSV cell":         {[]byte("a\nb," + long + "x\n"), "line 2, column B"},
 		"CSV open quote":   {[]byte("a\n\"" + strings.Repeat("b,c\n", MaxCellBytes)), "line 2 opens a quote"},
 		"CSV row":          {[]byte(strings.Repeat(long+",", 17)), "16 MiB"},
-		"CSV columns":      {[]byte(strings.Repeat(",", MaxColumns)), "16384 columns"},
-		"CSV rows":         {bytes.Repeat([]byte("\n"), MaxRows+1), "20000000 rows"},
+		"CSV columns":      {[]byte(strings.Repeat(",", MaxColumns)), "16,384 columns"},
+		"CSV rows":         {bytes.Repeat([]byte("\n"), MaxRows+1), "20,000,000 rows"},
 		"worksheet":        {declaring(t, sheetPart, MaxInflatedBytes+1), "4 GiB"},
 		"shared strings":   {declaring(t, stringsPart, MaxStringsBytes+1), "1 GiB"},
 		"styles":           {declaring(t, stylesName, maxIndexBytes+1), "64 MiB"},
@@ -49,8 +49,8 @@ func TestPastALimit(t *testing.T) {
 		"xlsx token":       {book(strings.Repeat(long, 20)).zip(t), "1 MiB"},
 		"xlsx row":         {shared("<row>" + strings.Repeat(use, 17) + "</row>"), "16 MiB"},
 		"repeated strings": {shared(strings.Repeat("<row>"+use+"</row>", 4097)), "4 GiB"},
-		"xlsx columns":     {book(`<row><c r="XFE1"/></row>`).zip(t), "16384 columns"},
-		"xlsx rows":        {book(`<row r="1048577"/>`).zip(t), "1048576 rows"},
+		"xlsx columns":     {book(`<row><c r="XFE1"/></row>`).zip(t), "16,384 columns"},
+		"xlsx rows":        {book(`<row r="1048577"/>`).zip(t), "1,048,576 rows"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if err := wantRefusal(t, c.data, Options{}, c.word); !errors.Is(err, ErrTooLarge) {

@@ -35,7 +35,8 @@ func (r *readAhead) run(source io.Reader) {
 				buf = make([]byte, size)
 			}
 			var n int
-			if n, r.err = fill(source, buf[:size]); n > 0 {
+			n, r.err = fill(source, buf[:size])
+			if n > 0 {
 				r.full <- buf[:n]
 			}
 		}
@@ -47,7 +48,8 @@ func (r *readAhead) Read(p []byte) (int, error) {
 		if r.current != nil {
 			r.free <- r.current
 		}
-		if r.current = <-r.full; r.current == nil {
+		r.current = <-r.full
+		if r.current == nil {
 			return 0, r.err
 		}
 		r.unread = r.current

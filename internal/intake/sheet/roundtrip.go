@@ -15,10 +15,12 @@ const (
 	RecordIDHeader = "Import record ID"
 	EffectHeader   = "Import effect"
 	ChangesHeader  = "Import changes"
+	ReceiptHeader  = "Import receipt"
 )
 
 var resultHeaders = []string{
 	RowHeader, StateHeader, MessageHeader, StepHeader, AppliedHeader, RecordIDHeader, EffectHeader, ChangesHeader,
+	ReceiptHeader,
 }
 
 // IgnoredSuffix ends the header, in a results file, of a column that an option
@@ -46,35 +48,26 @@ var GuideHeaders = []string{"Column", "Required", "Type", "Description", "Rules"
 
 // Escape returns text as a CSV field that no spreadsheet program takes for a
 // formula, by putting an apostrophe before it if need be. The CSV reader takes
-// that apostrophe off again.
+// that apostrophe off again. A negative number is no formula, and stays a number.
 func Escape(text string) string {
-	if needsEscape(text) {
-		return "'" + text
+	digits, negative := strings.CutPrefix(strings.TrimLeft(text, " "), "-")
+	if negative && strings.Trim(digits, "0123456789., ") == "" || !startsLikeFormula(text) {
+		return text
 	}
-	return text
+	return "'" + text
 }
 
-// unescape undoes Escape.
+// unescape undoes Escape, and the escaping of programs that do it to negative numbers too.
 func unescape(field string) string {
-	if field != "" && field[0] == '\'' && needsEscape(field[1:]) {
+	if field != "" && field[0] == '\'' && startsLikeFormula(field[1:]) {
 		return field[1:]
 	}
 	return field
 }
 
-// needsEscape looks past apostrophes, so that text which already looks escaped
-// gets one more and survives. A negative number is no formula and stays a number.
-func needsEscape(text string) bool {
+// startsLikeFormula looks past apostrophes, so that text which already looks
+// escaped gets one more and survives.
+func startsLikeFormula(text string) bool {
 	text = strings.TrimLeft(text, "' ")
-	if text == "" {
-		return false
-	}
-	switch text[0] {
-	case '=', '+', '@', '\t', '\r', '\n':
-		return true
-	case '-':
-		return strings.Trim(text[1:], "0123456789., ") != ""
-	default:
-		return false
-	}
+	return text != "" && strings.IndexByte("=+-@\t\r\n", text[0]) >= 0
 }

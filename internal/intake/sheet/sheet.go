@@ -1,50 +1,62 @@
-// Package sheet turns an xlsx or CSV file into rows of typed cells. It knows
-// nothing of importers.
+// Package sheet turns a file into rows of typed cells: CSV, JSON Lines, or a
+// workbook in xlsx, ods or xls. It knows nothing of importers.
 //
-// Errors say where in the file the fault is and what to do about it. They leave
-// it to the caller to name the file.
+// Errors say where in the file the fault is and what to do about it, and carry
+// [wording.Facts]. They leave it to the caller to name the file.
 package sheet
 
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"io"
 	"iter"
 )
 
-// Options settle what a CSV file leaves open. A workbook ignores them.
+// Options settle what a CSV file leaves open. Other formats ignore all but Scratch.
 type Options struct {
 	Delimiter string // one character, or tab, comma, semicolon or pipe; "" finds it from the content
 	Encoding  string // a name such as windows-1252; "" is UTF-8. A byte order mark overrules it
+	Quote     string // double, single or none; "" is double, and refuses a quote that seems to join rows
+	Escape    string // backslash or none; "" is none, and refuses a backslash that seems to escape a quote
+
+	// Scratch takes the texts of a workbook that has too many for memory. It must
+	// be empty, and outlive the use of the file. Without it they stay in memory.
+	Scratch Scratch
+}
+
+// Scratch is temporary storage. It is written first, and then read concurrently.
+type Scratch interface {
+	io.Writer
+	io.ReaderAt
 }
 
 // Validate reports what is wrong with the options, if anything.
 func (o Options) Validate() error {
-	_, delimiterErr := parseDelimiter(o.Delimiter)
+	_, dialectErr := parseDialect(o)
 	_, encodingErr := findEncoding(o.Encoding)
-	return cmp.Or(delimiterErr, encodingErr)
+	return cmp.Or(dialectErr, encodingErr)
 }
 
 // A File is an opened file. It holds nothing that needs closing, and is not
 // safe for concurrent use.
 type File struct {
 	// Sheets has a workbook's worksheets in order, without chart sheets, or the
-	// one sheet of a CSV file. It is never empty.
+	// one sheet of a text file. It is never empty.
 	Sheets []*Sheet
 }
 
 // A Sheet is one table of a file.
 type Sheet struct {
-	Name   string // "" for CSV
+	Name   string // "" for a text file
 	Hidden bool
-	// Delimiter separates the fields of a CSV file; it is 0 for a worksheet.
+	// Delimiter separates the fields of a CSV file; it is 0 for other formats.
 	Delimiter rune
-	// Merged has the merged ranges, whose value is in their first cell. A
-	// worksheet lists them last, so they are known once Rows has run to its end.
-	Merged []Range
-	// Warnings has what looked wrong but could be read, known at the same time.
-	Warnings []string
+	// Keyed is set for JSON Lines. The first row is then the header, made of the
+	// keys, and has the number 0.
+	Keyed bool
+
+	Merged   []Range  // always empty
+	Warnings []string // always empty
 
 	scan func(yield func(Row) bool) error
 }
@@ -60,26 +72,43 @@ func (s *Sheet) Rows() iter.Seq2[Row, error] {
 	}
 }
 
-// Open opens a file of the given size. Its content decides the format.
+// Open opens a file of the given size. Its content decides the format. A file
+// that may be a gzip or zip archive goes through [Unpack] first.
 func Open(r io.ReaderAt, size int64, opts Options) (*File, error) {
 	if err := cmp.Or(opts.Validate(), CheckSize(size)); err != nil {
 		return nil, err
 	}
 	if size == 0 {
-		return nil, errors.New("the file is empty")
+		return nil, CodeEmptyFile.With().Errorf("the file is empty")
 	}
-	head := make([]byte, min(size, 8))
-	if _, err := io.ReadFull(io.NewSectionReader(r, 0, size), head); err != nil {
-		return nil, err
-	}
+	head, err := readSignature(r, size)
 	switch {
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")):
-		return openWorkbook(r, size)
-	case string(head) == compoundSignature:
-		return nil, refuseCompound(r, size)
-	}
-	if err := refuseBinary(head); err != nil {
+	case err != nil:
 		return nil, err
+	case isZip(head):
+		return openZipped(r, size, opts.Scratch)
+	case string(head) == compoundSignature:
+		return openCompound(r, size, opts.Scratch)
+	case isGzip(head):
+		return nil, nestedArchive()
+	case bytes.HasPrefix(head, []byte("%PDF-")):
+		return nil, foreign("pdf", "a PDF document")
 	}
-	return openCSV(r, size, opts)
+	return openText(r, size, opts)
+}
+
+func readSignature(r io.ReaderAt, size int64) ([]byte, error) {
+	head := make([]byte, min(size, int64(len(compoundSignature))))
+	_, err := io.ReadFull(io.NewSectionReader(r, 0, size), head)
+	return head, err
+}
+
+// openZipped opens the formats that are zip archives.
+func openZipped(r io.ReaderAt, size int64, scratch Scratch) (*File, error) {
+	a, err := openArchive(r, size)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	file, err := openXLSX(a, scratch)
+	return file, damaged(err)
 }

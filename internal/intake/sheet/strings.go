@@ -1,108 +1,90 @@
 package sheet
 
-import (
-	"bytes"
-	"errors"
-	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
+const (
+	stringsPerPage = 1024
+	// A page of strings goes to scratch storage if it is larger than maxPageBytes,
+	// or if those in memory already take stringsMemory.
+	maxPageBytes  = 2 << 20
+	stringsMemory = 64 << 20
 )
-
-const stringsPerPage = 1024
 
 // sharedStrings is a workbook's table of texts, packed so that each costs four
 // bytes beyond its own and nothing to the garbage collector.
 type sharedStrings struct {
-	pages []stringPage
-	count int
+	scratch Scratch // may be nil
+	pages   []*stringPage
+	count   int
+
+	pending  []byte // the text of the last page, until it is stored
+	inMemory int
+	spilled  int64
 }
 
 type stringPage struct {
-	text   string
 	bounds []uint32 // string i lies between bounds i and i+1
+	struck [stringsPerPage / 64]uint64
+
+	// The strings are in text, or else in scratch storage from offset on.
+	text    string
+	spilled bool
+	offset  int64
 }
 
-func (s *sharedStrings) get(index int) string {
-	page, i := &s.pages[index/stringsPerPage], index%stringsPerPage
-	return page.text[page.bounds[i]:page.bounds[i+1]]
+func (s *sharedStrings) add(text []byte, struck bool) error {
+	if s.count >= maxStrings {
+		return tooMany("different texts", maxStrings)
+	}
+	i := s.count % stringsPerPage
+	if i == 0 {
+		if err := s.finish(); err != nil {
+			return err
+		}
+		s.pages = append(s.pages, &stringPage{bounds: make([]uint32, 1, stringsPerPage+1), offset: s.spilled})
+	}
+	page := s.pages[len(s.pages)-1]
+	page.bounds = append(page.bounds, page.bounds[i]+uint32(len(text)))
+	if struck {
+		page.struck[i/64] |= 1 << (i % 64)
+	}
+	s.count++
+	s.pending = append(s.pending, text...)
+	if s.scratch != nil && len(s.pending) > maxPageBytes {
+		return s.spill(page)
+	}
+	return nil
 }
 
-func (s *sharedStrings) read(w *walker) {
-	var text []byte
-	for more := true; more; {
-		text = text[:0]
-		bounds := make([]uint32, 1, stringsPerPage+1)
-		for len(bounds) <= stringsPerPage {
-			if more = w.next(); !more {
-				break
-			}
-			if string(w.name) != "si" {
-				w.skip()
-				continue
-			}
-			text = w.richText(text)
-			bounds = append(bounds, uint32(len(text)))
-		}
-		s.pages = append(s.pages, stringPage{string(text), bounds})
-		if s.count += len(bounds) - 1; s.count > maxStrings {
-			w.fail(tooLarge("the workbook holds more than %d different texts; split it or save it as CSV", maxStrings))
-		}
+// finish stores the last page. It must follow the last add.
+func (s *sharedStrings) finish() error {
+	if len(s.pending) == 0 {
+		return nil
 	}
+	page := s.pages[len(s.pages)-1]
+	if page.spilled || s.scratch != nil && s.inMemory > stringsMemory {
+		return s.spill(page)
+	}
+	page.text = string(s.pending)
+	s.inMemory += len(s.pending)
+	s.pending = s.pending[:0]
+	return nil
 }
 
-// richText appends a shared or inline string to dst: its text and that of its
-// runs, without phonetic readings.
-func (w *walker) richText(dst []byte) []byte {
-	start := len(dst)
-	for depth := 1; depth > 0 && w.err == nil; {
-		switch {
-		case !w.next():
-			depth--
-		case string(w.name) == "t":
-			if dst = w.text(dst); len(dst)-start > MaxCellBytes {
-				w.fail(textTooLong())
-			}
-		case string(w.name) == "r":
-			depth++
-		default:
-			w.skip()
-		}
-	}
-	return w.finishText(dst, start)
+func (s *sharedStrings) spill(page *stringPage) error {
+	_, err := s.scratch.Write(s.pending)
+	page.spilled = true
+	s.spilled += int64(len(s.pending))
+	s.pending = s.pending[:0]
+	return err
 }
 
-// finishText checks the text in buf from start on and decodes its escapes.
-func (w *walker) finishText(buf []byte, start int) []byte {
-	text := buf[start:]
-	if !utf8.Valid(text) {
-		w.fail(errors.New("it holds text that is not UTF-8"))
-	}
-	if bytes.IndexByte(text, '_') < 0 {
-		return buf
-	}
-	// In place: a character is shorter than its escape.
-	for buf = buf[:start]; len(text) > 0; {
-		r, ok := escapedUnit(text)
-		if !ok {
-			buf, text = append(buf, text[0]), text[1:]
-			continue
-		}
-		text = text[escapeLength:]
-		if low, ok := escapedUnit(text); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
-			r, text = utf16.DecodeRune(r, low), text[escapeLength:]
-		}
-		buf = utf8.AppendRune(buf, r)
-	}
-	return buf
+// locate returns the page of a string, and its bounds there.
+func (s *sharedStrings) locate(index int) (page *stringPage, start, end uint32) {
+	page = s.pages[index/stringsPerPage]
+	i := index % stringsPerPage
+	return page, page.bounds[i], page.bounds[i+1]
 }
 
-const escapeLength = len("_x000D_")
-
-// escapedUnit reads the escape by which a workbook holds what XML cannot.
-func escapedUnit(text []byte) (rune, bool) {
-	if len(text) < escapeLength || text[0] != '_' || text[1] != 'x' || text[6] != '_' {
-		return 0, false
-	}
-	unit, err := strconv.ParseUint(string(text[2:6]), 16, 16)
-	return rune(unit), err == nil
+func (p *stringPage) isStruck(index int) bool {
+	i := index % stringsPerPage
+	return p.struck[i/64]&(1<<(i%64)) != 0
 }

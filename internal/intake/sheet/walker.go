@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/orisano/gosax"
 )
 
 var errCutOff = errors.New("its XML is cut off")
 
-// A walker descends through the elements of a large part. gosax checks nothing
+// A walker descends through the elements of an XML part. gosax checks nothing
 // and reports a cut-off file as a clean end; the walker requires every element
 // to be closed. After its first error it finds no more elements.
 type walker struct {
@@ -33,16 +34,28 @@ func walkPart(a archive, name string, limit int64, read func(*walker)) error {
 	}
 	ahead := newReadAhead(source)
 	defer ahead.close()
-	w := &walker{sax: gosax.NewReaderSize(boundedTokens{ahead}, 32<<10)}
+	return walk(ahead, read)
+}
+
+func walk(source io.Reader, read func(*walker)) error {
+	w := &walker{sax: gosax.NewReaderSize(boundedTokens{source}, 32<<10)}
 	if w.next() {
 		read(w)
 	} else {
 		w.fail(errCutOff)
 	}
 	if w.err == nil {
-		_, w.err = io.Copy(io.Discard, ahead)
+		_, w.err = io.Copy(io.Discard, source)
 	}
 	return w.err
+}
+
+// walkIndex walks one of the small parts, and names it in an error.
+func walkIndex(a archive, name string, read func(*walker)) error {
+	if err := walkPart(a, name, maxIndexBytes, read); err != nil {
+		return fmt.Errorf("part %q: %w", name, err)
+	}
+	return nil
 }
 
 // boundedTokens stops gosax from growing its buffer without end for one token.
@@ -53,10 +66,6 @@ func (b boundedTokens) Read(p []byte) (int, error) {
 		return 0, textTooLong()
 	}
 	return b.Reader.Read(p)
-}
-
-func textTooLong() error {
-	return tooLarge("the workbook holds a text longer than the limit of %s for a cell", byteSize(MaxCellBytes))
 }
 
 func (w *walker) fail(err error) {
@@ -97,7 +106,8 @@ func (w *walker) next() bool {
 
 func (w *walker) enter(tag []byte) {
 	tag = tag[1 : len(tag)-1]
-	if w.empty = len(tag) > 0 && tag[len(tag)-1] == '/'; w.empty {
+	w.empty = len(tag) > 0 && tag[len(tag)-1] == '/'
+	if w.empty {
 		tag = tag[:len(tag)-1]
 	}
 	start, end := 0, 0
@@ -106,7 +116,8 @@ func (w *walker) enter(tag []byte) {
 			start = end + 1
 		}
 	}
-	w.name, w.attributes = tag[start:end], tag[end:]
+	w.name = tag[start:end]
+	w.attributes = tag[end:]
 }
 
 // attribute returns the element's next attribute, or a nil key after the last.
@@ -119,17 +130,53 @@ func (w *walker) attribute() (key, value []byte) {
 		w.fail(fmt.Errorf("an element %.20q has a malformed attribute", w.name))
 		return nil, nil
 	}
-	if w.attributes = rest; a.Key == nil {
+	w.attributes = rest
+	if a.Key == nil {
 		return nil, nil
 	}
 	return a.Key, a.Value[1 : len(a.Value)-1]
 }
 
-// find returns the value of one attribute, or nil.
+// find returns the stored value of the attribute with that name, under any prefix, or nil.
 func (w *walker) find(name string) []byte {
-	for {
-		if key, value := w.attribute(); key == nil || string(key) == name {
-			return value
+	all := w.attributes
+	key, value := w.attribute()
+	for key != nil && string(localName(key)) != name {
+		key, value = w.attribute()
+	}
+	w.attributes = all
+	return value
+}
+
+// findText returns the text of an attribute, or "".
+func (w *walker) findText(name string) string { return w.decode(w.find(name)) }
+
+// decode returns the text of an attribute's stored value.
+func (w *walker) decode(value []byte) string {
+	text, err := gosax.Unescape(bytes.Clone(value))
+	w.fail(err)
+	w.checkUTF8(text)
+	return string(text)
+}
+
+func (w *walker) checkUTF8(text []byte) {
+	if !utf8.Valid(text) {
+		w.fail(errors.New("it holds text that is not UTF-8"))
+	}
+}
+
+func localName(name []byte) []byte { return name[bytes.IndexByte(name, ':')+1:] }
+
+func isTrue(value []byte) bool { return string(value) == "1" || string(value) == "true" }
+
+// each calls read for every child with that name, and skips the others. read
+// must go through the child.
+func (w *walker) each(name string, read func()) {
+	for w.next() {
+		if string(w.name) == name {
+			read()
+		} else {
+			w.skip()
 		}
 	}
 }

@@ -2,7 +2,7 @@ package sheet
 
 import (
 	"bytes"
-	"fmt"
+	"strconv"
 )
 
 // A storage is how a cell's value is stored: its t attribute.
@@ -34,42 +34,51 @@ func storageOf(t []byte) storage {
 	}
 }
 
-// content says what was inside a cell's element.
-type content struct{ value, inline, formula bool }
+// cellContent says what was inside a cell's element.
+type cellContent struct{ value, inline, formula, struck bool }
 
-func (p *sheetParser) readCell(rowNumbered bool) {
-	b := p.batch
-	start := len(b.text)
-	stored, style := p.cellAttributes(rowNumbered)
-	has := p.cellContent()
-	cell := batchCell{start: uint32(start), style: style, column: uint16(p.column)}
+func (p *xlsxParser) readCell() {
+	out := p.out
+	start := len(out.text)
+	stored, style := p.cellAttributes()
+	has := p.cellChildren()
+	style.struck = style.struck || has.struck
 
-	value := b.text[start:]
+	value := out.text[start:]
 	if stored != storedText && !has.inline {
 		value = bytes.TrimSpace(value)
 	}
+	out.text = out.text[:start]
+	if p.err != nil {
+		return
+	}
+	kind := Text
 	switch {
 	case has.formula && !has.inline && p.lacksResult(stored, has, value):
-		b.text = p.finishText(append(append(b.text[:start], '='), p.formula...), start)
-		cell.kind = Uncalculated
-	case len(value) == 0 || p.err != nil:
-		b.text = b.text[:start]
+		out.text = append(out.text, '=')
+		out.text = p.finishText(append(out.text, p.formula...), start)
+		kind = Uncalculated
+	case len(value) == 0:
 		return
 	case has.inline:
-		cell.kind = Text
+		out.text = out.text[:start+len(value)]
 	case stored == storedShared:
-		p.addShared(cell, value)
-		b.text = b.text[:start]
-		return
+		p.fail(out.addShared(p.column, &p.file.strings, parseIndex(value), style))
 	default:
-		cell.kind = p.respell(start, value, stored, style)
+		out.text, kind = p.appendValue(out.text, value, stored, style.format)
 	}
-	cell.end = uint32(len(b.text))
-	p.add(cell, len(b.text)-start)
+	p.fail(out.add(p.column, start, kind, style))
+	if !has.formula {
+		return
+	}
+	if target := formulaLink(p.formula); target != "" {
+		p.fail(out.addArea(newArea(p.row, p.row, p.column, p.column, target)))
+	}
 }
 
-func (p *sheetParser) cellAttributes(rowNumbered bool) (stored storage, style uint32) {
+func (p *xlsxParser) cellAttributes() (stored storage, s style) {
 	var reference []byte
+	styleIndex := 0
 	for key, value := p.attribute(); key != nil; key, value = p.attribute() {
 		switch string(key) {
 		case "r":
@@ -77,26 +86,29 @@ func (p *sheetParser) cellAttributes(rowNumbered bool) (stored storage, style ui
 		case "t":
 			stored = storageOf(value)
 		case "s":
-			style = uint32(max(parseIndex(value), 0))
+			styleIndex = parseIndex(value)
 		}
 	}
-	p.place(reference, rowNumbered)
-	return stored, style
+	p.moveTo(reference)
+	return stored, elementOrZero(p.file.styles, styleIndex)
 }
 
-// cellContent appends the stored value to the batch's text. An inline string
+// cellChildren appends the stored value to the batch's text. An inline string
 // wins over a stray value beside it.
-func (p *sheetParser) cellContent() (has content) {
-	b := p.batch
+func (p *xlsxParser) cellChildren() (has cellContent) {
+	b := p.out.batch
 	start := len(b.text)
 	for p.next() {
 		switch {
 		case string(p.name) == "v" && !has.inline:
-			b.text, has.value = p.text(b.text[:start]), true
+			b.text = p.text(b.text[:start])
+			has.value = true
 		case string(p.name) == "is":
-			b.text, has.inline = p.richText(b.text[:start]), true
+			b.text, has.struck = p.richText(b.text[:start])
+			has.inline = true
 		case string(p.name) == "f":
-			p.formula, has.formula = p.text(p.formula[:0]), true
+			p.formula = p.text(p.formula[:0])
+			has.formula = true
 		default:
 			p.skip()
 		}
@@ -105,64 +117,37 @@ func (p *sheetParser) cellContent() (has content) {
 }
 
 // lacksResult judges a formula. Only one that gives text can have an empty result.
-func (p *sheetParser) lacksResult(stored storage, has content, value []byte) bool {
+func (p *xlsxParser) lacksResult(stored storage, has cellContent, value []byte) bool {
 	if stored == storedText {
 		return !has.value
 	}
-	return len(value) == 0 || p.book.zeroMeansUncalculated && stored == storedNumber && string(value) == "0"
+	return len(value) == 0 || p.file.zeroMeansUncalculated && stored == storedNumber && string(value) == "0"
 }
 
-// respell replaces the value at the end of the batch's text by the cell's text.
-func (p *sheetParser) respell(start int, value []byte, stored storage, style uint32) (kind Kind) {
-	b := p.batch
-	switch dst := b.text[:start]; stored {
+// appendValue spells a stored value as a cell's text.
+func (p *xlsxParser) appendValue(dst, value []byte, stored storage, format *numberFormat) ([]byte, Kind) {
+	start := len(dst)
+	kind := Text
+	switch stored {
 	case storedNumber:
-		if f := p.book.format(style); f != nil && f.meaning != asCode {
-			b.text, kind = appendSerial(dst, value, f.meaning, p.book.date1904)
-		} else {
-			b.text, kind = appendNumber(dst, value)
+		if format.showsTime() {
+			if serial, err := strconv.ParseFloat(string(value), 64); err == nil {
+				return appendSerial(dst, serial, format, p.file.date1904)
+			}
 		}
+		dst, kind = appendNumber(dst, value)
 	case storedISO:
-		b.text, kind = appendISO(dst, value)
+		dst, kind = appendISO(dst, value, format)
 	case storedBool:
-		b.text, kind = appendBool(dst, value)
+		dst, kind = appendBool(dst, value)
 	case storedError:
-		b.text, kind = append(b.text[:start], value...), Error
+		dst = append(dst, value...)
+		kind = Error
 	default:
-		kind = Text
+		dst = dst[:start+len(value)] // it is in place
 	}
 	if kind == Text || kind == Error {
-		b.text = p.finishText(b.text, start)
+		dst = p.finishText(dst, start)
 	}
-	return kind
-}
-
-func appendBool(dst, stored []byte) ([]byte, Kind) {
-	switch string(stored) {
-	case "1", "true":
-		return append(dst, "TRUE"...), Bool
-	case "0", "false":
-		return append(dst, "FALSE"...), Bool
-	default:
-		return append(dst, stored...), Text
-	}
-}
-
-func (p *sheetParser) addShared(cell batchCell, value []byte) {
-	index := parseIndex(value)
-	if index < 0 || index >= p.book.strings.count {
-		p.fail(fmt.Errorf("cell %s names a text that the file does not have", CellName(p.column, p.row)))
-		return
-	}
-	if length := len(p.book.strings.get(index)); length > 0 {
-		cell.start, cell.kind, cell.shared = uint32(index), Text, true
-		p.add(cell, length)
-	}
-}
-
-func (p *sheetParser) add(cell batchCell, length int) {
-	p.batch.cells = append(p.batch.cells, cell)
-	if p.rowBytes += length; p.rowBytes > MaxRowBytes {
-		p.fail(tooLarge("the row is longer than the limit of %s", byteSize(MaxRowBytes)))
-	}
+	return dst, kind
 }

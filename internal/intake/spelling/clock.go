@@ -5,8 +5,6 @@ import (
 	"time"
 )
 
-const notClock Fault = "is not a date with a time such as 2026-03-25 14:30"
-
 const spaces = " \u00a0\u202f"
 
 // A clock is the part of a datetime that follows the date.
@@ -24,14 +22,13 @@ func parseClock(text string) (c clock, fault Fault) {
 	if text == "" {
 		return c, ""
 	}
-	c.given = true
 	hour, text := cutDigits(strings.TrimLeft(text, "Tt,"+spaces))
 	minute, text, hasMinute := cutSixtieths(text)
 	second, text, hasSecond := cutSixtieths(text)
 	if hour == "" || len(hour) > 2 {
 		return c, NotDate
 	}
-	c.hour, c.minute, c.second = atoi(hour), minute, second
+	c = clock{given: true, hour: atoi(hour), minute: minute, second: second}
 	if hasSecond && len(text) > 1 && (text[0] == '.' || text[0] == ',') {
 		var fraction string
 		fraction, text = cutDigits(text[1:])
@@ -83,7 +80,7 @@ func (c *clock) readZone(text string) Fault {
 	case "AM", "PM":
 		return notClock
 	default:
-		return "names its time zone by letters, which mean different zones in different places; write an offset such as +01:00"
+		return zoneByLetters
 	}
 	if text == "" {
 		return ""
@@ -91,12 +88,15 @@ func (c *clock) readZone(text string) Fault {
 	hours, rest := cutDigits(text[1:])
 	minutes, rest, found := cutSixtieths(rest)
 	if len(hours) == 4 && !found {
-		hours, minutes = hours[:2], atoi(hours[2:])
+		minutes = atoi(hours[2:])
+		hours = hours[:2]
 	}
-	if text[0] != '+' && text[0] != '-' || rest != "" || hours == "" || len(hours) > 2 || atoi(hours) > 14 || minutes > 59 {
+	signed := text[0] == '+' || text[0] == '-'
+	if !signed || rest != "" || hours == "" || len(hours) > 2 || atoi(hours) > 14 || minutes > 59 {
 		return notClock
 	}
-	if c.offset = (atoi(hours)*60 + minutes) * 60; text[0] == '-' {
+	c.offset = (atoi(hours)*60 + minutes) * 60
+	if text[0] == '-' {
 		c.offset = -c.offset
 	}
 	return ""
@@ -105,7 +105,8 @@ func (c *clock) readZone(text string) Fault {
 // on returns the moment at which clocks show c on that day.
 func (c *clock) on(d day, zone *time.Location) (time.Time, Fault) {
 	if c.zoned {
-		if zone = time.UTC; c.offset != 0 {
+		zone = time.UTC
+		if c.offset != 0 {
 			zone = time.FixedZone("", c.offset)
 		}
 	}
@@ -119,9 +120,9 @@ func (c *clock) on(d day, zone *time.Location) (time.Time, Fault) {
 			_, t = t.ZoneBounds()
 		}
 	case hour != c.hour || minute != c.minute:
-		return t, Fault("does not exist in " + zone.String() + ", where the clocks went forward")
+		return t, skippedTime + Fault(zone.String()) + ", where the clocks went forward"
 	case happensTwice(t):
-		return t, Fault("happens twice in " + zone.String() + ", where the clocks went back; add an offset such as +01:00")
+		return t, repeatedTime + Fault(zone.String()) + ", where the clocks went back; add an offset such as +01:00"
 	}
 	if _, offset := t.Zone(); offset%60 != 0 { // local mean time, which RFC 3339 cannot spell
 		t = t.UTC()

@@ -6,13 +6,17 @@
 package spelling
 
 import (
+	"cmp"
+	"fmt"
 	"math/bits"
+	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/text/width"
 
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // Readings is a set of ways to read a column's values.
@@ -31,18 +35,8 @@ const (
 type Locale struct {
 	Decimal, DateOrder Readings       // 0 leaves it to each column's values
 	Zone               *time.Location // of times that state none
+	Century            int            // the first of the hundred years that years of two digits lie in; 0 leaves it open
 }
-
-// A Fault says why a text has no value. It reads on from the text.
-type Fault string
-
-// Two faults are the column's rather than the cell's.
-const (
-	// Ambiguous means that the readings still open give different values.
-	Ambiguous Fault = "can be read in more than one way"
-	// Contrary means that the text needs a reading that [Column.Witness] ruled out.
-	Contrary Fault = "is not written like the rest of its column"
-)
 
 // A Sample is the text of a cell and its row. The zero value is none.
 type Sample struct {
@@ -50,29 +44,53 @@ type Sample struct {
 	Row  int
 }
 
+// String returns the sample for a message: "12,5" in row 7.
+func (s Sample) String() string { return fmt.Sprintf("%s in row %d", wording.Quote(s.Text), s.Row) }
+
+func (s Sample) clone() Sample { return Sample{strings.Clone(s.Text), s.Row} }
+
+// keepFirst sets s unless it has been set.
+func (s *Sample) keepFirst(to Sample) {
+	if s.Text == "" {
+		*s = to.clone()
+	}
+}
+
+// mismatch returns the facts of two values that do not go together.
+func mismatch(code wording.Code, a, b Sample) wording.Facts {
+	return code.With("row", strconv.Itoa(a.Row), "value", a.Text, "other_row", strconv.Itoa(b.Row), "other_value", b.Text)
+}
+
 // A Column reads the values of one column.
 type Column struct {
 	// Witness is the last value that ruled out a reading.
 	Witness Sample
-	// ShortYear is the first date whose century was assumed, and DroppedTime the
-	// first time of day in a column of dates.
-	ShortYear, DroppedTime Sample
+	// DroppedTime is the first time of day in a column of dates.
+	DroppedTime Sample
+	ShortYear   Sample // never set
 
 	typ       record.Type
-	zone      *time.Location
-	all, open Readings
-	currency  rune
+	all, open Readings // those that the user allows, and those of them that the values so far allow
+
+	// Of numbers.
+	units units
 	// What the ambiguous values of an integer column suggest.
 	commaGroups, pointGroups bool
 
-	at      Sample
+	// Of dates.
+	zone                            *time.Location
+	century                         int
+	firstDay, lastDay               string
+	yearsBefore2000, yearsAfter2000 yearSpan
+
+	current Sample // the value being read
 	scratch []byte
 	kept    strings.Builder
 }
 
 // NewColumn returns a reader for a column of numbers, booleans, dates or datetimes.
 func NewColumn(typ record.Type, l Locale) *Column {
-	c := &Column{typ: typ, zone: l.Zone, all: l.Decimal}
+	c := &Column{typ: typ, zone: l.Zone, century: l.Century, all: l.Decimal}
 	if c.isTime() {
 		c.all = l.DateOrder
 	}
@@ -100,16 +118,20 @@ func (c *Column) Read(text string, row int) (string, Fault) {
 	if !visible(text[0]) {
 		text = width.Fold.String(text) // １２３, as East Asian keyboards type it
 	}
-	c.at = Sample{text, row}
+	c.current = Sample{text, row}
 	switch {
 	case c.typ == record.Boolean:
 		return readBoolean(text)
 	case c.isTime():
 		return c.readTime(text)
 	default:
-		return c.readNumber(text)
+		return c.readNumeral(text)
 	}
 }
+
+// Finish must follow a column's last value. An error, which reads on from the
+// column's name, means that values which were given out cannot be trusted.
+func (c *Column) Finish() error { return cmp.Or(c.checkCentury(), c.units.finish()) }
 
 // narrow takes note of the readings under which the current text is valid, of
 // which there is at least one.
@@ -118,21 +140,17 @@ func (c *Column) narrow(valid Readings) Fault {
 	case left == 0:
 		return Contrary
 	case left != c.open:
-		c.open, c.Witness = left, Sample{strings.Clone(c.at.Text), c.at.Row}
+		c.open = left
+		c.Witness = c.current.clone()
 	}
 	return ""
 }
 
-func (c *Column) note(first *Sample) {
-	if first.Text == "" {
-		*first = Sample{strings.Clone(c.at.Text), c.at.Row}
-	}
-}
-
 // keep returns value as a string. Many values share one allocation.
 func (c *Column) keep(value []byte) string {
-	if c.scratch = value[:0]; strings.HasPrefix(c.at.Text, string(value)) {
-		return c.at.Text[:len(value)]
+	c.scratch = value[:0]
+	if strings.HasPrefix(c.current.Text, string(value)) {
+		return c.current.Text[:len(value)]
 	}
 	if size := c.kept.Cap(); size-c.kept.Len() < len(value) {
 		c.kept.Reset()

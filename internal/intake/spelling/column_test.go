@@ -55,7 +55,7 @@ func TestIntegers(t *testing.T) {
 	readEach(t, record.Integer, Locale{}, map[string][]string{
 		"17":                   {"17", "017", "17.0", "17,00", "+17", "1.7e1"},
 		"-9223372036854775808": {"-9223372036854775808"},
-		string(tooLarge):       {"9223372036854775808"},
+		string(outOfRange):     {"9223372036854775808"},
 		string(notWhole):       {"1.5", "17%"},
 		"has lost digits":      {"8.71E+12", "8,71235E+12"},
 	})

@@ -1,17 +1,13 @@
 package spelling
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
-
-// NotDate is the fault of a text that is no date in any reading.
-const NotDate Fault = "is not a date"
-
-// A two-digit year below this is in the 2000s, as in Excel.
-const centuryPivot = 50
 
 type day struct {
 	year, month, day int
@@ -20,9 +16,10 @@ type day struct {
 
 // dateParts are the three parts of a date in the order written.
 type dateParts struct {
-	text   [3]string
-	month  int // the index of a month's name, or -1
-	dotted bool
+	text    [3]string
+	month   int // the index of a month's name, or -1
+	dotted  bool
+	century int // the first of the hundred years that a year of two digits lies in
 }
 
 func (c *Column) readTime(text string) (string, Fault) {
@@ -34,12 +31,13 @@ func (c *Column) readTime(text string) (string, Fault) {
 	if fault != "" {
 		return "", fault
 	}
+	parts.century = cmp.Or(c.century, usualCentury)
 	d, fault := c.resolve(&parts)
 	if fault != "" {
 		return "", fault
 	}
 	if d.shortYear {
-		c.note(&c.ShortYear)
+		d = c.settleCentury(d)
 	}
 	if c.typ == record.Datetime {
 		t, fault := at.on(d, c.zone)
@@ -50,9 +48,9 @@ func (c *Column) readTime(text string) (string, Fault) {
 	}
 	if !at.midnight() {
 		if at.zoned {
-			return "", "is a moment in time, whose date depends on the zone; write the date alone"
+			return "", zonedDate
 		}
-		c.note(&c.DroppedTime)
+		c.DroppedTime.keepFirst(c.current)
 	}
 	return c.keep(d.appendTo(c.scratch)), ""
 }
@@ -72,7 +70,8 @@ func (c *Column) resolve(p *dateParts) (found day, fault Fault) {
 		if !ok || order == YearFirst && p.dotted && c.all != YearFirst {
 			continue
 		}
-		if valid |= order; c.open&order == 0 {
+		valid |= order
+		if c.open&order == 0 {
 			continue
 		}
 		if found.year != 0 && found != d {
@@ -84,7 +83,7 @@ func (c *Column) resolve(p *dateParts) (found day, fault Fault) {
 	case valid == 0:
 		return found, NotDate
 	case valid&c.all == 0:
-		return found, NotDate + " in the order that --date-order gives"
+		return found, NotDate + Fault(" in the order that "+wording.Option("date_order", "")+" gives")
 	}
 	if contrary := c.narrow(valid); contrary != "" {
 		return found, contrary
@@ -126,10 +125,11 @@ func (p *dateParts) in(order Readings) (d day, ok bool) {
 	default:
 		return d, false
 	}
-	if d.year, d.day, d.shortYear = atoi(p.text[y]), atoi(p.text[dd]), len(p.text[y]) == 2; d.shortYear {
-		if d.year += 1900; d.year < 1900+centuryPivot {
-			d.year += 100
-		}
+	d.year = atoi(p.text[y])
+	d.day = atoi(p.text[dd])
+	d.shortYear = len(p.text[y]) == 2
+	if d.shortYear {
+		d.year = inCentury(d.year, p.century)
 	}
 	return d, d.exists()
 }
@@ -161,10 +161,12 @@ func splitDate(text string) (p dateParts, rest string, ok bool) {
 			p.dotted = strings.HasPrefix(text, ".")
 			text = skipDateSeparator(text)
 		}
-		if p.text[i], text = cutDigits(text); p.text[i] != "" {
+		p.text[i], text = cutDigits(text)
+		if p.text[i] != "" {
 			continue
 		}
-		if p.text[i], text = cutLetters(text); p.month >= 0 || monthNumber(p.text[i]) == 0 {
+		p.text[i], text = cutLetters(text)
+		if p.month >= 0 || monthNumber(p.text[i]) == 0 {
 			return p, "", false
 		}
 		p.month = i

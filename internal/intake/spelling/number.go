@@ -10,28 +10,39 @@ import (
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-// The faults of numbers.
-const (
-	NotNumber Fault = "is not a number"
-	notWhole  Fault = "is not a whole number"
-	tooLarge  Fault = "is out of range"
-)
-
 const maxDigits = 1000
 
 // A numeral is a number taken apart, but for the marks among its digits.
 type numeral struct {
 	negative bool
-	currency rune
+	percent  bool
+	currency string
 	body     string // digits with their group and decimal marks
 	exponent int
 }
 
-func (c *Column) readNumber(text string) (string, Fault) {
-	if value, ok := c.plainNumber(text); ok {
-		return value, ""
+// ReadNumber takes a number that the file stores as one, in canonical form, and
+// whether it is shown in per cent.
+func (c *Column) ReadNumber(number string, percent bool, row int) (string, Fault) {
+	if fault := CheckNumber(c.typ, number); fault != "" {
+		return "", fault
 	}
-	n, ok := splitNumeral(text)
+	c.current = Sample{number, row}
+	return c.withUnit(number, "", percent)
+}
+
+func (c *Column) withUnit(number, currency string, percent bool) (string, Fault) {
+	if fault := c.units.check(number, currency, percent, c.current); fault != "" {
+		return "", fault
+	}
+	return number, ""
+}
+
+func (c *Column) readNumeral(text string) (string, Fault) {
+	if value, ok := c.plainNumber(text); ok {
+		return c.withUnit(value, "", false)
+	}
+	n, ok := splitNumeral(strings.TrimPrefix(text, "'")) // the apostrophe keeps a spreadsheet from reading a formula
 	if !ok {
 		return "", NotNumber
 	}
@@ -41,7 +52,8 @@ func (c *Column) readNumber(text string) (string, Fault) {
 	var room [2][32]byte
 	point, pointOK := n.appendTo(room[0][:0], '.', ',')
 	comma, commaOK := n.appendTo(room[1][:0], ',', '.')
-	pointOK, commaOK = pointOK && c.all&DecimalPoint != 0, commaOK && c.all&DecimalComma != 0
+	pointOK = pointOK && c.all&DecimalPoint != 0
+	commaOK = commaOK && c.all&DecimalComma != 0
 
 	value, valid := point, DecimalPoint
 	switch {
@@ -70,12 +82,7 @@ func (c *Column) acceptNumber(n numeral, value []byte, valid Readings) (string, 
 	if fault := c.narrow(valid); fault != "" {
 		return "", fault
 	}
-	if c.currency == 0 {
-		c.currency = n.currency
-	} else if n.currency != 0 && n.currency != c.currency {
-		return "", "is in another currency than the rest of its column"
-	}
-	return number, ""
+	return c.withUnit(number, n.currency, n.percent)
 }
 
 func (c *Column) notNumber(n numeral) Fault {
@@ -100,14 +107,14 @@ func (c *Column) SettleWhole() {
 func CheckNumber(typ record.Type, number string) Fault {
 	switch {
 	case len(number) > maxDigits:
-		return tooLarge
+		return outOfRange
 	case typ != record.Integer:
 		return ""
 	case strings.IndexByte(number, '.') >= 0:
 		return notWhole
 	case len(number) > 18:
 		if _, err := strconv.ParseInt(number, 10, 64); err != nil {
-			return tooLarge
+			return outOfRange
 		}
 	}
 	return ""
@@ -125,39 +132,55 @@ func (c *Column) plainNumber(text string) (value string, ok bool) {
 	if c.open != DecimalPoint || c.typ != record.Decimal || rest[0] != '.' {
 		return "", false
 	}
-	if _, rest = cutDigits(rest[1:]); rest != "" {
+	if _, after := cutDigits(rest[1:]); after != "" {
 		return "", false
 	}
 	return strings.TrimSuffix(strings.TrimRight(text, "0"), "."), true
 }
 
-// splitNumeral takes the sign, a currency symbol, a percent sign and the
-// exponent off a number: -$5, (5.00), 5-, 5 €, 12.5%, 1.5E-3.
+// splitNumeral takes the sign, a currency, a percent sign and the
+// exponent off a number: -$5, (5.00), 5-, 5 €, EUR 5, 12.5%, 1.5E-3.
 func splitNumeral(text string) (n numeral, ok bool) {
-	first := strings.IndexFunc(text, func(r rune) bool { return '0' <= r && r <= '9' || r == '.' || r == ',' })
-	last := strings.LastIndexFunc(text, func(r rune) bool { return '0' <= r && r <= '9' })
-	if last < 0 || len(text) > maxDigits {
+	const digits = "0123456789"
+	first, last := strings.IndexAny(text, digits), strings.LastIndexAny(text, digits)
+	if first < 0 || len(text) > maxDigits {
 		return n, false
 	}
 	before, after := text[:first], text[last+1:]
-	if n.body = text[first : last+1]; after == "." || after == "," {
-		n.body, after = text[first:], ""
+	if endsInMark(before) {
+		before = before[:len(before)-1]
 	}
+	if after == "." || after == "," {
+		after = ""
+	}
+	n.body = text[len(before) : len(text)-len(after)]
 	if e := strings.IndexAny(n.body, "eE"); e >= 0 {
 		exponent, err := strconv.Atoi(n.body[e+1:])
 		if err != nil || exponent > maxDigits || exponent < -maxDigits {
 			return n, false
 		}
-		n.body, n.exponent = n.body[:e], exponent
+		n.body = n.body[:e]
+		n.exponent = exponent
 	}
 	ok = n.readSigns(before, after)
 	return n, ok
 }
 
+// endsInMark reports whether the text before a number's first digit ends in
+// its decimal mark, as in $.50. The dot of Fr.50 belongs to the currency.
+func endsInMark(before string) bool {
+	rest := strings.TrimRight(before, ".,")
+	last, _ := utf8.DecodeLastRuneInString(rest)
+	return len(rest) < len(before) && !unicode.IsLetter(last)
+}
+
+// readSigns reads what stands before and after a number's digits.
 func (n *numeral) readSigns(before, after string) (ok bool) {
 	signs, units, open := 0, 0, false
 	for side, text := range [2]string{before, after} {
-		for _, r := range text {
+		for text != "" {
+			r, size := utf8.DecodeRuneInString(text)
+			rest := text[size:]
 			switch {
 			case r == '-' || r == '−' || r == '–' && side == 0:
 				n.negative = true
@@ -165,19 +188,23 @@ func (n *numeral) readSigns(before, after string) (ok bool) {
 			case r == '+' && side == 0:
 				signs++
 			case r == '(' && side == 0:
-				n.negative, open = true, true
+				n.negative = true
+				open = true
 				signs++
 			case r == ')' && open && side == 1:
 				open = false
 			case r == '%' && side == 1:
+				n.percent = true
 				n.exponent -= 2
 				units++
-			case unicode.Is(unicode.Sc, r) && r != '¢':
-				n.currency = r
-				units++
 			case !unicode.IsSpace(r):
-				return false
+				n.currency, rest = cutCurrency(text)
+				if n.currency == "" {
+					return false
+				}
+				units++
 			}
+			text = rest
 		}
 	}
 	return signs <= 1 && units <= 1 && !open
@@ -197,7 +224,8 @@ func (n *numeral) appendTo(dst []byte, decimalMark, groupMark byte) ([]byte, boo
 	digits = append(digits, fraction...)
 	significant := bytes.TrimLeft(digits, "0")
 	point := len(significant) - len(fraction) + n.exponent
-	if significant = bytes.TrimRight(significant, "0"); len(significant) == 0 {
+	significant = bytes.TrimRight(significant, "0")
+	if len(significant) == 0 {
 		return append(dst, '0'), true
 	}
 	if n.negative {
@@ -224,7 +252,8 @@ func appendZeros(dst []byte, n int) []byte {
 // is by one mark and in threes (1,234,567), or the Indian way (12,34,567).
 func appendUngrouped(dst []byte, whole string, groupMark rune) ([]byte, bool) {
 	group, rest := cutDigits(whole)
-	if dst = append(dst, group...); rest == "" {
+	dst = append(dst, group...)
+	if rest == "" {
 		return dst, true
 	}
 	mark, size := utf8.DecodeRuneInString(rest)
@@ -235,8 +264,10 @@ func appendUngrouped(dst []byte, whole string, groupMark rune) ([]byte, bool) {
 	separator, threes, twos := rest[:size], true, mark == ',' && len(group) < 3
 	for strings.HasPrefix(rest, separator) {
 		group, rest = cutDigits(rest[size:])
-		if dst = append(dst, group...); rest != "" {
-			threes, twos = threes && len(group) == 3, twos && len(group) == 2
+		dst = append(dst, group...)
+		if rest != "" {
+			threes = threes && len(group) == 3
+			twos = twos && len(group) == 2
 		}
 	}
 	return dst, rest == "" && len(group) == 3 && (threes || twos)

@@ -39,15 +39,28 @@ func IsError(text string) bool {
 	return false
 }
 
-// Shortened is the fault of an identifier for which [IsShortened] holds.
-const Shortened Fault = "has lost digits: a spreadsheet shortened it to scientific notation; " +
-	"format the column as text and enter the value again"
+// IsNullWord reports whether a trimmed text is one that programs and people write for "no value".
+func IsNullWord(text string) bool {
+	const longest = len("undefined")
+	if len(text) > longest {
+		return false
+	}
+	switch strings.ToLower(text) {
+	case "null", "(null)", "<null>", `\n`, "nil", "none", "nan", "nat", "undefined", "n/a", "na", "<na>", "n.a.", "k.a.",
+		"-", "--", "–", "—", "?", "tbd", "unknown":
+		return true
+	}
+	return false
+}
 
 // IsShortened reports whether text is a long number as a spreadsheet shortens
 // it, such as 8.71E+12.
 func IsShortened(text string) bool {
 	n := len(text)
-	if n < 5 || text[n-3] != '+' || text[n-4]|0x20 != 'e' || !isDigit(text[0]) || !isDigit(text[n-2]) || !isDigit(text[n-1]) {
+	if n < 5 || text[n-3] != '+' || text[n-4]|0x20 != 'e' {
+		return false
+	}
+	if !isDigit(text[0]) || !isDigit(text[n-2]) || !isDigit(text[n-1]) {
 		return false
 	}
 	if n == 5 {
@@ -58,7 +71,8 @@ func IsShortened(text string) bool {
 }
 
 var booleanWords = [2][]string{
-	{"false", "no", "0", "n", "f", "off", "nein", "falsch", "non", "faux", "falso", "não", "nee", "onwaar", "nej", "✗", "☐"},
+	{"false", "no", "0", "n", "f", "off", "nein", "falsch", "non", "faux", "falso",
+		"não", "nee", "onwaar", "nej", "✗", "☐"},
 	{"true", "yes", "1", "y", "t", "on", "x", "ja", "wahr", "oui", "vrai", "sí", "si", "sì", "verdadero", "vero",
 		"sim", "verdadeiro", "waar", "✓", "✔", "☑"},
 }
@@ -71,5 +85,5 @@ func readBoolean(text string) (string, Fault) {
 			}
 		}
 	}
-	return "", "is not yes or no"
+	return "", notBoolean
 }
