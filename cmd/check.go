@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -26,7 +27,7 @@ func (a *app) checkCommand() *cobra.Command {
   rowstep check products.yaml products.xlsx --results problems.xlsx`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.check(ctx, args[0], args[1], o) }),
 	})
-	o.results = resultsFlags(c)
+	o.results = a.resultsFlags(c)
 	scopeFlags(c, &o.Tenant, &o.Params)
 	readFlags(c, &o.Read)
 	jsonFlag(c, &o.asJSON)
@@ -76,8 +77,8 @@ func (a *app) printReport(report *workflow.Report, from origin) error {
 	if report.Sheet != "" {
 		file += " (sheet " + report.Sheet + ")"
 	}
-	console.Line(a.stdout, "%s: %s", file, console.Join(console.Count(report.Rows, "row"),
-		console.Number(report.Valid)+" valid", console.Some(report.Failed, "failed")))
+	console.Line(a.stdout, "%s: %s", file, console.Join(wording.Count(report.Rows, "row"),
+		wording.Number(report.Valid)+" valid", console.Some(report.Failed, "failed")))
 	printReferences(a.stdout, report)
 	printWarnings(a.stdout, report.Warnings)
 	printFailures(a.stdout, failures)
@@ -89,6 +90,6 @@ func printReferences(w io.Writer, report *workflow.Report) {
 	if report.References == 0 && report.OutsideReferences == 0 {
 		return
 	}
-	console.Line(w, "references: %s", console.Join(console.Number(report.References)+" found in the file",
+	console.Line(w, "references: %s", console.Join(wording.Number(report.References)+" found in the file",
 		console.Some(report.OutsideReferences, "not in it and left to the steps")))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -67,7 +68,7 @@ func (a *app) deadListCommand() *cobra.Command {
 					return err
 				}
 				if len(letters) == limit {
-					defer console.Line(a.stderr, "there are more than these %s; raise --limit to see them", console.Number(limit))
+					defer console.Line(a.stderr, "there are more than these %s; raise --limit to see them", wording.Number(limit))
 					break
 				}
 				letters = append(letters, letter)
@@ -86,7 +87,7 @@ func (a *app) printDeadLetters(letters []workflow.DeadLetter) {
 	for _, letter := range letters {
 		var last string
 		if n := len(letter.Errors); n > 0 {
-			last = console.FirstLine(letter.Errors[n-1])
+			last = wording.FirstLine(letter.Errors[n-1])
 		}
 		table.Add(letter.Import, letter.Importer, strconv.Itoa(letter.Row), letter.Step, strconv.Itoa(letter.Attempts), last)
 	}

@@ -22,16 +22,16 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := out.check(a.stdout, nil); err != nil {
+			if err := out.check(nil); err != nil {
 				return err
 			}
-			return out.write(a.stdout, func(w io.Writer, format workflow.Format) error {
+			return out.write(func(w io.Writer, format workflow.Format) error {
 				o.Format = format
 				return workflow.Export(ctx, w, imp, o)
 			})
 		}),
 	})
-	out = outputFlags(c, sheetFormats)
+	out = a.outputFlags(c, sheetFormats)
 	scopeFlags(c, &o.Tenant, &o.Params)
 	return c
 }

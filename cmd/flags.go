@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -132,14 +133,9 @@ func (positive) Type() string   { return "number" }
 type duration struct{ into *time.Duration }
 
 func (d duration) Set(text string) error {
-	value, err := time.ParseDuration(text)
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		value = time.Duration(n) * 24 * time.Hour
-	}
-	if err != nil || value <= 0 {
-		return errors.New("must be a time such as 30s, 5m, 12h or 7d")
+	value, err := wording.ParseDuration(text)
+	if err != nil {
+		return err
 	}
 	*d.into = value
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -68,7 +69,7 @@ func (f *follower) show(status *workflow.Status) {
 	f.last = status
 	if last == nil {
 		last = &workflow.Status{Workers: 1}
-		console.Line(out, "import %s: %s of %s through %s", status.ID, console.Count(status.Rows, "row"), status.File, status.Importer)
+		console.Line(out, "import %s: %s of %s through %s", status.ID, wording.Count(status.Rows, "row"), status.File, status.Importer)
 	}
 	if !f.working && last.Workers > 0 {
 		f.app.adviseWorker(status, f.importerArg)
@@ -146,7 +147,7 @@ func pace(status *workflow.Status) string {
 	if status.Rate <= 0 || status.Finished() || status.State == workflow.Paused {
 		return ""
 	}
-	rate := console.Number(int(math.Round(status.Rate)))
+	rate := wording.Number(int(math.Round(status.Rate)))
 	if status.Rate < 10 {
 		rate = fmt.Sprintf("%.2g", status.Rate)
 	}

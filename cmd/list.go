@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -59,7 +60,7 @@ func (a *app) printImports(imports []*workflow.Status) {
 	table := console.Table{{"ID", "CREATED", "IMPORTER", "STATE", "DONE", "FAILED", "TENANT", "FILE"}}
 	for _, status := range imports {
 		table.Add(status.ID, console.Time(status.CreatedAt), status.Importer, string(status.State),
-			console.Fraction(status.Done, status.Total), console.Number(status.Failed+status.Blocked+status.Dead),
+			console.Fraction(status.Done, status.Total), wording.Number(status.Failed+status.Blocked+status.Dead),
 			status.Tenant, status.File)
 	}
 	table.Print(a.stdout)

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,13 +23,14 @@ import (
 // the job could not be done, 2 for wrong usage, and 3 if an import finished but
 // some of its rows did not succeed.
 //
-// The first interrupt or SIGTERM stops the command in good order, and a second
-// ends it at once.
+// The first interrupt, SIGTERM or SIGHUP stops the command in good order, and a
+// second interrupt or SIGTERM ends it at once.
 func Main(importers ...*importer.Importer) {
 	logging.Disable() // go-redis would log each failed dial; its errors are reported once
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	os.Exit(int(newApp(os.Args[0], importers).execute(ctx, os.Args[1:])))
+	a := newApp(os.Args[0], importers)
+	status := a.execute(a.handleSignals(), os.Args[1:])
+	a.temporary.removeAll()
+	os.Exit(int(status))
 }
 
 // app is what the commands share.
@@ -39,10 +38,11 @@ type app struct {
 	program    string // as the user would type it
 	registered []*importer.Importer
 
-	stdin  *os.File
-	stdout io.Writer
-	stderr *console.Progress
-	log    *slog.Logger // set when the command starts
+	stdin     *os.File
+	stdout    *console.Output
+	stderr    *console.Progress
+	log       *slog.Logger // set when the command starts
+	temporary temporaryFiles
 
 	redisFlag string
 	logLevel  string
@@ -56,33 +56,57 @@ func newApp(program string, registered []*importer.Importer) *app {
 	}
 	return &app{
 		program: program, registered: registered,
-		stdin: os.Stdin, stdout: os.Stdout, stderr: console.NewProgress(os.Stderr),
+		stdin: os.Stdin, stdout: console.NewOutput(os.Stdout), stderr: console.NewProgress(os.Stderr),
 	}
 }
+
+// name is the program's name without its folder.
+func (a *app) name() string { return strings.TrimSuffix(filepath.Base(a.program), ".exe") }
 
 func (a *app) execute(ctx context.Context, args []string) exitStatus {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	a.stderr.End()
+	status := a.report(err)
+	if status == exitUsage {
+		console.Line(a.stderr, "see: %s --help", command.CommandPath())
+	}
+	// A reader that has closed the pipe, such as head, has all that it wanted.
+	if lost := a.stdout.Err(); lost != nil && !errors.Is(err, lost) && !errors.Is(lost, syscall.EPIPE) {
+		return a.report(fmt.Errorf("cannot write to standard output: %w", withoutPath(lost)))
+	}
+	return status
+}
+
+// report prints an error, unless it is just an exitStatus, and returns its status.
+func (a *app) report(err error) exitStatus {
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return status
 	}
-	message := urlPassword.ReplaceAllString(strings.TrimSpace(err.Error()), "${1}${3}xxxxx${2}")
-	for line := range strings.Lines(root.Name() + ": " + message) {
+	for line := range strings.Lines(a.name() + ": " + withoutPasswords(strings.TrimSpace(err.Error()))) {
 		console.Line(a.stderr, "%s", strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  "))
 	}
-	_, misused := errors.AsType[usageError](err)
-	if misused || !a.started || errors.Is(err, workflow.ErrInvalidOption) || errors.Is(err, redisurl.ErrInvalid) {
-		console.Line(a.stderr, "see: %s --help", command.CommandPath())
+	if !a.started || isMisuse(err) {
 		return exitUsage
 	}
 	return exitFailed
 }
 
-// urlPassword finds the password of a URL that was given in the wrong place, and
-// that an error therefore quotes.
+func isMisuse(err error) bool {
+	_, misused := errors.AsType[usageError](err)
+	return misused || errors.Is(err, workflow.ErrInvalidOption) || errors.Is(err, redisurl.ErrInvalid)
+}
+
+func (a *app) warn(format string, args ...any) { console.Line(a.stderr, "warning: "+format, args...) }
+
 var urlPassword = regexp.MustCompile(`(://[^:/\s]*:)\S+(@)|([?&]password=)[^&\s"]+`)
+
+// withoutPasswords hides the password of a URL that was given in the wrong place,
+// and that a message therefore quotes.
+func withoutPasswords(message string) string {
+	return urlPassword.ReplaceAllString(message, "${1}${3}xxxxx${2}")
+}
 
 // exitStatus, as an error, ends a command that has said all there is to say.
 type exitStatus int
@@ -95,6 +119,15 @@ const (
 )
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// worse returns the status that tells of more trouble: a job that was not done
+// outweighs one in which some rows failed.
+func (s exitStatus) worse(other exitStatus) exitStatus {
+	if s == exitOK || s == exitSomeRows && other != exitOK {
+		return other
+	}
+	return s
+}
 
 // usageError is a mistake on the command line.
 type usageError struct{ error }

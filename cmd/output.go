@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rowstep/rowstep/cmd/internal/console"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -28,13 +27,15 @@ type output struct {
 	path    string // "-" is standard output
 	format  string
 	formats []string // those that the command can write
+	app     *app
 }
 
 // outputFlags adds the required -o, and --format.
-func outputFlags(c *cobra.Command, formats []string) *output {
-	out := &output{formats: formats}
+func (a *app) outputFlags(c *cobra.Command, formats []string) *output {
+	out := &output{app: a, formats: formats}
 	c.Flags().StringVarP(&out.path, "output", "o", "", "write to the file `OUT`, or to standard output for -")
-	c.Flags().StringVar(&out.format, "format", "", "write `FORMAT`, one of "+strings.Join(formats, ", ")+" (default by OUT's ending; csv for -)")
+	c.Flags().StringVar(&out.format, "format", "",
+		"write `FORMAT`, one of "+strings.Join(formats, ", ")+" (default by OUT's ending; csv for -)")
 	cobra.CheckErr(c.MarkFlagRequired("output"))
 	offer(c, "format", formats...)
 	return out
@@ -42,12 +43,12 @@ func outputFlags(c *cobra.Command, formats []string) *output {
 
 // check finds out, before any work is done, whether the output can be written.
 // It settles the format.
-func (out *output) check(stdout io.Writer, source *input) error {
+func (out *output) check(source *input) error {
 	if err := out.settleFormat(); err != nil {
 		return err
 	}
 	if out.path == "-" {
-		if out.format == string(workflow.XLSX) && console.IsTerminal(stdout) {
+		if out.format == string(workflow.XLSX) && out.app.stdout.IsTerminal() {
 			return usagef("a workbook is not text; write it to a file or a pipe")
 		}
 		return nil
@@ -75,31 +76,36 @@ func (out *output) settleFormat() error {
 	if out.path == "-" {
 		ending = string(workflow.CSV)
 	}
-	if out.format = cmp.Or(out.format, ending); !slices.Contains(out.formats, out.format) {
+	out.format = cmp.Or(out.format, ending)
+	if !slices.Contains(out.formats, out.format) {
 		return usagef("the name %q must end in one of .%s", out.path, strings.Join(out.formats, ", ."))
 	}
 	return nil
 }
 
 // write has fill write a draft beside the file, which then takes its place.
-func (out *output) write(stdout io.Writer, fill func(io.Writer, workflow.Format) error) error {
+func (out *output) write(fill func(io.Writer, workflow.Format) error) error {
+	if out.format == string(workflow.XLSX) {
+		out.app.temporary.captureLibraries()
+	}
 	if out.path == "-" {
-		return fill(stdout, workflow.Format(out.format))
+		return fill(out.app.stdout, workflow.Format(out.format))
 	}
 	target := out.target()
 	draft, err := createDraft(target)
 	if err != nil {
 		return out.failed(err)
 	}
+	out.app.temporary.add(draft.Name())
 	defer os.Remove(draft.Name())
 	if err := fill(draft, workflow.Format(out.format)); err != nil {
 		_ = draft.Close()
 		return err
 	}
-	if err = draft.Close(); err == nil {
-		err = os.Rename(draft.Name(), target)
+	if err := draft.Close(); err != nil {
+		return out.failed(err)
 	}
-	if err != nil {
+	if err := os.Rename(draft.Name(), target); err != nil {
 		return out.failed(err)
 	}
 	return nil
@@ -121,7 +127,8 @@ func createDraft(target string) (*os.File, error) {
 	if info, err := os.Stat(target); err == nil {
 		mode = info.Mode().Perm()
 	}
-	return os.OpenFile(filepath.Join(filepath.Dir(target), ".rowstep-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	name := filepath.Join(filepath.Dir(target), ".rowstep-"+rand.Text())
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 }
 
 // resultsFile is the optional --results of run and check.
@@ -130,9 +137,10 @@ type resultsFile struct {
 	failedOnly bool
 }
 
-func resultsFlags(c *cobra.Command) *resultsFile {
-	r := &resultsFile{output: output{formats: resultFormats}}
-	c.Flags().StringVar(&r.path, "results", "", "write the sheet with each row's outcome to `OUT`: .xlsx, .csv or .jsonl")
+func (a *app) resultsFlags(c *cobra.Command) *resultsFile {
+	r := &resultsFile{output: output{app: a, formats: resultFormats}}
+	c.Flags().StringVar(&r.path, "results", "",
+		"write the sheet with each row's outcome to `OUT`: .xlsx, .csv or .jsonl")
 	failedFlag(c, &r.failedOnly)
 	return r
 }
@@ -150,14 +158,14 @@ func (r *resultsFile) check(source *input) error {
 	case r.path == "":
 		return nil
 	}
-	return r.output.check(nil, source)
+	return r.output.check(source)
 }
 
 func (r *resultsFile) write(fill func(io.Writer, workflow.ResultsOptions) error) error {
 	if r.path == "" {
 		return nil
 	}
-	return r.output.write(nil, func(w io.Writer, format workflow.Format) error {
+	return r.output.write(func(w io.Writer, format workflow.Format) error {
 		return fill(w, workflow.ResultsOptions{Format: format, Failed: r.failedOnly})
 	})
 }

@@ -21,7 +21,7 @@ func (a *app) resultsCommand() *cobra.Command {
 		Example: `  rowstep results 01KD5Q --failed -o failed.xlsx
   rowstep results 01KD5Q -o - --format jsonl`,
 		RunE: a.redisAction(func(ctx context.Context, s *store, args []string) error {
-			if err := out.check(a.stdout, nil); err != nil {
+			if err := out.check(nil); err != nil {
 				return err
 			}
 			status, err := s.Status(ctx, args[0])
@@ -31,12 +31,12 @@ func (a *app) resultsCommand() *cobra.Command {
 			if !status.Finished() {
 				console.Line(a.stderr, "warning: the import is %s, so some rows may be pending", status.State)
 			}
-			return out.write(a.stdout, func(w io.Writer, format workflow.Format) error {
+			return out.write(func(w io.Writer, format workflow.Format) error {
 				return s.WriteResults(ctx, status.ID, w, workflow.ResultsOptions{Format: format, Failed: failedOnly})
 			})
 		}),
 	})
-	out = outputFlags(c, resultFormats)
+	out = a.outputFlags(c, resultFormats)
 	failedFlag(c, &failedOnly)
 	return c
 }

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rowstep/rowstep/cmd/internal/console"
 	"github.com/rowstep/rowstep/cmd/internal/telemetry"
 )
 
@@ -22,7 +20,7 @@ func init() { cobra.EnableCommandSorting = false }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:   strings.TrimSuffix(filepath.Base(a.program), ".exe"),
+		Use:   a.name(),
 		Short: "Import spreadsheets in ordered steps",
 		Long: `Import spreadsheets whose rows go through ordered steps.
 
@@ -83,13 +81,10 @@ func (a *app) action(run func(ctx context.Context, args []string) error) func(*c
 			return err
 		}
 		a.started = true
-		shutdown, err := telemetry.Start(c.Context())
-		if err != nil {
-			return err
-		}
+		shutdown := telemetry.Start(c.Context(), func(err error) { a.warn("%s", err) })
 		defer func() {
 			if err := shutdown(context.Background()); err != nil {
-				console.Line(a.stderr, "warning: traces were not sent: %s", err)
+				a.warn("traces were not sent: %s", err)
 			}
 		}()
 		return run(c.Context(), args)

@@ -41,7 +41,7 @@ Ctrl-C and --timeout cancel the import, and still write the results.`,
   rowstep run products.yaml prices.csv --map "Item no=sku" --decimal comma`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.run(ctx, args[0], args[1], o) }),
 	})
-	o.results = resultsFlags(c)
+	o.results = a.resultsFlags(c)
 	c.Flags().BoolVar(&o.DryRun, "dry-run", false, "show what would change, and change nothing; never uses Redis")
 	c.Flags().Var(duration{&o.timeout}, "timeout", "cancel the import after this `DURATION`")
 	workerFlags(c, &o.Worker)

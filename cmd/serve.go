@@ -1,14 +1,12 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 
+	"github.com/rowstep/rowstep/cmd/internal/console"
 	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/web"
 )
@@ -31,9 +30,9 @@ const (
 )
 
 type serveOptions struct {
-	worker        workflow.WorkerOptions
-	web           web.Options
-	listen, token string
+	worker workflow.WorkerOptions
+	web    web.Options
+	access accessOptions
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -45,15 +44,17 @@ func (a *app) serveCommand() *cobra.Command {
 With no IMPORTER, it serves those that are built into this program.
 
 Unless Redis is named, imports are kept in this process and end with it.
-An address other than loopback needs a token. API clients send it as a bearer
-token, and a browser asks for it as the password.`,
+Every caller needs the token. Unless one is given, serve makes one and prints an
+address that signs a browser in. API clients send it as a bearer token.`,
 		Example: `  rowstep serve products.yaml
   ROWSTEP_TOKEN=$secret rowstep serve products.yaml --listen :8080 --redis redis://127.0.0.1:6379`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.serve(ctx, args, o) }),
 	})
 	flags := c.Flags()
-	flags.StringVar(&o.listen, "listen", "127.0.0.1:8080", "listen on this `ADDR`")
-	flags.StringVar(&o.token, "token", "", "require this `SECRET` of every caller (default $"+tokenVariable+")")
+	flags.StringVar(&o.access.listen, "listen", "127.0.0.1:8080", "listen on this `ADDR`")
+	flags.StringVar(&o.access.token, "token", "",
+		"require this `SECRET` of every caller (default $"+tokenVariable+", or a new one)")
+	flags.BoolVar(&o.access.noToken, "no-token", false, "let in every user of this machine; for loopback only")
 	flags.Func("max-upload", "refuse a file over this `SIZE` (default 256MiB)", func(text string) (err error) {
 		o.web.MaxUploadBytes, err = parseSize(text)
 		return err
@@ -65,8 +66,7 @@ token, and a browser asks for it as the password.`,
 }
 
 func (a *app) serve(ctx context.Context, args []string, o serveOptions) error {
-	token := strings.TrimSpace(cmp.Or(o.token, os.Getenv(tokenVariable)))
-	addr, err := listenAddress(o.listen, token)
+	access, err := o.access.resolve()
 	if err != nil {
 		return err
 	}
@@ -93,28 +93,40 @@ func (a *app) serve(ctx context.Context, args []string, o serveOptions) error {
 	mux.Handle("/", handler)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 
-	listener, err := net.ListenTCP("tcp", addr)
+	listener, err := net.ListenTCP("tcp", access.addr)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	if s.embedded {
 		a.log.Warn("imports are kept in memory and end with this process; to keep them, name a Redis with --redis")
 	}
-	a.log.Info("serving", "url", "http://"+listener.Addr().String()+"/")
-	return a.serveAndWork(ctx, listener, guard(mux, token), worker)
+	a.temporary.captureLibraries()
+	address := "http://" + listener.Addr().String() + "/"
+	a.log.Info("serving", "url", address)
+	if access.generated { // not in the log, which may be kept and read by others
+		console.Line(a.stdout, "open %s?token=%s", address, access.token)
+	}
+	return a.serveAndWork(ctx, listener, access.guard(mux), worker)
 }
 
 // serveAndWork stops both halves when ctx ends or either of them fails.
 func (a *app) serveAndWork(ctx context.Context, listener net.Listener, handler http.Handler, worker *workflow.Worker) error {
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout,
+		IdleTimeout: idleTimeout,
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	served, worked := make(chan error, 1), make(chan error, 1)
-	go func() { served <- server.Serve(listener); stop() }()
-	go func() { worked <- worker.Run(ctx); stop() }()
+	go func() {
+		defer stop()
+		served <- server.Serve(listener)
+	}()
+	go func() {
+		defer stop()
+		worked <- worker.Run(ctx)
+	}()
 	<-ctx.Done()
 
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)

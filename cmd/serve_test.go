@@ -87,7 +87,7 @@ func (s *served) post(sheet string, headers ...string) (status workflow.Status) 
 
 func TestServeImportsWithoutRedis(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "").startServe("--max-upload", "1KiB")
+	s := newSite(t, "").startServe("--no-token", "--max-upload", "1KiB")
 	id := s.post("SKU\nP-1\nP-2\n").ID
 	s.want(http.StatusOK, `"state":"completed","rows":2,"total":6,"done":6`, "/api/imports/"+id+"/events", "")
 	s.want(http.StatusOK, "parts.csv", "/", "")
@@ -99,12 +99,13 @@ func TestServeImportsWithoutRedis(t *testing.T) {
 	}
 	for _, path := range []string{"/", "/api/imports", "/metrics"} {
 		s.want(http.StatusForbidden, "start it with a token", path, "", "Host: localhost.shop.example")
+		s.want(http.StatusForbidden, "no forwarded request", path, "", "X-Forwarded-For: 192.0.2.1")
 	}
 }
 
 func TestTheManualNamesTheMetrics(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "").startServe()
+	s := newSite(t, "").startServe("--no-token")
 	s.want(http.StatusOK, "finished_at", "/api/imports/"+s.post("SKU\nP-1\n").ID+"/events", "")
 	_, metrics := s.want(http.StatusOK, "", "/metrics", "")
 	manual, err := os.ReadFile("../docs/observability.md")
@@ -141,7 +142,8 @@ func TestServeAsksForItsToken(t *testing.T) {
 
 func TestServeStopsInGoodOrder(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testserver.Redis(t).URL()).startServe("--job-version", "0", "--shutdown-timeout", "10ms")
+	site := newSite(t, testserver.Redis(t).URL())
+	s := site.startServe("--no-token", "--job-version", "0", "--shutdown-timeout", "10ms")
 	bare, versioned := s.post("SKU,Does\nP-1,hang\n"), s.post("SKU\nP-2\n", "Enable-Job-Version: Yes")
 	if bare.JobVersion != 0 || versioned.JobVersion != 1 {
 		t.Errorf("the job versions are %d and %d, want 0 and 1", bare.JobVersion, versioned.JobVersion)
@@ -157,23 +159,6 @@ func TestServeStopsInGoodOrder(t *testing.T) {
 	s.write("mended", "")
 	s.startWorker()
 	s.wantComplete(s.status("watch", bare.ID), 1)
-}
-
-func TestOnlyLoopbackNeedsNoToken(t *testing.T) {
-	for addr, needsToken := range map[string]bool{
-		"127.0.0.1:8080": false, "localhost:0": false, "[::1]:8080": false,
-		"": true, ":8080": true, "0.0.0.0:8080": true, "[::]:8080": true, "192.0.2.1:8080": true,
-	} {
-		if _, err := listenAddress(addr, ""); needsToken != (err != nil) || needsToken && !strings.Contains(err.Error(), tokenVariable) {
-			t.Errorf("%q without a token: %v", addr, err)
-		}
-		if _, err := listenAddress(addr, "sesame"); err != nil {
-			t.Errorf("%q with a token: %v", addr, err)
-		}
-	}
-	if _, err := listenAddress("8080", ""); err == nil || !strings.Contains(err.Error(), "a host and a port") {
-		t.Errorf("a port alone: %v", err)
-	}
 }
 
 func TestParseSize(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -74,9 +75,9 @@ func (a *app) printStatus(status *workflow.Status) {
 	facts.Add("rows", rowCounts(status))
 	facts.AddIf("effects", effects(status))
 	facts.Add("pass", strconv.Itoa(status.Pass))
-	facts.Add("retries", console.Number(status.Retries))
+	facts.Add("retries", wording.Number(status.Retries))
 	if status.OpenItems > 0 {
-		facts.Add("open items", fmt.Sprintf("%s, the oldest for %s", console.Number(status.OpenItems), console.Seconds(status.OldestItemSeconds)))
+		facts.Add("open items", fmt.Sprintf("%s, the oldest for %s", wording.Number(status.OpenItems), console.Seconds(status.OldestItemSeconds)))
 	}
 	facts.Add("job version", strconv.Itoa(status.JobVersion))
 	facts.AddIf("meta", joinPairs(status.Meta))
@@ -85,13 +86,13 @@ func (a *app) printStatus(status *workflow.Status) {
 		facts.Add("finished", console.Time(status.FinishedAt))
 		facts.Add("expires", console.Time(status.ExpiresAt))
 	} else {
-		facts.Add("workers", console.Number(status.Workers))
+		facts.Add("workers", wording.Number(status.Workers))
 	}
 	facts.Print(a.stdout)
 
 	steps := console.Table{nil, {"STEP", "STATE", "DONE", "FAILED"}}
 	for _, step := range status.Steps {
-		steps.Add(step.Name, string(step.State), console.Fraction(step.Done, step.Total), console.Number(step.Failed))
+		steps.Add(step.Name, string(step.State), console.Fraction(step.Done, step.Total), wording.Number(step.Failed))
 	}
 	steps.Print(a.stdout)
 	printNotes(a.stdout, status)
@@ -127,7 +128,7 @@ func (a *app) printHistory(history *workflow.RowHistory) {
 			step = "undo " + step
 		}
 		events.Add(timeIfKnown(event.At), strconv.Itoa(event.Pass), step, strconv.Itoa(event.Attempt), event.Outcome,
-			console.Join(console.FirstLine(event.Message), joinPairs(event.Outputs)))
+			console.Join(wording.FirstLine(event.Message), joinPairs(event.Outputs)))
 	}
 	events.Print(a.stdout)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -93,7 +94,7 @@ func headline(status *workflow.Status) string {
 		line = "dry run of " + line
 	}
 	if status.Finished() && status.Pass == 1 {
-		line += " in " + console.Duration(status.FinishedAt.Sub(status.CreatedAt))
+		line += " in " + wording.Duration(status.FinishedAt.Sub(status.CreatedAt))
 	}
 	line += fmt.Sprintf(" (%s): %s", console.Fraction(status.Done, status.Total), rowCounts(status))
 	if status.Reason != "" {
@@ -105,11 +106,11 @@ func headline(status *workflow.Status) string {
 func rowCounts(status *workflow.Status) string {
 	if status.State == workflow.Reverted {
 		left := notReverted(status)
-		return console.Join(console.Count(status.Rows, "row"), console.Some(status.Reverted, "reverted"),
+		return console.Join(wording.Count(status.Rows, "row"), console.Some(status.Reverted, "reverted"),
 			console.Some(left, "not reverted"), console.Some(status.Rows-status.Reverted-left, "with nothing to undo"))
 	}
 	pending := status.Rows - status.Succeeded - status.Failed - status.Blocked - status.Dead - status.Reverted
-	return console.Join(console.Count(status.Rows, "row"),
+	return console.Join(wording.Count(status.Rows, "row"),
 		console.Some(status.Succeeded, "succeeded"), console.Some(status.Reverted, "reverted"),
 		console.Some(status.Failed, "failed"), console.Some(status.Blocked, "blocked"),
 		console.Some(status.Dead, "dead"), console.Some(pending, "pending"))
@@ -120,8 +121,8 @@ func rowCounts(status *workflow.Status) string {
 func effects(status *workflow.Status) string {
 	var line string
 	if status.Created+status.Updated+status.Unchanged > 0 {
-		line = console.Join(console.Number(status.Created)+" new", console.Number(status.Updated)+" changed",
-			console.Number(status.Unchanged)+" unchanged", console.Some(status.Failed, "failed"),
+		line = console.Join(wording.Number(status.Created)+" new", wording.Number(status.Updated)+" changed",
+			wording.Number(status.Unchanged)+" unchanged", console.Some(status.Failed, "failed"),
 			console.Some(status.Blocked, "blocked"), console.Some(status.Dead, "dead"))
 	}
 	if status.DryRun && line != "" {
@@ -135,7 +136,7 @@ func effects(status *workflow.Status) string {
 func printNotes(w io.Writer, status *workflow.Status) {
 	for _, step := range status.Steps {
 		for _, note := range slices.Sorted(maps.Keys(step.Notes)) {
-			console.Line(w, "%s: %s (%s)", step.Name, note, console.Count(step.Notes[note], "row"))
+			console.Line(w, "%s: %s (%s)", step.Name, note, wording.Count(step.Notes[note], "row"))
 		}
 	}
 }
@@ -156,7 +157,7 @@ func printFailures(w io.Writer, groups []workflow.FailureGroup) {
 		shown = shownCauses
 	}
 	for _, group := range groups[:shown] {
-		heading := console.Count(group.Rows, "row") + " " + string(group.State)
+		heading := wording.Count(group.Rows, "row") + " " + string(group.State)
 		if group.Step != "" {
 			heading += " in " + group.Step
 		}
@@ -170,7 +171,7 @@ func printFailures(w io.Writer, groups []workflow.FailureGroup) {
 	}
 	if rest > 0 {
 		fmt.Fprintln(w)
-		console.Line(w, "and %s with %s", console.Count(rest, "more row"), console.Count(len(groups)-shown, "other cause"))
+		console.Line(w, "and %s with %s", wording.Count(rest, "more row"), wording.Count(len(groups)-shown, "other cause"))
 	}
 }
 
@@ -187,7 +188,7 @@ func printExamples(w io.Writer, group workflow.FailureGroup) {
 		lines = []string{console.Join(numbers...)}
 	}
 	if more := group.Rows - len(group.Examples); more > 0 {
-		lines = append(lines, "and "+console.Number(more)+" more")
+		lines = append(lines, "and "+wording.Number(more)+" more")
 	}
 	for _, line := range lines {
 		console.Line(w, "  %s", line)

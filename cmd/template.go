@@ -21,14 +21,14 @@ func (a *app) templateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := out.check(a.stdout, nil); err != nil {
+			if err := out.check(nil); err != nil {
 				return err
 			}
-			return out.write(a.stdout, func(w io.Writer, format workflow.Format) error {
+			return out.write(func(w io.Writer, format workflow.Format) error {
 				return workflow.WriteTemplate(w, imp, format)
 			})
 		}),
 	})
-	out = outputFlags(c, sheetFormats)
+	out = a.outputFlags(c, sheetFormats)
 	return c
 }

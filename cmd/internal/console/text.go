@@ -14,7 +14,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // Line prints one line, with control characters spelled out.
@@ -22,20 +22,27 @@ func Line(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, Safe(fmt.Sprintf(format, args...)))
 }
 
-// Safe spells out the characters that would move the cursor, start an escape
-// sequence or turn the line's direction.
+// Safe makes a text fit for a terminal. It names options as flags, and spells out
+// the characters that would move the cursor, start an escape sequence or turn the
+// line's direction.
 func Safe(text string) string {
-	return replaceUnsafe(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+	return replaceUnsafe(WithFlags(text), func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+// WithFlags puts flags in place of the options that a message names.
+func WithFlags(message string) string { return wording.Respell(message, Flag) }
+
+// Flag spells an option as it is typed on the command line: --date-order dmy.
+func Flag(name, value string) string {
+	flag := "--" + strings.ReplaceAll(name, "_", "-")
+	if value == "" || value == "true" {
+		return flag
+	}
+	return Command(flag, value)
 }
 
 // OneLine puts single spaces for the line breaks and indents in a message.
 func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// FirstLine is a message without what follows it, such as a panic's stack.
-func FirstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
 
 // JSON prints value on one line.
 func JSON[T any](w io.Writer, value T) error {
@@ -46,8 +53,8 @@ func JSON[T any](w io.Writer, value T) error {
 		return err
 	}
 	// encoding/json leaves the controls above U+001F as they are.
-	text := replaceUnsafe(strings.TrimSpace(buffer.String()), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
-	_, err := fmt.Fprintln(w, text)
+	escape := func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }
+	_, err := fmt.Fprintln(w, replaceUnsafe(strings.TrimSpace(buffer.String()), escape))
 	return err
 }
 
@@ -77,40 +84,19 @@ func Command(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// Number gives 9,500.
-func Number(n int) string { return humanize.Comma(int64(n)) }
-
-// Count gives "1 row" or "9,500 rows".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(n) + " " + noun
-}
-
 // Fraction gives "75/1,000".
-func Fraction(done, total int) string { return Number(done) + "/" + Number(total) }
+func Fraction(done, total int) string { return wording.Number(done) + "/" + wording.Number(total) }
 
-// Duration gives d with no more digits than a person wants.
-func Duration(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return d.Round(time.Millisecond).String()
-	case d < 10*time.Second:
-		return d.Round(100 * time.Millisecond).String()
-	}
-	return d.Round(time.Second).String()
-}
-
-// Seconds is Duration for a number of seconds.
-func Seconds(s float64) string { return Duration(time.Duration(s * float64(time.Second))) }
+// Seconds spells a number of seconds as a length of time.
+func Seconds(s float64) string { return wording.Duration(time.Duration(s * float64(time.Second))) }
 
 // Time gives t in the local zone.
 func Time(t time.Time) string { return t.Local().Format(time.DateTime) }
 
 // Join puts commas between the parts that are not empty.
 func Join(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), ", ")
+	filled := slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
+	return strings.Join(filled, ", ")
 }
 
 // Some gives "12 failed", or "" for none.
@@ -118,5 +104,5 @@ func Some(n int, label string) string {
 	if n == 0 {
 		return ""
 	}
-	return Number(n) + " " + label
+	return wording.Number(n) + " " + label
 }

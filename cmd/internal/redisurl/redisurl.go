@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -37,11 +38,37 @@ func Connect(ctx context.Context, raw string) (redis.UniversalClient, error) {
 		return nil, err
 	}
 	client, err := connect(ctx, u, u.Query().Has("addr"))
-	if node, ok := client.(*redis.Client); ok && inCluster(ctx, node) {
+	if err != nil {
+		return nil, err
+	}
+	node, single := client.(*redis.Client)
+	if !single {
+		return client, nil
+	}
+	// An ACL may refuse INFO. The server is then taken for what the URL says.
+	info := describe(ctx, node)
+	switch {
+	case info.Item("Cluster", "cluster_enabled") == "1":
 		_ = node.Close()
 		return connect(ctx, u, true)
+	case info.Item("Server", "redis_mode") == "sentinel":
+		_ = node.Close()
+		return nil, sentinelError(u, info)
+	case info.Item("Replication", "role") == "slave":
+		_ = node.Close()
+		master := net.JoinHostPort(info.Item("Replication", "master_host"), info.Item("Replication", "master_port"))
+		return nil, fmt.Errorf("the Redis at %s is a replica, which cannot be written; name its master, %s", u.Host, master)
 	}
-	return client, err
+	return client, nil
+}
+
+// sentinelError is for the URL of a Sentinel that does not say which master to use.
+func sentinelError(u *url.URL, info *redis.InfoCmd) error {
+	name := "NAME"
+	if first, ok := strings.CutPrefix(info.Item("Sentinel", "master0"), "name="); ok {
+		name, _, _ = strings.Cut(first, ",")
+	}
+	return fmt.Errorf("%w: %s is a Sentinel, so add ?master_name=%s", ErrInvalid, u.Host, name)
 }
 
 // Redact returns the URL with xxxxx for its passwords.
@@ -61,15 +88,18 @@ func Redact(raw string) string {
 // escaped, any part may be a piece of it.
 func parse(raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
+	scheme, _, _ := strings.Cut(raw, "://")
 	switch {
-	case !strings.HasPrefix(raw, "redis://") && !strings.HasPrefix(raw, "rediss://") && !strings.HasPrefix(raw, "unix://"):
+	case !slices.Contains([]string{"redis", "rediss", "unix"}, scheme):
 		return nil, fmt.Errorf("%w: write it as redis://HOST:PORT, or rediss://HOST:PORT for TLS", ErrInvalid)
 	case err != nil || u.Fragment != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@"):
-		return nil, fmt.Errorf("%w: write it as redis://USER:PASSWORD@HOST:PORT, with / ? # @ %% in a password percent-encoded", ErrInvalid)
+		return nil, fmt.Errorf("%w: write it as redis://USER:PASSWORD@HOST:PORT, "+
+			"with / ? # @ %% in a password percent-encoded", ErrInvalid)
 	case u.Scheme != "unix" && u.Hostname() == "":
 		return nil, fmt.Errorf("%w: it names no host", ErrInvalid)
 	case slices.ContainsFunc(replicaOptions, u.Query().Has):
-		return nil, fmt.Errorf("%w: imports need the master, so it may have none of %s", ErrInvalid, strings.Join(replicaOptions, ", "))
+		return nil, fmt.Errorf("%w: imports need the master, so it may have none of %s",
+			ErrInvalid, strings.Join(replicaOptions, ", "))
 	}
 	return u, nil
 }
@@ -81,12 +111,28 @@ func connect(ctx context.Context, u *url.URL, cluster bool) (redis.UniversalClie
 	}
 	if err := ping(ctx, client); err != nil {
 		_ = client.Close()
-		if redis.IsAuthError(err) {
-			return nil, fmt.Errorf("cannot log in to Redis at %s: %w; check the user and password in the URL", Redact(u.String()), err)
-		}
-		return nil, fmt.Errorf("cannot reach Redis at %s: %w; check the URL and that the server is running", Redact(u.String()), err)
+		return nil, explain(ctx, u, cluster, err)
 	}
 	return client, nil
+}
+
+// explain says why a server did not answer the first PING.
+func explain(ctx context.Context, u *url.URL, cluster bool, err error) error {
+	shown := Redact(u.String())
+	if redis.IsAuthError(err) {
+		return fmt.Errorf("cannot log in to Redis at %s: %w; check the user and password in the URL", shown, err)
+	}
+	// A Sentinel answers, but knows neither SELECT nor the commands of a Cluster.
+	if _, answered := errors.AsType[redis.Error](err); answered && (cluster || u.Path != "") {
+		node, openErr := open(&url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host}, false)
+		if openErr == nil {
+			defer node.Close()
+			if info := describe(ctx, node); info.Item("Server", "redis_mode") == "sentinel" && !u.Query().Has("master_name") {
+				return sentinelError(u, info)
+			}
+		}
+	}
+	return fmt.Errorf("cannot reach Redis at %s: %w; check the URL and that the server is running", shown, err)
 }
 
 func open(u *url.URL, cluster bool) (redis.UniversalClient, error) {
@@ -95,6 +141,10 @@ func open(u *url.URL, cluster bool) (redis.UniversalClient, error) {
 		options, err := redis.ParseFailoverURL(u.String())
 		if err != nil {
 			return nil, err
+		}
+		if options.TLSConfig != nil {
+			// Without a fixed name, each server's certificate is checked against the address that was dialed.
+			options.TLSConfig.ServerName = ""
 		}
 		return redis.NewFailoverClient(options), nil
 	case cluster:
@@ -126,6 +176,9 @@ func ping(ctx context.Context, client redis.UniversalClient) error {
 	}
 }
 
-func inCluster(ctx context.Context, node *redis.Client) bool {
-	return strings.Contains(node.Info(ctx, "cluster").Val(), "cluster_enabled:1")
+// describe returns the server's INFO, which is empty if the server refuses it.
+func describe(ctx context.Context, node redis.UniversalClient) *redis.InfoCmd {
+	info := redis.NewInfoCmd(ctx, "info")
+	_ = node.Process(ctx, info)
+	return info
 }

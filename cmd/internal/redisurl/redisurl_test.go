@@ -65,3 +65,24 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAReplicaAndASentinelAreNamedAsSuch(t *testing.T) {
+	master := testserver.Redis(t)
+	host, port, _ := net.SplitHostPort(master.Addr())
+	replica := testserver.Redis(t, "--replicaof", host, port)
+	sentinel := testserver.Redis(t, "--sentinel")
+	if err := sentinel.Client().Do(t.Context(), "sentinel", "monitor", "imports", host, port, 1).Err(); err != nil {
+		t.Fatal(err)
+	}
+	const addTheName = "is a Sentinel, so add ?master_name=imports"
+	for raw, want := range map[string]string{
+		replica.URL():         "is a replica, which cannot be written; name its master, " + master.Addr(),
+		sentinel.URL():        addTheName,
+		sentinel.URL() + "/2": addTheName,
+		sentinel.URL() + "?addr=" + sentinel.Addr(): addTheName,
+	} {
+		if _, err := Connect(t.Context(), raw); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", raw, err, want)
+		}
+	}
+}
