@@ -10,7 +10,7 @@ import (
 	"github.com/rowstep/rowstep/internal/plan"
 )
 
-// Step is one step of a workflow. It needs Run or Action.
+// Step is one step of a workflow. It needs one of Run, RunRows and Action.
 type Step[T any] struct {
 	// Name is unique in the workflow. Imports under way know their steps by
 	// name, so keep a renamed step's old name until they have finished.
@@ -29,6 +29,19 @@ type Step[T any] struct {
 	// Undo takes back what Run did, when the import is reverted. It sees the
 	// outputs that Run set. At Concurrency 1, first attempts run last row first.
 	Undo func(ctx context.Context, row *Row[T]) error
+	// RunRows, in place of Run, gets up to RowsPerCall records at once, for one
+	// call to a search index or a bulk API. It returns nil results if all
+	// succeeded, or else a result for each row, which means what Run's error does.
+	// Its own error stands for every row, so a plain one tries the call again. A
+	// panic is narrowed down to its row by calling again with halves.
+	//
+	// A call that is repeated after a crash has the same rows. Timeout and Rate
+	// apply to each call.
+	RunRows func(ctx context.Context, rows []*Row[T]) (results []error, err error)
+	// UndoRows is to Undo what RunRows is to Run, and needs RunRows.
+	UndoRows func(ctx context.Context, rows []*Row[T]) (results []error, err error)
+	// RowsPerCall is the most records in a call of RunRows. The default is 100.
+	RowsPerCall int
 	// Action, in place of Run, is a step from package sqlstep or httpstep.
 	Action Action
 	// Once calls the step one time for the whole import, with a row that has no
@@ -68,8 +81,11 @@ const ByReferences Order = "references"
 // Action is the work of a step, as made by package sqlstep or httpstep.
 type Action plan.Action
 
-// maxItemSize keeps an item's records and outcomes small in a worker's memory.
-const maxItemSize = 100_000
+const (
+	// maxItemSize keeps an item's records and outcomes small in a worker's memory.
+	maxItemSize        = 100_000
+	defaultRowsPerCall = 100
+)
 
 func compileWorkflow[T any](p *plan.Plan, config Config[T], fields fields) error {
 	steps := config.Workflow
@@ -108,8 +124,16 @@ func (step *Step[T]) check(p *plan.Plan) error {
 	switch {
 	case p.Step(step.Name) != nil:
 		return wrong("name", "is used by an earlier step")
-	case (plan.BinderOf(step.Action) == nil) == (step.Run == nil):
-		return wrong("", "needs either Run or Action")
+	case count(step.Run != nil, step.RunRows != nil, plan.BinderOf(step.Action) != nil) != 1:
+		return wrong("", "needs either Run or Action, or else RunRows")
+	case step.RunRows == nil && (step.UndoRows != nil || step.RowsPerCall != 0):
+		return wrong("", "UndoRows and RowsPerCall need RunRows")
+	case step.Undo != nil && step.UndoRows != nil:
+		return wrong("undo", "give either Undo or UndoRows")
+	case step.RowsPerCall < 0 || step.RowsPerCall > maxItemSize:
+		return wrong("", "RowsPerCall must be from 1 to %d", maxItemSize)
+	case step.RunRows != nil && p.AroundSave != nil:
+		return wrong("", "AroundSave wraps the save of one row, so it cannot wrap RunRows")
 	case step.Attempts < 0:
 		return wrong("attempts", "must not be negative")
 	case step.Backoff < 0:
@@ -143,20 +167,8 @@ func compileStep[T any](p *plan.Plan, step Step[T], fields fields) (*plan.Step, 
 		Backoff:  cmp.Or(step.Backoff, plan.DefaultBackoff),
 		Timeout:  cmp.Or(step.Timeout, plan.DefaultTimeout),
 	}
-	perRecord := func(fn func(context.Context, *Row[T]) error) plan.Runner {
-		return plan.PerRecord(func(ctx context.Context, c *plan.Call) error { return fn(ctx, newRow[T](fields, c, 0)) })
-	}
-	if step.Run != nil {
-		s.Run = perRecord(step.Run)
-		s.AnyOutputs = true
-	} else if err := plan.BinderOf(step.Action)(p, s); err != nil {
+	if err := step.bind(p, s, fields); err != nil {
 		return nil, err
-	}
-	if step.Undo != nil {
-		if s.Undo != nil || s.Purge != nil {
-			return nil, wrong("undo", "give the undo to the Action, so that it runs the way the Action does")
-		}
-		s.Undo = perRecord(step.Undo)
 	}
 	switch {
 	case s.Once && s.Ordered:
@@ -165,4 +177,59 @@ func compileStep[T any](p *plan.Plan, step Step[T], fields fields) (*plan.Step, 
 		return nil, wrong("once", "a step that runs once has no records to send in bulk")
 	}
 	return s, nil
+}
+
+// bind gives s its runners.
+func (step *Step[T]) bind(p *plan.Plan, s *plan.Step, fields fields) error {
+	switch {
+	case step.Run != nil:
+		s.Run = perRecord(step.Run, fields)
+		s.AnyOutputs = true
+	case step.RunRows != nil:
+		s.BulkSize = cmp.Or(step.RowsPerCall, defaultRowsPerCall)
+		s.Run = inBulk(s.BulkSize, step.RunRows, fields)
+		s.SelfPaced, s.AnyOutputs = true, true
+	default:
+		if err := plan.BinderOf(step.Action)(p, s); err != nil {
+			return err
+		}
+	}
+	switch {
+	case step.UndoRows != nil:
+		s.Undo = inBulk(s.BulkSize, step.UndoRows, fields)
+	case step.Undo == nil:
+	case s.Undo != nil || s.Purge != nil:
+		return wrong("undo", "give the undo to the Action, so that it runs the way the Action does")
+	case s.SelfPaced:
+		s.Undo = inBulk(1, func(ctx context.Context, rows []*Row[T]) ([]error, error) {
+			return nil, step.Undo(ctx, rows[0])
+		}, fields)
+	default:
+		s.Undo = perRecord(step.Undo, fields)
+	}
+	return nil
+}
+
+func perRecord[T any](fn func(context.Context, *Row[T]) error, fields fields) plan.Runner {
+	return plan.PerRecord(func(ctx context.Context, c *plan.Call) error { return fn(ctx, newRow[T](fields, c, 0)) })
+}
+
+func inBulk[T any](size int, fn func(context.Context, []*Row[T]) ([]error, error), fields fields) plan.Runner {
+	return plan.InBulk(size, func(ctx context.Context, calls []*plan.Call) ([]error, error) {
+		rows := make([]*Row[T], len(calls))
+		for i, c := range calls {
+			rows[i] = newRow[T](fields, c, 0)
+		}
+		return fn(ctx, rows)
+	})
+}
+
+// count returns how many of the conditions hold.
+func count(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
 }

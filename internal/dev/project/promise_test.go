@@ -48,9 +48,7 @@ func TestNothingThatAReleasePromisedIsBroken(t *testing.T) {
 
 	var breaks []string
 	for _, folder := range releases(t) {
-		data, err := os.ReadFile(filepath.Join(folder, "api.export"))
-		check(t, err)
-		promised, err := release.DecodeAPI(data)
+		promised, err := release.ReadAPI(filepath.Join(folder, "api"))
 		check(t, err)
 		breaks = append(breaks, promised.BrokenBy(api)...)
 		for _, line := range readLines(t, filepath.Join(folder, "surface.txt")) {

@@ -49,11 +49,7 @@ func recordAPI(checkout, folder string) error {
 	if err != nil {
 		return err
 	}
-	data, err := api.Encode()
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(folder, "api.export"), data, 0o600)
+	return api.Write(filepath.Join(folder, "api"))
 }
 
 func recordSurface(checkout, folder, scratch string) error {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,16 +42,44 @@ func LoadAPI(dir string) (API, error) {
 	return api, nil
 }
 
-// Encode returns the API as export data, which is what apidiff stores. It has no file names.
-func (api API) Encode() ([]byte, error) {
-	var data bytes.Buffer
-	err := gcexportdata.WriteBundle(&data, token.NewFileSet(), api)
-	return data.Bytes(), err
+// Write stores the API in dir as apidiff does: each package's export data, here without file names.
+func (api API) Write(dir string) error {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	for _, p := range api {
+		var data bytes.Buffer
+		if err := gcexportdata.Write(&data, token.NewFileSet(), p); err != nil {
+			return err
+		}
+		name := strings.ReplaceAll(strings.TrimPrefix(p.Path(), module+"/"), "/", ".")
+		if err := os.WriteFile(filepath.Join(dir, name), data.Bytes(), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// DecodeAPI reads what Encode wrote.
-func DecodeAPI(data []byte) (API, error) {
-	return gcexportdata.ReadBundle(bytes.NewReader(data), token.NewFileSet(), map[string]*types.Package{})
+// ReadAPI reads what Write wrote.
+func ReadAPI(dir string) (API, error) {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var api API
+	for _, file := range files {
+		data, err := os.ReadFile(filepath.Join(dir, file.Name()))
+		if err != nil {
+			return nil, err
+		}
+		path := module + "/" + strings.ReplaceAll(file.Name(), ".", "/")
+		p, err := gcexportdata.Read(bytes.NewReader(data), token.NewFileSet(), map[string]*types.Package{}, path)
+		if err != nil {
+			return nil, err
+		}
+		api = append(api, p)
+	}
+	return api, nil
 }
 
 // BrokenBy returns apidiff's incompatible changes from api to later.
