@@ -64,6 +64,9 @@ type StateChange struct {
 	Status json.RawMessage
 }
 
+// A Notifier tells another system of an import's events, as made by httpstep.Notify.
+type Notifier plan.Action
+
 func listener(hook func(context.Context, StateChange) error) plan.Listener {
 	return plan.Listener{Tell: func(ctx context.Context, n *plan.Notice) error {
 		return hook(ctx, StateChange{

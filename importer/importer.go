@@ -66,6 +66,8 @@ type Config[T any] struct {
 	// pauses, at least once, by some worker. Its error is tried again with
 	// back-off, and never changes the import. A dry run tells nothing.
 	OnStateChange func(ctx context.Context, change StateChange) error
+	// Notify tells other systems in the same way; see httpstep.Notify.
+	Notify []Notifier
 	// Export yields the stored records, to fill a template with.
 	Export func(ctx context.Context, imp Import) iter.Seq2[T, error]
 
@@ -152,6 +154,15 @@ func compile[T any](config Config[T]) (*plan.Plan, error) {
 	attachHooks(p, config, declared.fields)
 	if err := compileWorkflow(p, config, declared.fields); err != nil {
 		return nil, err
+	}
+	for _, notifier := range config.Notify {
+		bind := plan.BinderOf(notifier)
+		if bind == nil {
+			return nil, wrong("notify", "has an empty Notifier")
+		}
+		if err := bind(p, nil); err != nil {
+			return nil, err
+		}
 	}
 	overwrites := slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Overwrites || s.Retires })
 	p.OneAtATime = *cmp.Or(config.OneAtATime, &overwrites)
