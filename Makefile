@@ -6,7 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 SCHEDULES ?= 200
 SEED ?= 1
 
-.PHONY: build demo test lint bench chaos chaos-sabotage dist clean
+.PHONY: build demo test vuln lint bench chaos chaos-sabotage dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/rowstep ./cmd/rowstep
@@ -14,9 +14,12 @@ build:
 demo: build
 	DATABASE_URL=sqlite:bin/demo.db bin/rowstep run fixtures/products.yaml fixtures/products.xlsx
 
-# Tests that need Redis, PostgreSQL or Chromium are skipped where it is missing.
+# A test that needs a missing program is skipped, and named at the end.
 test:
-	CGO_ENABLED=0 $(GO) test ./...
+	CGO_ENABLED=0 $(GO) run ./internal/dev/testreport $(GO) test -json ./...
+
+vuln:
+	CGO_ENABLED=0 $(GO) run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
 
 lint:
 	CGO_ENABLED=0 $(GOLANGCI_LINT) run ./...

@@ -1,7 +1,9 @@
 package project
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +15,7 @@ func goCommand(t *testing.T, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("go", args...)
 	var stderr strings.Builder
-	cmd.Dir, cmd.Stderr = "../../..", &stderr
+	cmd.Dir, cmd.Stderr = top, &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
@@ -27,41 +29,79 @@ func under(path string, roots []string) bool {
 	})
 }
 
-func TestImportsPointOneWay(t *testing.T) {
-	const (
-		asynq, redis, miniredis = "github.com/hibiken/asynq", "github.com/redis", "github.com/alicebob"
-		pgx, sqlite, cobra      = "github.com/jackc", "modernc.org", "github.com/spf13/cobra"
-	)
-	// The programs that test or measure the product stand above it.
-	above := []string{"cmd", "fixtures", "internal/dev/bench", "internal/dev/chaos"}
-	rules := []struct{ from, never []string }{
-		{[]string{"workflow", "importer", "tasks", "internal"}, []string{"cmd", "fixtures", cobra, "internal/dev/testserver"}},
-		{[]string{"importer", "tasks", "internal"}, []string{"workflow"}},
-		{[]string{"importer"}, []string{"tasks", "internal/engine/tracker", "internal/intake/sheet", "internal/report/workbook", asynq, redis}},
-		{[]string{"tasks"}, []string{"importer", "internal", asynq, redis}},
-		{[]string{"workflow"}, []string{pgx, sqlite}},
-		{[]string{"internal/engine/tracker"}, []string{asynq}},
-		{[]string{"internal/intake/sheet"}, []string{"internal/plan"}},
-	}
-	lean := map[string][]string{"importer": {pgx, sqlite}, "workflow": {miniredis}, "workflow/web": {miniredis}}
+// layers has the parts of the product from the bottom up. A package may link
+// those of its own layer and of the layers before it.
+var layers = [][]string{
+	{"internal/wording", "tasks"},
+	{"internal/record"},
+	{"internal/outcome"},
+	{"internal/plan"},
+	{"importer", "internal/intake", "internal/sqlrun", "internal/engine", "internal/report", "internal/localstore"},
+	{"workflow"},
+	{"cmd"},
+	{"fixtures", "internal/dev"},
+}
 
-	listing := strings.ReplaceAll(goCommand(t, "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./..."), module, "")
-	if !strings.Contains(listing, "\nworkflow ") {
+func layerOf(path string) int {
+	return slices.IndexFunc(layers, func(roots []string) bool { return under(path, roots) })
+}
+
+const (
+	asynq, redis9, miniredis = "github.com/hibiken/asynq", "github.com/redis", "github.com/alicebob"
+	pgx, sqlite, mysql       = "github.com/jackc", "modernc.org", "github.com/go-sql-driver"
+	cobra                    = "github.com/spf13/cobra"
+)
+
+// apart says what else the packages under some roots never link.
+var apart = []struct{ from, never []string }{
+	{[]string{"importer", "internal/sqlrun"}, []string{"tasks", "internal/engine", "internal/report", asynq, redis9}},
+	{[]string{"importer", "internal/sqlrun"}, []string{"internal/intake"}},
+	{[]string{"internal/intake"}, []string{"importer", "internal/engine", "internal/sqlrun", "internal/report"}},
+	{[]string{"internal/intake/sheet"}, []string{"internal/plan"}},
+	{[]string{"internal/engine", "internal/report"}, []string{"importer", "internal/sqlrun"}},
+	{[]string{"internal/engine/tracker"}, []string{asynq}},
+	{[]string{"tasks"}, []string{"internal", asynq, redis9}},
+	{[]string{"workflow"}, []string{pgx, sqlite, mysql, cobra}},
+}
+
+// lean says the same of single packages.
+var lean = map[string][]string{
+	"importer":     {pgx, sqlite, mysql},
+	"workflow":     {miniredis},
+	"workflow/web": {miniredis},
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	listing := goCommand(t, "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	if !strings.Contains(listing, "\n"+module+"workflow ") {
 		t.Fatalf("the packages are not listed: %.200s", listing)
 	}
 	for line := range strings.Lines(listing) {
 		paths := strings.Fields(line)
-		never := lean[paths[0]]
-		for _, rule := range rules {
-			if under(paths[0], rule.from) && !under(paths[0], above) {
+		from := strings.TrimPrefix(paths[0], module)
+		if layerOf(from) < 0 {
+			t.Errorf("%s is in no layer", from)
+		}
+		never := slices.Clone(lean[from])
+		for _, rule := range apart {
+			if under(from, rule.from) {
 				never = append(never, rule.never...)
 			}
 		}
-		for _, dependency := range paths[1:] {
-			// The standard library has an "internal" of its own.
-			if under(dependency, never) && (!strings.HasPrefix(dependency, "internal/") || strings.Contains("\n"+listing, "\n"+dependency+" ")) {
-				t.Errorf("%s links %s", paths[0], dependency)
+		for _, path := range paths[1:] {
+			dependency, ours := strings.CutPrefix(path, module)
+			standard := !ours && !strings.Contains(path, ".")
+			if ours && layerOf(dependency) > layerOf(from) || !standard && under(dependency, never) {
+				t.Errorf("%s links %s", from, dependency)
 			}
 		}
+	}
+}
+
+func TestInternalHasFewParts(t *testing.T) {
+	parts, err := os.ReadDir(filepath.Join(top, "internal"))
+	check(t, err)
+	if len(parts) > 12 {
+		t.Errorf("internal has %d folders; put the new one under the part that it serves", len(parts))
 	}
 }
