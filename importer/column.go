@@ -1,10 +1,8 @@
 package importer
 
 import (
-	"cmp"
-	"regexp"
+	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
@@ -23,6 +21,17 @@ const (
 	Date     Type = "date"
 	Datetime Type = "datetime"
 	List     Type = "list"
+	// URL is a text that takes a cell's hyperlink, or else a cell that holds an address.
+	URL Type = "url"
+)
+
+// Case is a letter case.
+type Case string
+
+// The letter cases.
+const (
+	Upper Case = "upper"
+	Lower Case = "lower"
 )
 
 // Column declares a column. Struct tags are a shorter way to say the same; see
@@ -44,6 +53,21 @@ type Column struct {
 	// FillDown fills a blank cell from the row above, within its group.
 	FillDown bool
 
+	// Blank lists texts that count as a blank cell, such as "N/A", in any letter case.
+	Blank []string
+	// Map replaces a cell, or each element of a list, that matches in any letter
+	// case. Other texts pass.
+	Map map[string]string
+	// Case puts a text in upper or lower case.
+	Case Case
+	// Convert reads a cell that is not blank in place of the type's own rules, and
+	// returns the value as a program writes it. Its error fails the row. A column
+	// in Config.Columns with only a Name and Convert gives it to a tagged field.
+	Convert func(text string) (string, error)
+	// Value works the column out from others, in the language of a YAML step's
+	// `when`: "round(price * 1.19, 2)". The column then has no header, unless it names itself.
+	Value string
+
 	// Min and Max bound a number or a time, the length of a text, or the number
 	// of a list's elements.
 	Min, Max string
@@ -56,6 +80,13 @@ type Column struct {
 	Separator string
 	// Element is a regular expression whose named groups are an element's fields.
 	Element string
+	// Headers is a regular expression for a list that is spread over many headers:
+	// `Stock: (?P<warehouse>.+)`. Each filled cell under one is an element, whose
+	// fields are the named groups and "value". A group named "field" names the
+	// cell's field instead, and headers that agree on the other groups are one element.
+	Headers string
+	// Of is the type of the field "value" of such a list; Text by default.
+	Of Type
 
 	// References names the key column, and says that this column's value or
 	// elements name other records. A record that names one that failed is
@@ -67,9 +98,8 @@ type Column struct {
 	Hint, Example string
 }
 
-var columnNamePattern = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
-
 func compileColumns(p *plan.Plan, columns []Column, key []string, groupBy string) error {
+	columns = joinConversions(columns)
 	if len(columns) == 0 {
 		return wrong("columns", "needs at least one column")
 	}
@@ -105,8 +135,27 @@ func compileColumns(p *plan.Plan, columns []Column, key []string, groupBy string
 		if err := compileReference(p, &p.Columns[i], c.References); err != nil {
 			return inColumn(c.Name, err)
 		}
+		if err := compileFormula(p, i, columns); err != nil {
+			return inColumn(c.Name, err)
+		}
 	}
 	return nil
+}
+
+// joinConversions moves the Convert of a column that declares nothing else to the earlier column of its name.
+func joinConversions(columns []Column) (joined []Column) {
+	for _, c := range columns {
+		rest := c
+		rest.Name, rest.Convert = "", nil
+		if c.Convert != nil && reflect.ValueOf(rest).IsZero() {
+			if i := slices.IndexFunc(joined, func(earlier Column) bool { return earlier.Name == c.Name }); i >= 0 {
+				joined[i].Convert = c.Convert
+				continue
+			}
+		}
+		joined = append(joined, c)
+	}
+	return joined
 }
 
 func compileKeys(p *plan.Plan, key []string, groupBy string) (err error) {
@@ -118,6 +167,7 @@ func compileKeys(p *plan.Plan, key []string, groupBy string) (err error) {
 		if p.Columns[i].Type == record.List {
 			return 0, wrong(setting, "column %q is a list", name)
 		}
+		p.Columns[i].Identifies = true
 		return i, nil
 	}
 	for _, name := range key {
@@ -129,7 +179,8 @@ func compileKeys(p *plan.Plan, key []string, groupBy string) (err error) {
 			p.Key = append(p.Key, i)
 		}
 	}
-	if p.GroupBy = -1; groupBy != "" {
+	p.GroupBy = -1
+	if groupBy != "" {
 		p.GroupBy, err = find("group_by", groupBy)
 	}
 	return err
@@ -153,7 +204,9 @@ func compileReference(p *plan.Plan, c *plan.Column, target string) *plan.Declara
 	if c.Name == keyName {
 		return wrong("references", "the key column cannot refer to itself")
 	}
-	if c.References = true; c.Element == nil {
+	c.References = true
+	c.Identifies = true
+	if c.Fields() == nil {
 		return nil
 	}
 	switch names := c.Fields(); {
@@ -163,84 +216,6 @@ func compileReference(p *plan.Plan, c *plan.Column, target string) *plan.Declara
 		c.ReferenceField = names[0]
 	default:
 		return wrong("references", "name the element's group that holds the key (?P<%s>…)", keyName)
-	}
-	return nil
-}
-
-func compileColumn(c Column) (plan.Column, *plan.DeclarationError) {
-	out := plan.Column{
-		Name: c.Name, Title: cmp.Or(c.Title, c.Name), Aliases: slices.Clone(c.Aliases),
-		Type: record.Type(cmp.Or(c.Type, Text)), Required: c.Required, FillDown: c.FillDown,
-		PatternText: c.Pattern, Hint: c.Hint, Example: c.Example,
-	}
-	switch isList := out.Type == record.List; {
-	case !columnNamePattern.MatchString(c.Name):
-		return out, wrong("name", `must be letters, digits and "_", not starting with a digit; put the header in the title`)
-	case !slices.Contains(record.Types, out.Type):
-		return out, wrong("type", "%q is not text, integer, decimal, boolean, date, datetime or list", c.Type)
-	case !isList && c.Separator != "":
-		return out, wrong("separator", "is for lists only")
-	case !isList && c.Element != "":
-		return out, wrong("element", "is for lists only")
-	case isList:
-		out.Separator = cmp.Or(c.Separator, ",")
-	}
-	if err := compileRules(&out, c); err != nil {
-		return out, err
-	}
-	value, err := out.Literal(c.Default)
-	if err != nil {
-		return out, wrong("default", "%w", err)
-	}
-	if value != "" {
-		var violation *plan.Violation
-		if out.Default, violation = out.Check(value); violation != nil {
-			return out, wrong("default", "%w", violation)
-		}
-	}
-	return out, nil
-}
-
-func compileRules(out *plan.Column, c Column) *plan.DeclarationError {
-	var err error
-	if c.Pattern != "" {
-		if _, err = regexp.Compile(c.Pattern); err != nil {
-			return wrong("pattern", "%w", err)
-		}
-		if out.Pattern, err = regexp.Compile(`^(?:` + c.Pattern + `)$`); err != nil {
-			return wrong("pattern", "%w", err)
-		}
-	}
-	if c.Element != "" {
-		if out.Element, err = regexp.Compile(c.Element); err != nil {
-			return wrong("element", "%w", err)
-		}
-		if len(out.Fields()) == 0 {
-			return wrong("element", "needs a named group, such as (?P<sku>[^,]+)")
-		}
-	}
-	for _, text := range c.Allowed {
-		value, err := out.Type.Literal(text)
-		if err != nil {
-			return wrong("allowed", "%w", err)
-		}
-		out.Allowed = append(out.Allowed, value)
-	}
-	bound := out.Type
-	if bound == record.Text || bound == record.List {
-		bound = record.Integer
-	}
-	if bound == record.Boolean && strings.TrimSpace(c.Min+c.Max) != "" {
-		return wrong("", "a boolean has no min or max")
-	}
-	if out.Min, err = bound.Literal(c.Min); err != nil {
-		return wrong("min", "%w", err)
-	}
-	if out.Max, err = bound.Literal(c.Max); err != nil {
-		return wrong("max", "%w", err)
-	}
-	if out.Min != "" && out.Max != "" && bound.Compare(out.Min, out.Max) > 0 {
-		return wrong("min", "%s is more than max, %s", out.Min, out.Max)
 	}
 	return nil
 }

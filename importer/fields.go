@@ -14,6 +14,7 @@ import (
 
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // fields moves values between a row and the user's struct. Field i holds the
@@ -37,9 +38,25 @@ var (
 	errOutOfRange = errors.New("is out of range")
 )
 
+func pointedTo(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
+}
+
+// unmarshals reports whether values of the type are made by its own UnmarshalText.
+func unmarshals(t reflect.Type) bool {
+	unmarshaler := reflect.TypeFor[encoding.TextUnmarshaler]()
+	return t != decimalType && t != timeType && reflect.PointerTo(t).Implements(unmarshaler)
+}
+
 func columnType(t reflect.Type) (Type, bool) {
-	if t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Slice {
-		t = t.Elem()
+	if unmarshals(pointedTo(t)) {
+		return Text, true
+	}
+	if pointedTo(t).Kind() != reflect.Slice {
+		t = pointedTo(t)
 	}
 	zero := reflect.Zero(t)
 	switch {
@@ -54,7 +71,7 @@ func columnType(t reflect.Type) (Type, bool) {
 	case t.Kind() == reflect.Bool:
 		return Boolean, true
 	case t.Kind() == reflect.Slice:
-		return List, t.Elem().Kind() == reflect.String || t.Elem().Kind() == reflect.Struct
+		return List, t.Elem().Kind() == reflect.String || t.Elem().Kind() == reflect.Struct || unmarshals(t.Elem())
 	}
 	return "", false
 }
@@ -75,9 +92,9 @@ func (fs fields) attach(p *plan.Plan) error {
 		if !narrow(f.Type) {
 			continue
 		}
-		c.Fits = func(value string) error { return f.set(reflect.New(f.Type).Elem(), value) }
+		c.Fit = func(value string) (string, error) { return f.fit(c, value) }
 		if c.Default != "" {
-			if err := c.Fits(c.Default); err != nil {
+			if _, err := c.Fit(c.Default); err != nil {
 				return &plan.DeclarationError{Column: c.Name, Setting: "default", Err: err}
 			}
 		}
@@ -85,12 +102,30 @@ func (fs fields) attach(p *plan.Plan) error {
 	return nil
 }
 
+// fit tries a value in the field. One that names a record is returned as its
+// type spells it, so that two spellings of a UUID are one key.
+func (f *field) fit(c *plan.Column, value string) (string, error) {
+	tried := reflect.New(f.Type).Elem()
+	if err := f.set(tried, value); err != nil {
+		return "", err
+	}
+	if c.Identifies && c.Type == record.Text && unmarshals(pointedTo(f.Type)) {
+		if spelled, err := marshal(reflect.Indirect(tried)); err == nil && spelled != "" {
+			return spelled, nil
+		}
+	}
+	return value, nil
+}
+
+// narrow reports whether a field of the type can refuse a value of its column's type.
 func narrow(t reflect.Type) bool {
 	switch zero := reflect.Zero(t); {
+	case unmarshals(t):
+		return true
 	case t.Kind() == reflect.Pointer:
 		return narrow(t.Elem())
 	case t.Kind() == reflect.Slice:
-		return t.Elem().Kind() == reflect.Struct
+		return t.Elem().Kind() == reflect.Struct || unmarshals(t.Elem())
 	default:
 		return zero.CanUint() || zero.CanFloat() || zero.CanInt() && t.Bits() < 64
 	}
@@ -125,6 +160,8 @@ func scalarSetter(t reflect.Type, typ record.Type) setter {
 			to.Set(reflect.New(t.Elem()))
 			return set(to.Elem(), value)
 		}
+	case unmarshals(t):
+		return unmarshal
 	case t == decimalType:
 		return parseInto(decimal.NewFromString)
 	case t == timeType:
@@ -132,16 +169,28 @@ func scalarSetter(t reflect.Type, typ record.Type) setter {
 	case t.Kind() == reflect.Int: // Atoi has a fast path
 		return parseNumber(strconv.Atoi, func(to reflect.Value, n int) { to.SetInt(int64(n)) })
 	case zero.CanInt():
-		return parseNumber(func(s string) (int64, error) { return strconv.ParseInt(s, 10, t.Bits()) }, reflect.Value.SetInt)
+		parse := func(s string) (int64, error) { return strconv.ParseInt(s, 10, t.Bits()) }
+		return parseNumber(parse, reflect.Value.SetInt)
 	case zero.CanUint():
-		return parseNumber(func(s string) (uint64, error) { return strconv.ParseUint(s, 10, t.Bits()) }, reflect.Value.SetUint)
+		parse := func(s string) (uint64, error) { return strconv.ParseUint(s, 10, t.Bits()) }
+		return parseNumber(parse, reflect.Value.SetUint)
 	case zero.CanFloat():
-		return parseNumber(func(s string) (float64, error) { return strconv.ParseFloat(s, t.Bits()) }, reflect.Value.SetFloat)
+		parse := func(s string) (float64, error) { return strconv.ParseFloat(s, t.Bits()) }
+		return parseNumber(parse, reflect.Value.SetFloat)
 	case t.Kind() == reflect.Bool:
 		return func(to reflect.Value, value string) error { to.SetBool(value == "true"); return nil }
 	default:
 		return func(to reflect.Value, value string) error { to.SetString(value); return nil }
 	}
+}
+
+// unmarshal calls the UnmarshalText of a user's type, which may panic on a text that it does not expect.
+func unmarshal(to reflect.Value, value string) error {
+	unmarshaler, _ := reflect.TypeAssert[encoding.TextUnmarshaler](to.Addr())
+	if err := plan.Recover(func() error { return unmarshaler.UnmarshalText([]byte(value)) }); err != nil {
+		return fmt.Errorf("is not valid; %s", wording.FirstLine(err.Error()))
+	}
+	return nil
 }
 
 func parseInto[V decimal.Decimal | time.Time](parse func(string) (V, error)) setter {
@@ -165,7 +214,10 @@ func parseNumber[N int | int64 | uint64 | float64](parse func(string) (N, error)
 
 func listSetter(t reflect.Type, c *plan.Column) (setter, error) {
 	set := scalarSetter(t.Elem(), record.Text)
-	if t.Elem().Kind() == reflect.Struct {
+	if c.Wide != nil && t.Elem().Kind() != reflect.Struct {
+		return nil, fmt.Errorf("with headers, it needs a slice of structs that have %s", strings.Join(c.Fields(), ", "))
+	}
+	if t.Elem().Kind() == reflect.Struct && (c.Fields() != nil || !unmarshals(t.Elem())) {
 		var err error
 		if set, err = elementSetter(t.Elem(), c); err != nil {
 			return nil, err
@@ -183,14 +235,18 @@ func listSetter(t reflect.Type, c *plan.Column) (setter, error) {
 	}, nil
 }
 
+func elementField(t reflect.Type, group string) (reflect.StructField, bool) {
+	return t.FieldByNameFunc(func(goName string) bool { return snakeCase(goName) == group })
+}
+
 // elementSetter fills a struct from the named groups of the column's element pattern.
 func elementSetter(t reflect.Type, c *plan.Column) (setter, error) {
-	if c.Element == nil {
+	if c.Fields() == nil {
 		return nil, errors.New("a slice of structs needs an element tag with a named group for each field")
 	}
 	var setters []setter
 	for _, name := range c.Fields() {
-		f, found := t.FieldByNameFunc(func(goName string) bool { return snakeCase(goName) == name })
+		f, found := elementField(t, name)
 		typ := List
 		if found && f.IsExported() {
 			typ, found = columnType(f.Type)
@@ -218,51 +274,4 @@ func elementSetter(t reflect.Type, c *plan.Column) (setter, error) {
 		}
 		return nil
 	}, nil
-}
-
-// values is the reverse of fill, for exports.
-func (fs fields) values(p *plan.Plan, from reflect.Value) ([]string, error) {
-	values := make([]string, len(p.Columns))
-	for i, f := range fs {
-		var err error
-		if values[i], err = canonical(from.FieldByIndex(f.Index), p.Columns[i].Type); err != nil {
-			return nil, fmt.Errorf("field %s: %w", f.Name, err)
-		}
-	}
-	return values, nil
-}
-
-func canonical(v reflect.Value, typ record.Type) (string, error) {
-	switch v = reflect.Indirect(v); {
-	case !v.IsValid() || v.Type() == timeType && v.IsZero():
-		return "", nil
-	case v.Type() == timeType:
-		t, _ := reflect.TypeAssert[time.Time](v)
-		return t.Format(typ.TimeLayout()), nil
-	case v.CanInt():
-		return strconv.FormatInt(v.Int(), 10), nil
-	case v.CanUint():
-		return strconv.FormatUint(v.Uint(), 10), nil
-	case v.CanFloat():
-		return strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits()), nil
-	case v.Kind() == reflect.Bool:
-		return strconv.FormatBool(v.Bool()), nil
-	case v.Kind() == reflect.String:
-		return v.String(), nil
-	case v.Kind() == reflect.Slice:
-		elements := make([]string, v.Len())
-		for i := range elements {
-			var err error
-			if elements[i], err = canonical(v.Index(i), record.Text); err != nil {
-				return "", err
-			}
-		}
-		return strings.Join(elements, record.ElementSeparator), nil
-	}
-	marshaler, ok := reflect.TypeAssert[encoding.TextMarshaler](v)
-	if !ok {
-		return "", fmt.Errorf("%s needs a MarshalText method to be exported", v.Type())
-	}
-	text, err := marshaler.MarshalText()
-	return string(text), err
 }

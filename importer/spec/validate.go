@@ -17,7 +17,11 @@ type rule struct {
 }
 
 func (r *rule) fields() fields {
-	return fields{"when": fixed(text(&r.when)), "reject": text(&r.rejection.Message), "column": text(&r.rejection.Column)}
+	return fields{
+		"when":   fixed(text(&r.when)),
+		"reject": text(&r.rejection.Message),
+		"column": text(&r.rejection.Column),
+	}
 }
 
 func (f *file) readRule(n *node) error {
@@ -30,28 +34,32 @@ func (f *file) readRule(n *node) error {
 	return n.require("a rule", "when", "reject")
 }
 
+// finishReading completes the plan with what only a YAML importer says about reading.
+func (f *file) finishReading(root *node, p *plan.Plan) (err error) {
+	p.AnyParams = false // there is no Go code
+	if p.Validate, err = compileRules(p, f.rules); err != nil {
+		return err
+	}
+	return checkSources(root, p)
+}
+
 // compileRules returns the plan's Validate hook, or nil if there are no rules.
 func compileRules(p *plan.Plan, rules []*rule) (hook func(*plan.Call, int) error, err error) {
 	if len(rules) == 0 {
 		return nil, nil //nolint:nilnil // no hook
 	}
-	beforeSteps := *p
-	beforeSteps.Steps = nil
-	names, err := scope.New(&beforeSteps, &plan.Step{}, "")
-	if err != nil {
-		return nil, err
-	}
+	names := scope.OfRow(p)
 	for _, r := range rules {
 		if r.condition, err = names.When(r.when); err != nil {
 			return nil, &placedError{r.node.child("when").pinpoint(err), err}
 		}
 		if name := r.rejection.Column; name != "" && p.Column(name) < 0 {
-			return nil, r.node.child("column").errorf("there is no column %q%s", name, suggest.Hint(name, p.ColumnNames()))
+			hint := suggest.Hint(name, p.ColumnNames())
+			return nil, r.node.child("column").errorf("there is no column %q%s", name, hint)
 		}
 	}
 	return func(c *plan.Call, row int) error {
-		at := scope.Record(c)
-		at.Row = &c.Record.Rows[row]
+		at := scope.At{Import: c.Item.Import, Row: &c.Record.Rows[row]}
 		var faults []error
 		for _, r := range rules {
 			if holds, err := r.condition.Holds(at); holds {

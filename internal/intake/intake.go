@@ -28,8 +28,12 @@ type Sheet struct {
 	Links         []record.Link // by rising From
 	// OutsideReferences counts, as Links does those to a record of the file, the
 	// references to a key that is not in it.
-	OutsideReferences int
-	Warnings          []string
+	OutsideReferences  int
+	Warnings           []string
+	Excluded, Repeated int
+	Depths             []int32
+	Sheets             []string
+	Source             string
 
 	pages  *spool
 	ends   []int64 // of each page in the spool
@@ -128,3 +132,14 @@ func (s *Sheet) plainPage(n int) ([]byte, error) {
 
 // Close removes the sheet's temporary file.
 func (s *Sheet) Close() error { return s.pages.Close() }
+
+// ExcludedPage returns a page of the excluded rows in its stored form.
+func (s *Sheet) ExcludedPage(n int) ([]byte, error) { return nil, fmt.Errorf("there is no page %d", n) }
+
+// DecodeExcluded returns a page of the excluded rows.
+func (s *Sheet) DecodeExcluded(n int, _ record.Detail) ([]record.Record, error) {
+	return nil, fmt.Errorf("there is no page %d", n)
+}
+
+// IsNoFaultOfFile reports whether an error of [Read] says nothing about the file.
+func IsNoFaultOfFile(err error) bool { return errors.Is(err, ErrTemporaryFile) }

@@ -172,3 +172,8 @@ func (m *mapping) needs(column int) bool {
 	c := &m.plan.Columns[column]
 	return m.takes(column) && (m.asked[column] || c.Required && c.Default == "")
 }
+
+func columnsByHeader(p *plan.Plan) map[string]int {
+	m, _ := newMapping(p, Options{})
+	return m.byHeader
+}

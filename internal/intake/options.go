@@ -8,32 +8,17 @@ import (
 
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
+	"github.com/rowstep/rowstep/internal/plan"
 )
 
 // Options settle what a file leaves open. The zero value suits most files.
-type Options struct {
-	Sheet     string // the worksheet's name
-	HeaderRow int    // the header's row number; 0 finds it
-	NoHeader  bool   // the file has the importer's columns in order, and no header
-	Delimiter string
-	Encoding  string
-	Decimal   string // "." or "point", "," or "comma"
-	DateOrder string // "dmy", "mdy" or "ymd"
-	Timezone  string // an IANA name, for times without an offset; UTC by default
-
-	// Map takes a header, or else a column letter, to the name of one of the
-	// importer's columns. "" or "-" ignores that header.
-	Map map[string]string
-	// Set gives a column one value in every row.
-	Set map[string]string
-	// Only makes all other columns absent, except those of the key and the group.
-	Only []string
-}
+type Options plan.ReadOptions
 
 // An OptionError is an option that is wrong whatever the file holds.
 type OptionError struct {
-	Flag string // as on the command line: "--decimal"
-	Err  error
+	Flag   string // as on the command line: "--decimal"
+	Err    error
+	Option string
 }
 
 func (e *OptionError) Error() string {
@@ -46,7 +31,7 @@ func (e *OptionError) Error() string {
 func (e *OptionError) Unwrap() error { return e.Err }
 
 func badOption(flag, format string, args ...any) error {
-	return &OptionError{flag, fmt.Errorf(format, args...)}
+	return &OptionError{flag, fmt.Errorf(format, args...), strings.ReplaceAll(flag[2:], "-", "_")}
 }
 
 // Validate returns an [*OptionError] for what can be told to be wrong without a
@@ -62,10 +47,10 @@ func (o Options) Validate() error {
 		return badOption("--header-row", "cannot be combined with --no-header")
 	}
 	if err := (sheet.Options{Delimiter: o.Delimiter}).Validate(); err != nil {
-		return &OptionError{"--delimiter", err}
+		return &OptionError{"--delimiter", err, "delimiter"}
 	}
 	if err := (sheet.Options{Encoding: o.Encoding}).Validate(); err != nil {
-		return &OptionError{"--encoding", err}
+		return &OptionError{"--encoding", err, "encoding"}
 	}
 	return nil
 }
@@ -96,4 +81,10 @@ func (o Options) Locale() (l spelling.Locale, err error) {
 		return l, badOption("--timezone", "%q is not the name of a time zone, such as Europe/Berlin", o.Timezone)
 	}
 	return l, nil
+}
+
+// CheckOptions returns an [*OptionError] if the options cannot suit the importer, whatever the file.
+func CheckOptions(p *plan.Plan, opts plan.ReadOptions) error {
+	_, err := newMapping(p, Options(opts))
+	return err
 }

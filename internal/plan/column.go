@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // Column is a compiled column. Default, Min, Max and Allowed are in canonical form.
@@ -43,14 +46,84 @@ type Column struct {
 	References     bool
 	ReferenceField string
 
-	// Fits, if set, says why a value cannot be stored in the column's Go field.
-	Fits func(value string) error
+	// Blank has the texts that count as a blank cell, and Map those that stand for
+	// another text. Both go by [FoldText]. Recase, if set, changes a text's letter case.
+	Blank  map[string]bool
+	Map    map[string]string
+	Recase func(string) string
+	// Convert, if set, reads a cell's text in place of the type's own spellings.
+	Convert func(text string) (string, error)
+	Formula *Formula
+
+	// Link means that the value is a URL: a cell's hyperlink, or else its text.
+	Link bool
+	// Wide is set for a list whose elements have headers of their own.
+	Wide *Wide
+	// Rest means that the value is a JSON object of the cells that no other column takes.
+	Rest bool
+	// Occurrence means that the value counts the rows whose keys are otherwise equal.
+	Occurrence bool
+
+	// Fit, if set, says why a value cannot be stored in the column's Go field. It
+	// returns the value as the field's type spells it.
+	Fit func(value string) (string, error)
+
+	// The rest is for actions to set when they are bound.
+
+	// Identifies means that values name things. Texts that look alike are then stored alike.
+	Identifies bool
+	// ReadOnce means that a step reads the column once for a whole group, and
+	// ReadByRow that a step reads it for each row of a group.
+	ReadOnce, ReadByRow bool
 }
+
+// A Formula works out a column's value from the row.
+type Formula struct {
+	Source string // as declared
+	Inputs []int  // the columns that it names
+	// OwnCell means that the column is among its inputs, and so has a header.
+	OwnCell bool
+	// Optional means that it provides for inputs that have no value.
+	Optional bool
+	Value    func(ParsedRow) (string, error)
+}
+
+// ErrUnreadable is a formula's error if it needs a cell that did not parse.
+var ErrUnreadable = errors.New("needs a cell that could not be read")
+
+// Computed reports whether the column has no header of its own in a template.
+func (c *Column) Computed() bool { return c.Derived() || c.Wide != nil || c.Rest || c.Occurrence }
+
+// Derived reports whether the column's values come from other columns alone.
+func (c *Column) Derived() bool { return c.Formula != nil && !c.Formula.OwnCell }
+
+// CellType returns the type as which the column's cells are read.
+func (c *Column) CellType() record.Type {
+	if c.Wide != nil {
+		return c.Wide.Type
+	}
+	return c.Type
+}
+
+// Rewrites reports whether a value can be something else than its parsed cell.
+func (c *Column) Rewrites() bool {
+	return c.Map != nil || c.Convert != nil || c.Formula != nil && c.Formula.OwnCell
+}
+
+// The codes of values that break a rule of their column.
+const (
+	BelowMin       wording.Code = "below_min"
+	AboveMax       wording.Code = "above_max"
+	NoPatternMatch wording.Code = "no_pattern_match"
+	NotAllowed     wording.Code = "not_allowed"
+	NotConvertible wording.Code = "not_convertible"
+)
 
 // A Violation is a rule of its column that a value breaks.
 type Violation struct {
 	Value string // the value or element at fault
 	Rule  string // reads on from the value: "is less than 0"
+	Facts wording.Facts
 }
 
 func (v *Violation) Error() string { return fmt.Sprintf("%q %s", v.Value, v.Rule) }
@@ -60,8 +133,8 @@ func (v *Violation) Error() string { return fmt.Sprintf("%q %s", v.Value, v.Rule
 // another letter case.
 func (c *Column) Check(value string) (string, *Violation) {
 	if c.Min != "" || c.Max != "" {
-		if rule := c.checkBounds(value); rule != "" {
-			return "", &Violation{c.Spell(value), rule}
+		if violation := c.checkBounds(value); violation != nil {
+			return "", violation
 		}
 	}
 	if c.Pattern != nil || c.Allowed != nil || c.Element != nil {
@@ -70,89 +143,101 @@ func (c *Column) Check(value string) (string, *Violation) {
 			parts = record.Elements(value)
 		}
 		for i, part := range parts {
-			var rule string
-			if parts[i], rule = c.checkPart(part); rule != "" {
-				return "", &Violation{part, rule}
+			var violation *Violation
+			if parts[i], violation = c.checkPart(part); violation != nil {
+				return "", violation
 			}
 		}
 		value = strings.Join(parts, record.ElementSeparator)
 	}
-	if c.Fits != nil {
-		if err := c.Fits(value); err != nil {
-			return "", &Violation{c.Spell(value), err.Error()}
-		}
+	if c.Fit == nil {
+		return value, nil
 	}
-	return value, nil
+	fitted, err := c.Fit(value)
+	if err != nil {
+		return "", &Violation{c.Spell(value), err.Error(), NotConvertible.With("reason", err.Error())}
+	}
+	return fitted, nil
 }
 
-// Spell returns a value in canonical form as it would be typed in a cell.
+// Spell returns a value in canonical form as it would be typed in a cell. That
+// of a wide column, which takes several cells, is a JSON array of objects.
 func (c *Column) Spell(value string) string {
-	if c.Type == record.List {
-		return strings.ReplaceAll(value, record.ElementSeparator, c.Separator)
+	switch {
+	case c.Wide != nil:
+		return c.Wide.json(value)
+	case c.Type == record.List:
+		return record.JoinList(value, c.Separator)
 	}
 	return value
 }
 
 // Field returns a named field of one of the column's list elements, trimmed.
 func (c *Column) Field(element, name string) string {
+	if c.Wide != nil {
+		return c.Wide.field(element, name)
+	}
 	if m, i := c.Element.FindStringSubmatch(element), c.Element.SubexpIndex(name); m != nil && i >= 0 {
 		return strings.TrimSpace(m[i])
 	}
 	return ""
 }
 
-func (c *Column) checkBounds(value string) (rule string) {
-	typ, below, above := c.Type, "is less than %s", "is more than %s"
+func (c *Column) checkBounds(value string) *Violation {
+	typ, measure := c.Type, value
+	below, above := "is less than %s", "is more than %s"
 	switch c.Type {
 	case record.Text:
-		typ, value = record.Integer, strconv.Itoa(utf8.RuneCountInString(value))
+		typ, measure = record.Integer, strconv.Itoa(utf8.RuneCountInString(value))
 		below, above = "is shorter than %s characters", "is longer than %s characters"
 	case record.List:
-		typ, value = record.Integer, strconv.Itoa(strings.Count(value, record.ElementSeparator)+1)
+		typ, measure = record.Integer, strconv.Itoa(strings.Count(value, record.ElementSeparator)+1)
 		below, above = "has fewer than %s elements", "has more than %s elements"
 	case record.Date, record.Datetime:
 		below, above = "is before %s", "is after %s"
 	default:
 	}
 	switch {
-	case c.Min != "" && typ.Compare(value, c.Min) < 0:
-		return fmt.Sprintf(below, c.Min)
-	case c.Max != "" && typ.Compare(value, c.Max) > 0:
-		return fmt.Sprintf(above, c.Max)
+	case c.Min != "" && typ.Compare(measure, c.Min) < 0:
+		return &Violation{c.Spell(value), fmt.Sprintf(below, c.Min), BelowMin.With("min", c.Min)}
+	case c.Max != "" && typ.Compare(measure, c.Max) > 0:
+		return &Violation{c.Spell(value), fmt.Sprintf(above, c.Max), AboveMax.With("max", c.Max)}
 	}
-	return ""
+	return nil
 }
 
-func (c *Column) checkPart(part string) (respelled, rule string) {
+func (c *Column) checkPart(part string) (respelled string, violation *Violation) {
 	if c.Pattern != nil && !c.Pattern.MatchString(part) {
-		return "", "does not match the pattern " + c.PatternText
+		facts := NoPatternMatch.With("pattern", c.PatternText)
+		return "", &Violation{part, "does not match the pattern " + c.PatternText, facts}
 	}
 	if c.Element != nil && !c.Element.MatchString(part) {
-		return "", "does not have the form " + c.Element.String()
+		facts := NoPatternMatch.With("pattern", c.Element.String())
+		return "", &Violation{part, "does not have the form " + c.Element.String(), facts}
 	}
 	if c.Allowed == nil {
-		return part, ""
+		return part, nil
 	}
 	for _, allowed := range c.Allowed {
 		if allowed == part {
-			return part, ""
+			return part, nil
 		}
 		if respelled == "" && strings.EqualFold(allowed, part) {
 			respelled = allowed
 		}
 	}
 	if respelled != "" {
-		return respelled, ""
+		return respelled, nil
 	}
-	const shown = 12
-	if len(c.Allowed) > shown {
-		return "", fmt.Sprintf("is not one of %s and %d more", strings.Join(c.Allowed[:shown], ", "), len(c.Allowed)-shown)
-	}
-	return "", "is not one of " + strings.Join(c.Allowed, ", ")
+	allowed := wording.List(c.Allowed, 12)
+	return "", &Violation{part, "is not one of " + allowed, NotAllowed.With("allowed", allowed)}
 }
 
 // Fields returns the names of an element's fields.
 func (c *Column) Fields() []string {
+	if c.Wide != nil {
+		return c.Wide.Fields()
+	}
 	if c.Element == nil {
 		return nil
 	}
@@ -161,7 +246,14 @@ func (c *Column) Fields() []string {
 
 // Literal returns the canonical form of a value as a program spells it.
 func (c *Column) Literal(text string) (string, error) {
-	if c.Type == record.List {
+	switch {
+	case c.Wide != nil:
+		return c.Wide.literal(text)
+	case c.Rest:
+		if _, err := decodeJSON[map[string]json.RawMessage](text); err != nil {
+			return "", fmt.Errorf("needs a JSON object: %w", err)
+		}
+	case c.Type == record.List:
 		return record.SplitList(text, c.Separator), nil
 	}
 	return c.Type.Literal(text)
@@ -169,6 +261,9 @@ func (c *Column) Literal(text string) (string, error) {
 
 // Headers returns the headers under which a file may have the column.
 func (c *Column) Headers() []string { return append([]string{c.Title, c.Name}, c.Aliases...) }
+
+// FoldText returns the form in which a cell is looked up in Blank and Map.
+func FoldText(text string) string { return strings.ToLower(norm.NFC.String(strings.TrimSpace(text))) }
 
 // FoldHeader returns the form in which headers are compared: without letter
 // case, spacing, or the marks that people and templates add.

@@ -3,43 +3,84 @@ package record
 import (
 	"fmt"
 	"math"
+
+	"github.com/rowstep/rowstep/internal/record/varint"
 )
 
-// Links are stored with the framing of a page:
+// Links and depths are stored with the framing of a page:
 //
-//	version section(count { fromDelta toDelta column }) crc32c
-const linksVersion = 1
+//	links  = version section(count { fromDelta toDelta column }) crc32c
+//	depths = version section(count { depth }) crc32c
+const (
+	linksVersion  = 1
+	depthsVersion = 1
+)
 
 // EncodeLinks returns the stored form of an import's links.
 func EncodeLinks(links []Link) []byte {
-	plain := appendNumber(make([]byte, 0, 4*len(links)+8), len(links))
+	plain := varint.Append(make([]byte, 0, 4*len(links)+8), len(links))
 	var last Link
 	for _, l := range links {
-		plain = appendNumber(appendDelta(appendDelta(plain, int(l.From-last.From)), int(l.To-last.To)), int(l.Column))
+		plain = varint.AppendSigned(plain, int(l.From-last.From))
+		plain = varint.AppendSigned(plain, int(l.To-last.To))
+		plain = varint.Append(plain, int(l.Column))
 		last = l
 	}
-	return seal(section{len(plain), plain}.compressed().appendTo([]byte{linksVersion}), 0)
+	return sealOne(linksVersion, plain)
 }
 
 // DecodeLinks is the reverse of [EncodeLinks].
 func DecodeLinks(data []byte) ([]Link, error) {
 	var stored section
-	if err := unseal(data, linksVersion, &stored); err != nil {
+	if _, err := unseal(data, linksVersion, &stored); err != nil {
 		return nil, fmt.Errorf("links: %w", err)
 	}
 	r := stored.open()
-	links := make([]Link, r.number(len(r.rest)/3))
+	links := make([]Link, r.Number(len(r.Rest)/3))
 	var from, to int
 	for i := range links {
-		from, to = from+r.delta(), to+r.delta()
+		from += r.Signed()
+		to += r.Signed()
 		if min(from, to) < 0 || max(from, to) > math.MaxInt32 {
-			r.fail()
+			r.Fail()
 			break
 		}
-		links[i] = Link{int32(from), int32(to), int32(r.number(math.MaxInt32))} //nolint:gosec // checked above
+		links[i] = Link{From: int32(from), To: int32(to), Column: int32(r.Number(math.MaxInt32))}
 	}
-	if r.damaged || r.rest != "" {
+	if !r.Done() {
 		return nil, fmt.Errorf("links: %w", errDamaged)
 	}
 	return links, nil
+}
+
+// EncodeDepths returns the stored form of the depth of each record: the length
+// of the longest chain of links that starts at it.
+func EncodeDepths(depths []int32) []byte {
+	plain := varint.Append(make([]byte, 0, len(depths)+8), len(depths))
+	for _, depth := range depths {
+		plain = varint.Append(plain, int(depth))
+	}
+	return sealOne(depthsVersion, plain)
+}
+
+// DecodeDepths is the reverse of [EncodeDepths].
+func DecodeDepths(data []byte) ([]int32, error) {
+	var stored section
+	if _, err := unseal(data, depthsVersion, &stored); err != nil {
+		return nil, fmt.Errorf("depths: %w", err)
+	}
+	r := stored.open()
+	depths := make([]int32, r.Count())
+	for i := range depths {
+		depths[i] = int32(r.Number(len(depths)))
+	}
+	if !r.Done() {
+		return nil, fmt.Errorf("depths: %w", errDamaged)
+	}
+	return depths, nil
+}
+
+// sealOne frames data that has a single section.
+func sealOne(version byte, plain []byte) []byte {
+	return seal(section{len(plain), plain}.compressed().appendTo([]byte{version}))
 }

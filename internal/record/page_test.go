@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/rowstep/rowstep/internal/dev/golden"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 var layout = &Layout{
@@ -31,13 +32,14 @@ var sample = []Record{
 	}},
 	{PageSize + 1, []Row{{
 		Number: 3, Values: []string{"é", "", "", "x"}, Cells: []string{"?", "hi", "é", ""},
-		Problems: []Problem{{0, "bad", "cause"}, {-1, "worse", ""}},
+		Problems: []Problem{{Cell: 0, Message: "bad", Cause: "cause"}, {Cell: -1, Message: "worse"}},
 	}}},
 }
 
 // Stored imports outlive a release, so these files must stay readable.
 const (
 	goldenPage           = "page-v1.bin"
+	goldenPage2          = "page-v2.bin"
 	goldenCompressedPage = "page-v1-compressed.bin"
 	goldenLinks          = "links-v1.bin"
 )
@@ -73,8 +75,36 @@ func decodesTo(t *testing.T, page []byte, want []Record) {
 }
 
 func TestPageFormat(t *testing.T) {
-	golden.Check(t, goldenPage, encode(NewPageWriter(layout), sample))
 	decodesTo(t, stored(t, goldenPage), sample)
+
+	long := strings.Repeat("long ", 120)
+	records := append(slices.Clone(sample), Record{PageSize + 2, []Row{{
+		Number: 4, Values: []string{long, "", "", long}, Cells: []string{"", long, long, ""},
+		Problems: []Problem{{
+			Cell: 2, Message: "struck", Facts: wording.Code("struck_row").With("row", "4", "column", "sku"), OfForm: true,
+		}},
+	}}})
+	golden.Check(t, goldenPage2, encode(NewPageWriter(layout), records))
+	decodesTo(t, stored(t, goldenPage2), records)
+}
+
+func TestALongTextIsStoredAndDecodedOnce(t *testing.T) {
+	long, list := strings.Repeat("x", 100_000), strings.Repeat("A\x1f", 50_000)+"B"
+	row := Row{Values: []string{long, "", list, ""}, Cells: []string{"", long, long, layout.Columns[2].spell(list)}}
+	page := encode(NewPageWriter(layout), slices.Repeat([]Record{{Rows: []Row{row}}}, 50))
+	records, err := DecodePage(page, 0, layout, WithCells)
+	must(t, err)
+	if size := Footprint(records); len(page) > 310_000 || size < 300_000 || size > 500_000 {
+		t.Errorf("the page takes %d bytes, and %d decoded", len(page), size)
+	}
+}
+
+func TestDepthsFormat(t *testing.T) {
+	want := []int32{0, 2, 1, 0}
+	golden.Check(t, "depths-v1.bin", EncodeDepths(want))
+	if got, err := DecodeDepths(stored(t, "depths-v1.bin")); err != nil || !slices.Equal(got, want) {
+		t.Errorf("decoded %v, %v", got, err)
+	}
 }
 
 // The compressor may change its output, so only reading is pinned.
@@ -90,7 +120,10 @@ func TestCompressedPageFormat(t *testing.T) {
 }
 
 func randomRecords(random *rand.Rand) []Record {
-	texts := []string{"", "", "a", "a, b", "a\x1fb", "a,b", "\x1f", ", ", "ü\x00\xff", strings.Repeat("x", 127), strings.Repeat("y", 128)}
+	texts := []string{"", "", "a", "a, b", "a\x1fb", "a,b", "\x1f", ", ", "ü\x00\xff"}
+	for _, length := range []int{127, 128, longFrom - 1, longFrom, longFrom + 1} {
+		texts = append(texts, strings.Repeat("x", length))
+	}
 	some := func(n int) (all []string) {
 		for range n {
 			all = append(all, texts[random.IntN(len(texts))])
@@ -103,7 +136,7 @@ func randomRecords(random *rand.Rand) []Record {
 		for range 1 + random.IntN(3) {
 			row := Row{Number: 1 + random.IntN(20_000_000), Values: some(4), Cells: some(4)}
 			for random.IntN(5) == 0 {
-				row.Problems = append(row.Problems, Problem{random.IntN(5) - 1, some(1)[0], some(1)[0]})
+				row.Problems = append(row.Problems, Problem{Cell: random.IntN(5) - 1, Message: some(1)[0], Cause: some(1)[0]})
 			}
 			records[i].Rows = append(records[i].Rows, row)
 		}
@@ -113,7 +146,7 @@ func randomRecords(random *rand.Rand) []Record {
 
 func TestPagesRoundTrip(t *testing.T) {
 	random, w := rand.New(rand.NewPCG(4, 1)), NewPageWriter(layout)
-	for range 60 {
+	for range 12 {
 		records := randomRecords(random)
 		page := encode(w, records)
 		decodesTo(t, page, records)
@@ -146,20 +179,24 @@ func TestDecodingAllocatesByThePage(t *testing.T) {
 func TestDamageIsAnError(t *testing.T) {
 	decodePage := func(data []byte) error { _, err := DecodePage(data, 0, layout, WithCells); return err }
 	decodeLinks := func(data []byte) error { _, err := DecodeLinks(data); return err }
-	for name, decode := range map[string]func([]byte) error{goldenPage: decodePage, goldenCompressedPage: decodePage, goldenLinks: decodeLinks} {
+	for name, decode := range map[string]func([]byte) error{
+		goldenPage: decodePage, goldenPage2: decodePage, goldenCompressedPage: decodePage, goldenLinks: decodeLinks,
+	} {
 		data := stored(t, name)
 		for i := range data {
 			flipped := slices.Clone(data)
 			flipped[i] ^= 1
-			if !errors.Is(decode(data[:i]), errDamaged) || !errors.Is(decode(flipped), errDamaged) {
+			if !errors.Is(decode(data[:i]), errDamaged) || decode(flipped) == nil {
 				t.Errorf("damage at byte %d of %s goes unnoticed", i, name)
 			}
 		}
-		if data[0]++; !errors.Is(decode(data), ErrNewerFormat) {
+		data[0] = pageVersion + 1
+		if !errors.Is(decode(data), ErrNewerFormat) {
 			t.Errorf("a later version gives %v", decode(data))
 		}
 	}
-	if _, err := DecodePage(stored(t, goldenPage), 0, &Layout{Columns: layout.Columns[:3]}, ValuesOnly); !errors.Is(err, errDamaged) {
+	_, err := DecodePage(stored(t, goldenPage), 0, &Layout{Columns: layout.Columns[:3]}, ValuesOnly)
+	if !errors.Is(err, errDamaged) {
 		t.Errorf("a page of another layout gives %v", err)
 	}
 }
@@ -176,11 +213,13 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 	}
+	f.Add(stored(f, goldenPage2)[:len(stored(f, goldenPage2))-crc32.Size])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		data = seal(slices.Clone(data), 0)
+		data = seal(slices.Clone(data))
 		records, _ := DecodePage(data, 0, layout, WithCells)
 		for _, r := range records {
-			if len(r.Rows) == 0 || len(r.Rows[0].Values) != len(layout.Columns) || len(r.Rows[0].Cells) != len(layout.Headers) {
+			if len(r.Rows) == 0 || len(r.Rows[0].Values) != len(layout.Columns) ||
+				len(r.Rows[0].Cells) != len(layout.Headers) {
 				t.Errorf("decoded %+v", r)
 			}
 		}

@@ -1,8 +1,15 @@
 package record
 
 import (
+	"encoding/binary"
+	"hash/crc32"
+	"hash/maphash"
+	"io"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/rowstep/rowstep/internal/record/varint"
 )
 
 // A PageWriter packs records into pages, one page after another.
@@ -11,9 +18,9 @@ type PageWriter struct {
 	columns []int // for each header, its index in layout.Columns, or -1
 
 	records, rows int
-	lastNumber    int
-	lastNoted     int
-	values, notes []byte
+	lastNumber    int // of the last row
+	lastNoted     int // the index of the last row that has notes
+	values, notes sectionWriter
 	differing     []int
 }
 
@@ -33,60 +40,169 @@ func NewPageWriter(layout *Layout) *PageWriter {
 func (w *PageWriter) Len() int { return w.records }
 
 // Size returns about how many bytes those records take.
-func (w *PageWriter) Size() int { return len(w.values) + len(w.notes) }
+func (w *PageWriter) Size() int { return w.values.size() + w.notes.size() }
 
-// Add appends a record and keeps no reference to it. A row has a value for each
-// column, and a cell at least up to the last header that belongs to a column.
+// Add appends a record. A row has a value for each column, and a cell at least
+// up to the last header that belongs to a column. The rows may be reused afterwards.
 func (w *PageWriter) Add(rows []Row) {
 	w.records++
-	values := appendNumber(w.values, len(rows))
+	w.values.addNumber(len(rows))
 	for i := range rows {
 		row := &rows[i]
-		values = appendDelta(values, row.Number-w.lastNumber)
-		for _, value := range row.Values {
-			values = appendText(values, value)
-		}
+		w.values.tail = varint.AppendSigned(w.values.tail, row.Number-w.lastNumber)
+		w.values.addTexts(row.Values...)
 		w.addNotes(row)
 		w.lastNumber = row.Number
 		w.rows++
 	}
-	w.values = values
 }
 
 func (w *PageWriter) addNotes(row *Row) {
-	differing := w.differing[:0]
+	w.differing = w.differing[:0]
 	for i, cell := range row.Cells {
 		if i >= len(w.columns) || w.columns[i] < 0 {
 			if cell != "" {
-				differing = append(differing, i)
+				w.differing = append(w.differing, i)
 			}
 		} else if c := w.columns[i]; !w.layout.Columns[c].spells(row.Values[c], cell) {
-			differing = append(differing, i)
+			w.differing = append(w.differing, i)
 		}
 	}
-	if w.differing = differing; len(differing)+len(row.Problems) == 0 {
+	if len(w.differing)+len(row.Problems) == 0 {
 		return
 	}
-	notes := appendNumber(appendNumber(w.notes, w.rows-w.lastNoted), len(differing))
-	for _, i := range differing {
-		notes = appendText(appendNumber(notes, i), row.Cells[i])
+	w.notes.addNumber(w.rows - w.lastNoted)
+	w.lastNoted = w.rows
+	w.notes.addNumber(len(w.differing))
+	for _, i := range w.differing {
+		w.notes.addNumber(i)
+		w.notes.addTexts(row.Cells[i])
 	}
-	notes = appendNumber(notes, len(row.Problems))
+	w.notes.addNumber(len(row.Problems))
 	for _, p := range row.Problems {
-		notes = appendText(appendText(appendNumber(notes, p.Cell+1), p.Message), p.Cause)
+		w.addProblem(p)
 	}
-	w.notes, w.lastNoted = notes, w.rows
+}
+
+func (w *PageWriter) addProblem(p Problem) {
+	w.notes.addNumber(p.Cell + 1)
+	w.notes.addTexts(p.Message, p.Cause, string(p.Facts.Code))
+	ofForm := 0
+	if p.OfForm {
+		ofForm = 1
+	}
+	w.notes.addNumber(ofForm)
+	w.notes.addNumber(len(p.Facts.Values))
+	for _, name := range slices.Sorted(maps.Keys(p.Facts.Values)) {
+		w.notes.addTexts(name, p.Facts.Values[name])
+	}
 }
 
 // Flush appends the page to dst and starts the next one. The page can be
 // decoded as it is; [CompressPage] makes it smaller.
 func (w *PageWriter) Flush(dst []byte) []byte {
-	counts := appendNumber(appendNumber(appendNumber(nil, w.records), w.rows), len(w.layout.Columns))
-	from, size := len(dst), len(counts)+len(w.values)
-	dst = appendNumber(appendNumber(append(slices.Grow(dst, w.Size()+64), pageVersion), size), size)
-	dst = section{len(w.notes), w.notes}.appendTo(append(append(dst, counts...), w.values...))
-	*w = PageWriter{layout: w.layout, columns: w.columns, values: w.values[:0], notes: w.notes[:0], differing: w.differing}
-	return seal(dst, from)
+	page := appender(slices.Grow(dst, w.Size()+64))
+	_ = w.FlushTo(&page) // an appender does not fail
+	return page
+}
+
+type appender []byte
+
+func (a *appender) Write(p []byte) (int, error) {
+	*a = append(*a, p...)
+	return len(p), nil
+}
+
+// FlushTo is [PageWriter.Flush] without a copy of the page in memory.
+func (w *PageWriter) FlushTo(out io.Writer) error {
+	var counts []byte
+	for _, n := range []int{w.records, w.rows, len(w.layout.Columns)} {
+		counts = varint.Append(counts, n)
+	}
+	valuesHead := appendSizes([]byte{pageVersion}, len(counts)+w.values.size())
+	notesHead := appendSizes(nil, w.notes.size())
+	parts := slices.Concat([][]byte{valuesHead, counts}, w.values.parts(), [][]byte{notesHead}, w.notes.parts())
+	var sum uint32
+	for _, part := range parts {
+		sum = crc32.Update(sum, castagnoli(), part)
+		if _, err := out.Write(part); err != nil {
+			return err
+		}
+	}
+	w.records, w.rows, w.lastNumber, w.lastNoted = 0, 0, 0, 0
+	w.values.reset()
+	w.notes.reset()
+	_, err := out.Write(binary.LittleEndian.AppendUint32(nil, sum))
+	return err
+}
+
+// appendSizes appends the head of a section that is not compressed.
+func appendSizes(dst []byte, size int) []byte { return varint.Append(varint.Append(dst, size), size) }
+
+// A sectionWriter collects a section in chunks, so that a large one is not copied as it grows.
+type sectionWriter struct {
+	chunks     [][]byte
+	chunkBytes int
+	tail       []byte
+
+	seed      maphash.Seed
+	long      map[uint64]longText // by hash
+	longCount int
+}
+
+// A longText is one that later texts of its section can refer to.
+type longText struct {
+	number int
+	bytes  []byte
+}
+
+const chunkSize = 1 << 20
+
+func (s *sectionWriter) size() int { return s.chunkBytes + len(s.tail) }
+
+func (s *sectionWriter) parts() [][]byte { return append(s.chunks, s.tail) }
+
+func (s *sectionWriter) reset() { *s = sectionWriter{tail: s.tail[:0]} }
+
+func (s *sectionWriter) addNumber(n int) { s.tail = varint.Append(s.tail, n) }
+
+func (s *sectionWriter) addTexts(texts ...string) {
+	tail := s.tail
+	for _, text := range texts {
+		if len(text) < longFrom {
+			tail = varint.AppendText(tail, text)
+			continue
+		}
+		s.tail = tail
+		s.addLong(text)
+		tail = s.tail
+	}
+	s.tail = tail
+	if len(tail) >= chunkSize {
+		s.startChunk()
+	}
+}
+
+func (s *sectionWriter) startChunk() {
+	s.chunks = append(s.chunks, s.tail)
+	s.chunkBytes += len(s.tail)
+	s.tail = make([]byte, 0, chunkSize+chunkSize/8)
+}
+
+func (s *sectionWriter) addLong(text string) {
+	if s.long == nil {
+		s.seed = maphash.MakeSeed()
+		s.long = map[uint64]longText{}
+	}
+	hash := maphash.String(s.seed, text)
+	if earlier, ok := s.long[hash]; ok && string(earlier.bytes) == text {
+		s.addNumber(longFrom + 2*earlier.number + 1)
+		return
+	}
+	s.addNumber(longFrom + 2*len(text))
+	s.tail = append(s.tail, text...)
+	s.long[hash] = longText{number: s.longCount, bytes: s.tail[len(s.tail)-len(text):]}
+	s.longCount++
 }
 
 // spell returns the cell that a page assumes for a value.
@@ -107,7 +223,8 @@ func (c *Column) spells(value, cell string) bool {
 		if !strings.HasPrefix(cell, element) || !strings.HasPrefix(cell[len(element):], c.Separator) {
 			return false
 		}
-		value, cell = rest, cell[len(element)+len(c.Separator):]
+		value = rest
+		cell = cell[len(element)+len(c.Separator):]
 	}
 	return value == cell
 }

@@ -2,6 +2,8 @@
 // and the pages in which they are stored.
 package record
 
+import "github.com/rowstep/rowstep/internal/wording"
+
 // PageSize is the number of records in a page. It is part of the stored
 // formats: outcomes and the SQL ledger are packed by the same pages.
 const PageSize = 1024
@@ -30,12 +32,16 @@ type Row struct {
 	Problems []Problem
 }
 
-// A Problem is one reason why a row is invalid. Every row of an invalid record
-// has at least one.
+// A Problem is one reason why a row is invalid or excluded. Every row of an
+// invalid record has at least one.
 type Problem struct {
 	Cell    int    // index into Row.Cells, or -1 if no one cell is at fault
 	Message string // column C (Price): "12,5O" is not a number
 	Cause   string // the same for every problem of its kind: Price is not a number
+	Facts   wording.Facts
+	// OfForm means that the fault is in how the file holds the row, as with a
+	// short line or a struck cell. The same texts in a results file would not show it.
+	OfForm bool
 }
 
 // A Link says that one record names another of the same file.
@@ -66,6 +72,21 @@ type Column struct {
 	Default   string `json:"default,omitempty"`   // in canonical form
 	// Cell is the column's index in Headers, or -1 if it takes no cell.
 	Cell int `json:"cell"`
-	// Present is true if the file or the uploader (--set) supplies the column.
+	// Present is true if the file or the uploader supplies the column, or it is worked out.
 	Present bool `json:"present"`
+	// Set is true if the uploader gave the column one value for all rows.
+	Set bool `json:"set,omitempty"`
+	// Blank is true if the column is present, but no row has a value in it.
+	Blank bool `json:"blank,omitempty"`
+
+	// Computed means that the column has no header of its own. If it is also
+	// Derived, its values come from other columns rather than from cells.
+	Computed bool `json:"computed,omitempty"`
+	Derived  bool `json:"derived,omitempty"`
+	// Rewritten means that a value is not just its parsed cell, so results must
+	// show the cell. That is in canonical form if it parsed.
+	Rewritten bool `json:"rewritten,omitempty"`
+	// Elements is for a list that is spread over several headers. It has each
+	// element that the file has headers for, with only the fields that they give.
+	Elements []string `json:"elements,omitempty"`
 }

@@ -29,32 +29,6 @@ const (
 // Types lists every type.
 var Types = []Type{Text, Integer, Decimal, Boolean, Date, Datetime, List}
 
-// ElementSeparator stands between the elements of a list in canonical form.
-const ElementSeparator = "\x1f"
-
-// Elements returns the elements of a list in canonical form.
-func Elements(list string) []string {
-	if list == "" {
-		return nil
-	}
-	return strings.Split(list, ElementSeparator)
-}
-
-// SplitList turns the text of a cell into a list in canonical form.
-func SplitList(text, separator string) string {
-	var list strings.Builder
-	for element := range strings.SplitSeq(strings.ReplaceAll(text, ElementSeparator, " "), separator) {
-		if element = strings.TrimSpace(element); element == "" {
-			continue
-		}
-		if list.Len() > 0 {
-			list.WriteString(ElementSeparator)
-		}
-		list.WriteString(element)
-	}
-	return list.String()
-}
-
 // Literal returns the canonical form of a value as a program spells it: a
 // default, a bound, a database's reply. Cells are read by other, wider rules.
 func (t Type) Literal(text string) (string, error) {
@@ -70,7 +44,8 @@ func (t Type) Literal(text string) (string, error) {
 		value = strconv.FormatInt(n, 10)
 	case Decimal:
 		var d decimal.Decimal
-		if d, err = decimal.NewFromString(value); max(d.Exponent(), -d.Exponent()) > 1000 {
+		d, err = decimal.NewFromString(value)
+		if max(d.Exponent(), -d.Exponent()) > 1000 {
 			return "", fmt.Errorf("%q is out of range", text)
 		}
 		value = d.String()

@@ -55,8 +55,10 @@ func TestSplitList(t *testing.T) {
 
 func TestLayoutFormat(t *testing.T) {
 	const golden = `{"sheet":"Data","headers":["Parts"],"columns":[` +
-		`{"name":"parts","title":"Parts","type":"list","separator":",","default":"a","cell":0,"present":true}],"key":[0],"steered":[0]}`
-	got, err := json.Marshal(Layout{"Data", []string{"Parts"}, []Column{{"parts", "Parts", List, ",", "a", 0, true}}, []int{0}, []int{0}})
+		`{"name":"parts","title":"Parts","type":"list","separator":",","default":"a","cell":0,"present":true}],` +
+		`"key":[0],"steered":[0]}`
+	parts := Column{Name: "parts", Title: "Parts", Type: List, Separator: ",", Default: "a", Present: true}
+	got, err := json.Marshal(Layout{"Data", []string{"Parts"}, []Column{parts}, []int{0}, []int{0}})
 	if err != nil || string(got) != golden {
 		t.Errorf("the layout is stored as %s; error %v", got, err)
 	}

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/shopspring/decimal"
 
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
 )
 
@@ -51,13 +53,9 @@ func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
 	case op == "matches":
 		return c.matches(n)
 	case op == "??":
-		a, b, err := c.alike(n.Left, n.Right)
-		return combine(a, b, cmp.Or(a.typ, b.typ), func(x, y Value) (Value, error) {
-			if x.Text == "" {
-				return y, nil
-			}
-			return x, nil
-		}), err
+		return c.orElse(n)
+	case op == "+":
+		return c.plus(n)
 	case comparisons[op] != nil:
 		return c.compare(op, n.Left, n.Right)
 	case arithmetic[op] != nil:
@@ -69,9 +67,10 @@ func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
 }
 
 func (c *compiler) both(left, right ast.Node, want record.Type) (a, b term, err error) {
-	if a, err = c.typed(left, want); err == nil {
-		b, err = c.typed(right, want)
+	if a, err = c.typed(left, want); err != nil {
+		return a, b, err
 	}
+	b, err = c.typed(right, want)
 	return a, b, err
 }
 
@@ -106,6 +105,11 @@ func shortCircuit(a, b term, decisive bool) term {
 		v, err := a.eval(at)
 		if err == nil && v.isTrue() != decisive {
 			v, err = b.eval(at)
+		} else if errors.Is(err, plan.ErrUnreadable) {
+			// The second part may settle it alone.
+			if other, otherErr := b.eval(at); otherErr == nil && other.isTrue() == decisive {
+				return other, nil
+			}
 		}
 		return boolean(v.isTrue()), err
 	}}
@@ -128,6 +132,10 @@ func (c *compiler) compare(op string, left, right ast.Node) (term, error) {
 
 func (c *compiler) calculate(op string, left, right ast.Node) (term, error) {
 	a, b, err := c.both(left, right, record.Decimal)
+	return calculation(op, a, b), err
+}
+
+func calculation(op string, a, b term) term {
 	fn, divides := arithmetic[op], op == "/" || op == "%"
 	return combine(a, b, record.Decimal, func(x, y Value) (Value, error) {
 		switch {
@@ -142,7 +150,7 @@ func (c *compiler) calculate(op string, left, right ast.Node) (term, error) {
 			return y, err
 		}
 		return Value{fn(m, n).String(), record.Decimal}, nil
-	}), err
+	})
 }
 
 func (c *compiler) in(element, set ast.Node) (term, error) {
@@ -194,5 +202,83 @@ func (c *compiler) matches(n *ast.BinaryNode) (term, error) {
 	t, err := c.typed(n.Left, record.Text)
 	return apply(t, record.Boolean, func(v Value) (Value, error) {
 		return boolean(v.Text != "" && pattern.MatchString(v.Text)), nil
+	}), err
+}
+
+// orElse compiles a ?? b.
+func (c *compiler) orElse(n *ast.BinaryNode) (term, error) {
+	c.optional = true
+	a, b, err := c.alike(n.Left, n.Right)
+	return term{typ: cmp.Or(a.typ, b.typ), eval: func(at At) (Value, error) {
+		if v, err := a.eval(at); err != nil || v.Text != "" {
+			return v, err
+		}
+		return b.eval(at)
+	}}, err
+}
+
+// choose compiles a ? b : c.
+func (c *compiler) choose(n *ast.ConditionalNode) (term, error) {
+	test, err := c.typed(n.Cond, record.Boolean)
+	if err != nil {
+		return test, err
+	}
+	a, b, err := c.alike(n.Exp1, n.Exp2)
+	return term{typ: cmp.Or(a.typ, b.typ), eval: func(at At) (Value, error) {
+		switch v, err := test.eval(at); {
+		case err != nil:
+			return v, err
+		case v.isTrue():
+			return a.eval(at)
+		}
+		return b.eval(at)
+	}}, err
+}
+
+// plus joins two values if either is a text, and adds them otherwise.
+func (c *compiler) plus(n *ast.BinaryNode) (term, error) {
+	a, err := c.compile(n.Left)
+	if err != nil {
+		return a, err
+	}
+	b, err := c.compile(n.Right)
+	if err != nil {
+		return b, err
+	}
+	if !isText(n.Left, a) && !isText(n.Right, b) {
+		a, errA := c.convert(n.Left, a, record.Decimal)
+		b, errB := c.convert(n.Right, b, record.Decimal)
+		return calculation("+", a, b), cmp.Or(errA, errB)
+	}
+	if a.typ == record.List || b.typ == record.List {
+		return a, c.errorAt(n, "a list cannot be joined to a text")
+	}
+	return combine(a, b, record.Text, func(x, y Value) (Value, error) {
+		return Value{x.Text + y.Text, record.Text}, nil
+	}), nil
+}
+
+func isText(node ast.Node, t term) bool {
+	_, inQuotes := node.(*ast.StringNode)
+	return inQuotes || t.typ == record.Text
+}
+
+// element compiles list[n], which counts from 0, or from the end if n is negative.
+func (c *compiler) element(n *ast.MemberNode) (term, error) {
+	list, err := c.typed(n.Node, record.List)
+	if err != nil {
+		return list, err
+	}
+	index, err := c.typed(n.Property, record.Integer)
+	return combine(list, index, "", func(x, y Value) (Value, error) {
+		elements := record.Elements(x.Text)
+		i, err := strconv.Atoi(y.Text)
+		if i < 0 {
+			i += len(elements)
+		}
+		if err != nil || i < 0 || i >= len(elements) {
+			return Value{Type: record.Text}, nil
+		}
+		return Value{elements[i], record.Text}, nil
 	}), err
 }

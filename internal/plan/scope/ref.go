@@ -27,6 +27,7 @@ const (
 	ImportID       // import.id
 	Tenant         // import.tenant
 	Param          // params.NAME
+	Reply          // reply, or reply.PATH
 )
 
 // Ref is a resolved name.
@@ -44,6 +45,33 @@ type Ref struct {
 
 // Ref resolves a name. Its error is an [*Error].
 func (s *Scope) Ref(name string) (Ref, error) {
+	ref, err := s.resolve(name)
+	switch {
+	case err != nil:
+	case s.hasNoRow() && ref.Kind != ImportID && ref.Kind != Tenant && ref.Kind != Param && !s.setsOutput(ref):
+		return Ref{}, &Error{Name: name, Message: fmt.Sprintf(
+			"%q belongs to a row, and a step with once has none; it has import.id, import.tenant and params.NAME", name)}
+	case ref.Kind == Column:
+		s.noteRead(ref.Column)
+	case ref.Kind == Param && !slices.Contains(s.plan.Params, ref.key):
+		s.plan.Params = append(s.plan.Params, ref.key)
+	}
+	return ref, err
+}
+
+// hasNoRow reports whether the step runs once for the import, and names no row's key either.
+func (s *Scope) hasNoRow() bool { return s.step != nil && s.step.Once && !s.step.Retires }
+
+// setsOutput reports whether the name is one that the step gives a value itself.
+func (s *Scope) setsOutput(ref Ref) bool {
+	return ref.Kind == Reply || ref.Kind == RecordID || ref.Kind == Output && slices.Contains(s.step.Outputs, ref.key)
+}
+
+func (s *Scope) resolve(name string) (Ref, error) {
+	prefix, key, dotted := strings.Cut(name, ".")
+	if s.reply && prefix == "reply" {
+		return Ref{Name: name, Kind: Reply, Column: -1, key: key}, nil
+	}
 	refs := s.refs()
 	named := func(r Ref) bool { return r.Name == name }
 	if i := slices.IndexFunc(refs, named); i >= 0 {
@@ -53,7 +81,6 @@ func (s *Scope) Ref(name string) (Ref, error) {
 		}
 		return refs[i], nil
 	}
-	prefix, key, dotted := strings.Cut(name, ".")
 	switch {
 	case prefix == "params" && key != "":
 		return Ref{Name: name, Kind: Param, Type: record.Text, Column: -1, key: key}, nil
@@ -72,25 +99,38 @@ func (s *Scope) refs() []Ref {
 		refs = append(refs, Ref{name, kind, typ, column, key})
 	}
 	if s.list >= 0 {
-		add("item", Item, record.Text, s.list, "")
-		for _, field := range s.plan.Columns[s.list].Fields() {
-			add("item."+field, ItemField, record.Text, s.list, field)
+		list := &s.plan.Columns[s.list]
+		if list.Wide == nil {
+			add("item", Item, record.Text, s.list, "")
+		}
+		for _, field := range list.Fields() {
+			typ := record.Text
+			if list.Wide != nil && field == plan.ValueField {
+				typ = list.Wide.Type
+			}
+			add("item."+field, ItemField, typ, s.list, field)
 		}
 	}
 	if s.Repeats() {
 		add("index", Index, record.Integer, -1, "")
 	}
-	if s.step != nil {
+	if s.step != nil || s.parsing {
 		for i := range s.plan.Columns {
 			add(s.plan.Columns[i].Name, Column, s.plan.Columns[i].Type, i, "")
 		}
+	}
+	if s.step != nil {
 		add("record_id", RecordID, record.Text, -1, "")
 		for _, name := range s.outputs() {
 			add(name, Output, "", -1, name)
 		}
+	}
+	if s.step != nil || s.parsing {
 		add("row", RowNumber, record.Integer, -1, "")
 	}
-	add("import.id", ImportID, record.Text, -1, "")
+	if !s.parsing {
+		add("import.id", ImportID, record.Text, -1, "")
+	}
 	add("import.tenant", Tenant, record.Text, -1, "")
 	return refs
 }
@@ -115,7 +155,7 @@ func (s *Scope) anyOutputs() bool {
 
 func (s *Scope) advice(name string, refs []Ref) string {
 	switch prefix, _, _ := strings.Cut(name, "."); {
-	case s.step == nil:
+	case s.step == nil && !s.parsing:
 		return "; there is no row here, only import.id, import.tenant and params.NAME"
 	case strings.EqualFold(name, "null"):
 		return "; in a condition a blank is written nil"
@@ -123,6 +163,8 @@ func (s *Scope) advice(name string, refs []Ref) string {
 		return "; with each: rows, name the row's columns themselves"
 	case prefix == "item" && s.list < 0, name == "index":
 		return "; it needs each, with a list column"
+	case prefix == "item" && s.plan.Columns[s.list].Wide != nil:
+		return "; an element has item." + strings.Join(s.plan.Columns[s.list].Fields(), ", item.")
 	case prefix == "item" && s.plan.Columns[s.list].Element == nil:
 		return fmt.Sprintf("; give column %q an element pattern with named groups", s.plan.Columns[s.list].Name)
 	}
@@ -134,7 +176,8 @@ func (s *Scope) advice(name string, refs []Ref) string {
 	}
 	for i := range s.plan.Columns {
 		c := &s.plan.Columns[i]
-		if slices.ContainsFunc(c.Headers(), func(h string) bool { return plan.FoldHeader(h) == plan.FoldHeader(name) }) {
+		isName := func(header string) bool { return plan.FoldHeader(header) == plan.FoldHeader(name) }
+		if slices.ContainsFunc(c.Headers(), isName) {
 			return fmt.Sprintf("; did you mean %q?", c.Name)
 		}
 	}
@@ -166,6 +209,8 @@ func (r *Ref) Get(at At) Value {
 		v.Text = at.Import.Tenant
 	case Param:
 		v.Text = at.Import.Params[r.key]
+	case Reply:
+		v = at.Reply(r.key)
 	}
 	return v
 }

@@ -22,21 +22,39 @@ type Scope struct {
 	step *plan.Step // nil outside a step
 	list int        // the column whose elements the action goes through, or -1
 	rows bool
+	// withinRows means that the action is part of one that goes through the rows.
+	withinRows bool
+	parsing    bool // the row is being read, and no step has seen it
+	reply      bool
 }
 
 // New returns the scope of an action of the step that is being bound. each is
 // "", [Rows] or a list column. The scope sees the outputs that the step has
 // declared by the time a name is resolved.
 func New(p *plan.Plan, step *plan.Step, each string) (*Scope, error) {
-	s := &Scope{plan: p, step: step, list: -1}
+	return newScope(p, step, each, false)
+}
+
+// Nested returns the scope of a repetition inside the action, for [Scope.Within].
+func (s *Scope) Nested(each string) (*Scope, error) {
+	return newScope(s.plan, s.step, each, s.rows || s.withinRows)
+}
+
+func newScope(p *plan.Plan, step *plan.Step, each string, withinRows bool) (*Scope, error) {
+	s := &Scope{plan: p, step: step, list: -1, withinRows: withinRows}
 	switch i := p.Column(each); {
 	case each == "":
+	case s.hasNoRow():
+		return nil, wrong("each", &Error{Name: each, Message: "cannot be combined with once, which has no row"})
 	case i >= 0 && p.Columns[i].Type == record.List:
 		s.list = i
+		s.noteRead(i)
 	case each == Rows:
 		s.rows = true
+		p.ReadsEachRow = true
 	case i >= 0:
-		return nil, wrong("each", &Error{Name: each, Message: fmt.Sprintf("column %q is not a list; give it the type list", each)})
+		message := fmt.Sprintf("column %q is not a list; give it the type list", each)
+		return nil, wrong("each", &Error{Name: each, Message: message})
 	default:
 		return nil, wrong("each", &Error{Name: each, Message: fmt.Sprintf("%q is neither a list column nor rows%s",
 			each, suggest.Hint(each, append(p.ColumnNames(), Rows)))})
@@ -48,6 +66,28 @@ func New(p *plan.Plan, step *plan.Step, each string) (*Scope, error) {
 // export's query. It has import.id, import.tenant and params.NAME, which are
 // read at At{Import: imp}.
 func OfImport(p *plan.Plan) *Scope { return &Scope{plan: p, list: -1} }
+
+// OfRow returns the scope of a condition or formula that is applied to each row
+// while the sheet is read. It has the columns, row, import.tenant and params.NAME.
+func OfRow(p *plan.Plan) *Scope { return &Scope{plan: p, list: -1, parsing: true} }
+
+// WithReply returns the scope with the names reply and reply.PATH, which read [At.Reply].
+func (s *Scope) WithReply() *Scope {
+	with := *s
+	with.reply = true
+	return &with
+}
+
+// noteRead tells the plan how a step reads a column of a group.
+func (s *Scope) noteRead(column int) {
+	switch c := &s.plan.Columns[column]; {
+	case s.parsing || s.plan.GroupBy < 0:
+	case s.rows || s.withinRows:
+		c.ReadByRow = true
+	default:
+		c.ReadOnce = true
+	}
+}
 
 // List returns the index of the list column that the action goes through, or -1.
 func (s *Scope) List() int { return s.list }
@@ -69,7 +109,14 @@ type At struct {
 	Row    *record.Row
 	Item   string // the list element
 	Index  int    // of the element or row, from 1; 0 without `each`
+	// Reply gives a field of a web API's reply; "" is all of it.
+	Reply func(path string) Value
+
+	unreadable []bool // by column, while the row is being read
 }
+
+// Parsed returns the place of a row that is being read.
+func Parsed(r plan.ParsedRow) At { return At{Import: r.Import, Row: r.Row, unreadable: r.Unreadable} }
 
 // Record returns the place of the record as a whole, which has its first row's values.
 func Record(c *plan.Call) At { return At{Import: c.Item.Import, Call: c, Row: &c.Record.Rows[0]} }
@@ -85,14 +132,17 @@ func (s *Scope) Within(outer At) iter.Seq[At] {
 		switch {
 		case s.rows:
 			for i := range at.Call.Record.Rows {
-				if at.Row, at.Index = &at.Call.Record.Rows[i], i+1; !yield(at) {
+				at.Row = &at.Call.Record.Rows[i]
+				at.Index++
+				if !yield(at) {
 					return
 				}
 			}
 		case s.list >= 0:
 			for rest := at.Import.Value(at.Row, s.list); rest != ""; {
 				at.Item, rest, _ = strings.Cut(rest, record.ElementSeparator)
-				if at.Index++; !yield(at) {
+				at.Index++
+				if !yield(at) {
 					return
 				}
 			}

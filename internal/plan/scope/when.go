@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -39,19 +40,35 @@ func (s *Scope) When(source string) (*Condition, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, nil //nolint:nilnil // the nil condition is valid
 	}
-	tree, err := parser.Parse(source)
-	if syntax, ok := errors.AsType[*file.Error](err); ok {
-		err = &Error{Message: explain(syntax.Message), Source: source, Offset: syntax.From}
-	}
+	condition, err := s.condition(source)
 	if err != nil {
 		return nil, wrong("when", err)
+	}
+	return condition, nil
+}
+
+func (s *Scope) condition(source string) (*Condition, error) {
+	node, err := parse(source)
+	if err != nil {
+		return nil, err
 	}
 	c := &compiler{scope: s, source: source}
-	root, err := c.typed(tree.Node, record.Boolean)
+	root, err := c.typed(node, record.Boolean)
 	if err != nil {
-		return nil, wrong("when", err)
+		return nil, err
 	}
 	return &Condition{source, root, c.varies}, nil
+}
+
+func parse(source string) (ast.Node, error) {
+	tree, err := parser.Parse(source)
+	if syntax, ok := errors.AsType[*file.Error](err); ok {
+		return nil, &Error{Message: explain(syntax.Message), Source: source, Offset: syntax.From}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return tree.Node, nil
 }
 
 var unexpectedToken = regexp.MustCompile(`^unexpected token (?:EOF|\w+\("(.*)"\))`)
@@ -83,12 +100,16 @@ func explain(message string) string {
 }
 
 // Holds evaluates the condition. It fails with a [*plan.Rejection] if a value
-// cannot be read as the type that the condition needs.
+// cannot be read as the type that the condition needs. A condition that needs
+// a cell that did not parse does not hold.
 func (c *Condition) Holds(at At) (bool, error) {
 	if c == nil {
 		return true, nil
 	}
 	v, err := c.root.eval(at)
+	if errors.Is(err, plan.ErrUnreadable) {
+		return false, nil
+	}
 	if err != nil {
 		cause := fmt.Sprintf("cannot tell whether %s", c.source)
 		return false, &plan.Rejection{Message: cause + ": " + err.Error(), Cause: cause}
@@ -103,7 +124,10 @@ func (c *Condition) Varies() bool { return c != nil && c.varies }
 type compiler struct {
 	scope  *Scope
 	source string
-	varies bool
+
+	varies   bool
+	columns  []int // those that the source names
+	optional bool  // the source provides for blanks
 }
 
 func (c *compiler) errorAt(node ast.Node, format string, args ...any) error {
@@ -113,6 +137,7 @@ func (c *compiler) errorAt(node ast.Node, format string, args ...any) error {
 func (c *compiler) compile(node ast.Node) (term, error) {
 	switch n := node.(type) {
 	case *ast.NilNode:
+		c.optional = true
 		return constant(Value{}, ""), nil
 	case *ast.BoolNode:
 		return constant(boolean(n.Value), record.Boolean), nil
@@ -122,8 +147,12 @@ func (c *compiler) compile(node ast.Node) (term, error) {
 		return constant(Value{n.String(), record.Decimal}, record.Decimal), nil
 	case *ast.FloatNode:
 		return c.number(n)
-	case *ast.IdentifierNode, *ast.MemberNode:
+	case *ast.IdentifierNode:
 		return c.name(node)
+	case *ast.MemberNode:
+		return c.member(n)
+	case *ast.ConditionalNode:
+		return c.choose(n)
 	case *ast.UnaryNode:
 		return c.unary(n)
 	case *ast.BinaryNode:
@@ -175,13 +204,30 @@ func (c *compiler) number(n *ast.FloatNode) (term, error) {
 	return constant(Value{text, record.Decimal}, record.Decimal), nil
 }
 
-func (c *compiler) name(node ast.Node) (term, error) {
-	name, first := node.String(), node
-	if member, ok := node.(*ast.MemberNode); ok {
-		if property, ok := member.Property.(*ast.StringNode); ok {
-			name, first = member.Node.String()+"."+property.Value, member.Node
-		}
+// dotted returns a chain of members such as reply.errors[0].code as the name
+// reply.errors.0.code, and the node at its start.
+func dotted(node ast.Node) (name string, first ast.Node) {
+	member, ok := node.(*ast.MemberNode)
+	if !ok {
+		return node.String(), node
 	}
+	name, first = dotted(member.Node)
+	if property, ok := member.Property.(*ast.StringNode); ok {
+		return name + "." + property.Value, first
+	}
+	return name + "." + member.Property.String(), first
+}
+
+func (c *compiler) member(n *ast.MemberNode) (term, error) {
+	_, first := dotted(n)
+	if _, named := n.Property.(*ast.StringNode); named || c.scope.reply && first.String() == "reply" {
+		return c.name(n)
+	}
+	return c.element(n)
+}
+
+func (c *compiler) name(node ast.Node) (term, error) {
+	name, first := dotted(node)
 	ref, err := c.scope.Ref(name)
 	if err != nil {
 		return term{}, c.errorAt(first, "%v", err)
@@ -193,7 +239,15 @@ func (c *compiler) name(node ast.Node) (term, error) {
 		c.varies = c.varies || c.scope.rows
 	default:
 	}
-	t := term{typ: ref.Type, eval: func(at At) (Value, error) { return ref.Get(at), nil }}
+	if ref.Kind == Column && !slices.Contains(c.columns, ref.Column) {
+		c.columns = append(c.columns, ref.Column)
+	}
+	t := term{typ: ref.Type, eval: func(at At) (Value, error) {
+		if at.unreadable != nil && ref.Kind == Column && at.unreadable[ref.Column] {
+			return Value{}, plan.ErrUnreadable
+		}
+		return ref.Get(at), nil
+	}}
 	if ref.Kind != Column && ref.Type == record.Text {
 		t.typ = ""
 	}

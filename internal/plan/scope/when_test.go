@@ -85,7 +85,7 @@ func TestBadConditions(t *testing.T) {
 		{"lenn(sku) > 1", "lenn", `did you mean "len"?`},
 		{"active > false", "active", "no order"},
 		{`sku matches "("`, "", "missing closing )"},
-		{"active ? 1 : 2", "", "cannot be used"},
+		{"[active]", "[active]", "cannot be used"},
 		{"item.qty > 1", "item", "needs each"},
 	} {
 		_, err := newScope(t, "").When(tc.source)
