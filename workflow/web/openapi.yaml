@@ -315,7 +315,7 @@ components:
         404 no such import, row or importer; 408 a stalled upload; 409 the import's
         state forbids it, or the key was used with another file; 413 past a size
         limit; 415 a body of the wrong type; 422 the file cannot be imported;
-        503 Redis does not answer.
+        503 the store does not answer, or the rows cannot be checked now; 504 a dry run took too long.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   schemas:
@@ -548,6 +548,8 @@ components:
         title: {type: string}
         status: {type: integer}
         detail: {type: string, description: "What is wrong, where, and what to do."}
+        code: {type: string, description: The kind of a refusal; docs/errors.md lists them.}
+        values: {$ref: "#/components/schemas/Strings"}
         sheets: {type: array, items: {type: string}, description: The file's worksheets if a choice of sheet or a mapping could mend the refusal.}
         headers: {type: array, items: {type: string}, description: The headers found in that case.}
         steps: {type: array, items: {type: string}, description: The steps without an undo if they stopped a revert.}

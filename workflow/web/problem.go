@@ -6,7 +6,9 @@ import (
 	"net/http"
 
 	"github.com/rowstep/rowstep/internal/intake"
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/report/problem"
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -21,17 +23,23 @@ var refusals = []struct {
 	{workflow.ErrInvalidFile, http.StatusUnprocessableEntity},
 }
 
-// explain turns an error into a problem. The text of one that is not the
-// caller's fault may name the server's addresses, so it goes to the log instead.
-func (req *request) explain(err error) *problem.Document {
-	if p, ok := errors.AsType[*problem.Document](err); ok {
-		return p
+// ProblemJSON returns the RFC 9457 document with which the API answers an error of
+// package workflow, or nil if the error is not one of that package's kinds.
+func ProblemJSON(err error) []byte {
+	if p := refusalOf(err); p != nil {
+		return p.JSON()
 	}
+	return nil
+}
+
+func refusalOf(err error) *problem.Document {
 	for _, refusal := range refusals {
 		if !errors.Is(err, refusal.err) {
 			continue
 		}
 		p := problem.New(refusal.status, "%v", err)
+		facts := wording.FactsOf(err)
+		p.Code, p.Values = string(facts.Code), facts.Values
 		if header, ok := errors.AsType[*intake.HeaderError](err); ok {
 			p.Sheets, p.Headers = header.Sheets, header.Headers
 		}
@@ -40,7 +48,23 @@ func (req *request) explain(err error) *problem.Document {
 		}
 		return p
 	}
+	return nil
+}
+
+// explain turns an error into a problem. The text of one that is not the
+// caller's fault may name the server's addresses, so it goes to the log instead.
+func (req *request) explain(err error) *problem.Document {
+	if p, ok := errors.AsType[*problem.Document](err); ok {
+		return p
+	}
+	if p := refusalOf(err); p != nil {
+		return p
+	}
 	req.log(err)
+	if _, ok := errors.AsType[*plan.Halt](err); ok {
+		return problem.New(http.StatusServiceUnavailable,
+			"the rows cannot be checked at the moment, and nothing was imported; try again shortly")
+	}
 	if _, ok := errors.AsType[*net.OpError](err); ok {
 		return storeDown()
 	}
@@ -48,7 +72,7 @@ func (req *request) explain(err error) *problem.Document {
 }
 
 func storeDown() *problem.Document {
-	return problem.New(http.StatusServiceUnavailable, "Redis does not answer; try again shortly")
+	return problem.New(http.StatusServiceUnavailable, "the store of imports does not answer; try again shortly")
 }
 
 func (req *request) log(err error) {

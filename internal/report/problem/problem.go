@@ -14,6 +14,10 @@ type Document struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
 
+	// Code names the kind of a refusal for programs, and Values has its particulars.
+	Code   string            `json:"code,omitempty"`
+	Values map[string]string `json:"values,omitempty"`
+
 	// What the file has, when a mapping or a choice of sheet could mend the refusal.
 	Sheets  []string `json:"sheets,omitempty"`
 	Headers []string `json:"headers,omitempty"`
@@ -23,7 +27,8 @@ type Document struct {
 
 // New returns a document whose meaning is that of its HTTP status.
 func New(status int, format string, args ...any) *Document {
-	return &Document{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
+	detail := fmt.Sprintf(format, args...)
+	return &Document{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: detail}
 }
 
 func (d *Document) Error() string { return d.Detail }
