@@ -19,6 +19,7 @@ type DeadLetter struct {
 	Importer string                     `json:"importer"`
 	File     string                     `json:"file"`
 	Row      int                        `json:"row"`
+	Rows     int                        `json:"rows"` // of its group, which are requeued or dropped together
 	Step     string                     `json:"step"`
 	Undo     bool                       `json:"undo,omitempty"`
 	Attempts int                        `json:"attempts"`
@@ -51,7 +52,7 @@ func (c *Client) DeadLetters(ctx context.Context, opts DeadLetterOptions) iter.S
 			if s.Counts.Dead == 0 || filter.excludes(tracker.Entry{Importer: s.Spec.Importer, Tenant: s.Spec.Tenant}) {
 				continue
 			}
-			if more, err := deadLetters(c.source(ctx, s.Spec), opts.Row, yield); !more {
+			if more, err := deadLetters(c.rowsOf(ctx, s), opts.Row, yield); !more {
 				return err
 			}
 		}
@@ -61,20 +62,20 @@ func (c *Client) DeadLetters(ctx context.Context, opts DeadLetterOptions) iter.S
 
 // deadLetters yields those of one import, or just one row's, and reports whether to go on.
 func deadLetters(s *report.Source, row int, yield func(DeadLetter) bool) (bool, error) {
-	for l, err := range s.Entries(report.Selection{States: []report.State{report.Dead}, After: row - 1}) {
+	for entry, err := range s.Entries(report.Selection{States: []report.State{report.Dead}, After: row - 1}) {
 		if err != nil {
 			return false, explain(s.Spec.ID, err)
 		}
-		if row > 0 && l.Row.Number != row {
+		if row > 0 && entry.Row.Number != row {
 			break
 		}
-		last := l.Stop()
+		last := entry.Stop()
 		letter := DeadLetter{
-			Import: s.Spec.ID, Importer: s.Spec.Importer, File: s.Spec.File, Row: l.Row.Number,
-			Step: s.Spec.Steps[last.Step].Name, Undo: last.Undo, Attempts: last.Attempt, Meta: last.Meta, At: last.At,
-			Values: workbook.Values(s.Spec.Layout, l.Row),
+			Import: s.Spec.ID, Importer: s.Spec.Importer, File: s.Spec.File, Row: entry.Row.Number,
+			Rows: entry.RecordRows, Step: s.Spec.Steps[last.Step].Name, Undo: last.Undo, Attempts: last.Attempt,
+			Meta: last.Meta, At: last.At, Values: workbook.Values(s.Spec.Layout, entry.Row),
 		}
-		for _, e := range l.History() {
+		for _, e := range entry.History() {
 			if e == last || e.State == outcome.Erred && e.Pass == last.Pass && e.Step == last.Step {
 				letter.Errors = append(letter.Errors, e.Message)
 			}

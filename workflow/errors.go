@@ -3,10 +3,12 @@ package workflow
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/report"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // The kinds of error that a caller may want to tell apart, with [errors.Is].
@@ -24,6 +26,25 @@ var (
 	// ErrTooLarge means that the file is past a stated limit.
 	ErrTooLarge = errors.New("too large")
 )
+
+// A Problem is why a row was not imported or a file was refused, in a form from
+// which a program can make its own wording. docs/errors.md lists the codes.
+type Problem struct {
+	Code    string            `json:"code"`             // such as "not_a_number"; a code keeps its meaning
+	Column  string            `json:"column,omitempty"` // the name of the column at fault
+	Message string            `json:"message"`
+	Values  map[string]string `json:"values,omitempty"` // the particulars, by name
+}
+
+// ProblemOf returns the code and the values of an error. Every [ErrInvalidFile]
+// and [ErrTooLarge] has a code; for an error that has none, Code is "".
+func ProblemOf(err error) Problem {
+	if err == nil {
+		return Problem{}
+	}
+	facts := wording.FactsOf(err)
+	return Problem{Code: string(facts.Code), Message: err.Error(), Values: maps.Clone(facts.Values)}
+}
 
 // NoUndoError is the [ErrConflict] that [Client.Revert] returns, without Force,
 // when steps that have run have no undo.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/report"
 )
 
 // RowHistory is a row and all that happened to it.
@@ -20,12 +21,13 @@ type Event struct {
 	Step    string    `json:"step,omitempty"` // "" while the file was read
 	Undo    bool      `json:"undo,omitempty"`
 	Attempt int       `json:"attempt,omitempty"`
-	// Outcome is "invalid", "succeeded", "skipped", "rejected", "erred" (to be
+	// Outcome is "invalid", "excluded", "succeeded", "skipped", "rejected", "erred" (to be
 	// tried again), "dead", "blocked", "cleared" (taken up by a new pass) or
 	// "dropped" (a dead letter given up).
-	Outcome string            `json:"outcome"`
-	Message string            `json:"message,omitempty"`
-	Outputs map[string]string `json:"outputs,omitempty"`
+	Outcome  string            `json:"outcome"`
+	Message  string            `json:"message,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+	Outputs  map[string]string `json:"outputs,omitempty"`
 }
 
 // History returns what happened to the row with that number in the spreadsheet.
@@ -34,19 +36,24 @@ func (c *Client) History(ctx context.Context, id string, row int) (*RowHistory, 
 	if err != nil {
 		return nil, err
 	}
-	src := c.source(ctx, s.Spec)
-	l, err := src.Row(row)
+	source := c.rowsOf(ctx, s)
+	entry, err := source.Row(row)
 	if err != nil {
 		return nil, explain(s.Spec.ID, err)
 	}
-	history := &RowHistory{Row: newRow(src, src.Result(l)), Events: []Event{}}
-	for _, e := range l.History() {
+	history := &RowHistory{Row: newRow(source, source.Result(entry)), Events: []Event{}}
+	if entry.State == report.Excluded {
+		excluded := Event{At: s.Spec.CreatedAt, Pass: 1, Outcome: string(RowExcluded), Message: history.Message}
+		history.Events = append(history.Events, excluded)
+	}
+	for _, e := range entry.History() {
 		event := Event{
 			At: e.At, Pass: e.Pass, Step: s.Spec.Steps[e.Step].Name, Undo: e.Undo, Attempt: e.Attempt,
-			Outcome: e.State.String(), Message: e.Message,
+			Outcome: e.State.String(), Message: e.Message, Warnings: e.Warnings,
 		}
 		if e.State == outcome.Invalid {
-			event.Step, event.Message = "", l.Problems()
+			event.Step = ""
+			event.Message = history.Message
 		}
 		if len(e.Outputs) > 0 {
 			event.Outputs = map[string]string{}

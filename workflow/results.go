@@ -23,7 +23,8 @@ const (
 )
 
 func (f Format) among(allowed ...Format) (workbook.Format, error) {
-	if f = cmp.Or(f, XLSX); !slices.Contains(allowed, f) {
+	f = cmp.Or(f, XLSX)
+	if !slices.Contains(allowed, f) {
 		return "", errorf(ErrInvalidOption, "format: %q is not one of %v", f, allowed)
 	}
 	return workbook.Format(f), nil
@@ -34,24 +35,29 @@ type ResultsOptions struct {
 	Format Format
 	// Failed keeps only the records that did not succeed, groups whole.
 	Failed bool
+	// SpellOption, if set, words the upload options that messages name, such as
+	// ("date_order", "dmy"), in the way of the caller's own front end.
+	SpellOption func(name, value string) string
 }
 
 // WriteResults writes the user's own rows with what became of each. As XLSX or
-// CSV, the file can be corrected and submitted again as it is.
+// CSV, the file can be corrected and submitted again as it is: rows that had
+// succeeded and were not edited are then left out.
 func (c *Client) WriteResults(ctx context.Context, id string, w io.Writer, opts ResultsOptions) error {
 	s, err := c.snapshot(ctx, id)
 	if err != nil {
 		return err
 	}
-	return writeResults(c.source(ctx, s.Spec), w, opts, string(newStatus(s, nil).State), report.ImportCounts(s))
+	return writeResults(ctx, c.rowsOf(ctx, s), w, opts, string(newStatus(s, nil).State))
 }
 
-func writeResults(source *report.Source, w io.Writer, opts ResultsOptions, state string, counts []workbook.Count) error {
+func writeResults(ctx context.Context, source *report.Source, w io.Writer, opts ResultsOptions, state string) error {
 	format, err := opts.Format.among(XLSX, CSV, JSONL)
 	if err != nil {
 		return err
 	}
-	return explain(source.Spec.ID, tooLarge(source.WriteResults(w, format, opts.Failed, state, counts)))
+	file := report.ResultsFile{Format: format, FailedOnly: opts.Failed, ImportState: state, SpellOption: opts.SpellOption}
+	return explain(source.Spec.ID, tooLarge(source.WriteResults(ctx, w, file)))
 }
 
 // WriteTemplate writes a blank sheet for an importer, as XLSX or CSV.
@@ -60,7 +66,7 @@ func WriteTemplate(w io.Writer, imp *importer.Importer, format Format) error {
 	if err != nil {
 		return err
 	}
-	return workbook.WriteTemplate(w, f, plan.Of(imp), nil)
+	return tooLarge(workbook.WriteTemplate(context.Background(), w, f, plan.Of(imp), nil))
 }
 
 // ExportOptions configures [Export]. The importer's export sees Tenant and Params.
@@ -74,13 +80,14 @@ type ExportOptions struct {
 func Export(ctx context.Context, w io.Writer, imp *importer.Importer, opts ExportOptions) error {
 	p := plan.Of(imp)
 	if p.Export == nil {
-		return errorf(ErrInvalidOption, "importer %q declares no export; give it `export: SELECT …` in YAML, or Config.Export in Go", p.Name)
+		return errorf(ErrInvalidOption,
+			"importer %q declares no export; give it `export: SELECT …` in YAML, or Config.Export in Go", p.Name)
 	}
 	f, err := opts.Format.among(XLSX, CSV)
 	if err != nil {
 		return err
 	}
-	return tooLarge(workbook.WriteTemplate(w, f, p, func(emit func([]string) error) error {
+	return tooLarge(workbook.WriteTemplate(ctx, w, f, p, func(emit func([]string) error) error {
 		return p.Export(ctx, &plan.Import{Plan: p, Tenant: opts.Tenant, Params: opts.Params}, emit)
 	}))
 }

@@ -23,6 +23,7 @@ const (
 	RowDead      RowState = "dead"      // a dead letter
 	RowReverted  RowState = "reverted"  // its steps were undone
 	RowValid     RowState = "valid"     // from Check: it would enter the first step
+	RowExcluded  RowState = "excluded"  // left out, and outside the import's counts; its message says why
 )
 
 // Row is one row of the sheet and what became of it. Its JSON is a line of a
@@ -32,10 +33,14 @@ type Row struct {
 	State  RowState `json:"state"`
 	// Step is where the row stopped or is waiting. It is "" for a row that was
 	// invalid in the file.
-	Step     string   `json:"step,omitempty"`
-	Message  string   `json:"message,omitempty"`
-	RecordID string   `json:"record_id,omitempty"`
-	Applied  []string `json:"applied,omitempty"` // the steps that did something, and were not undone
+	Step string `json:"step,omitempty"`
+	// Message says why the row did not succeed, or is excluded. Problems has the
+	// same for a program, one reason at a time.
+	Message  string    `json:"message,omitempty"`
+	Problems []Problem `json:"problems,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"` // from steps that succeeded all the same
+	RecordID string    `json:"record_id,omitempty"`
+	Applied  []string  `json:"applied,omitempty"` // the steps that did something, and were not undone
 	// Effect is "created", "updated" or "unchanged", where the steps report one.
 	Effect  string   `json:"effect,omitempty"`
 	Changes []Change `json:"changes,omitempty"` // in a dry run
@@ -54,26 +59,32 @@ type Change struct {
 // RowsOptions select rows. Zero fields select all.
 type RowsOptions struct {
 	States []RowState
-	After  int // a row number: only later rows, for the next page
+	After  int    // a row number: only later rows, for the next page
+	Query  string // only rows in which a cell has this text, in any letter case
+	Warned bool   // only rows that have warnings
 }
 
-// Rows yields an import's rows in sheet order, also while it runs.
+// Rows yields an import's rows in sheet order, excluded ones too, also while it runs.
 func (c *Client) Rows(ctx context.Context, id string, opts RowsOptions) iter.Seq2[Row, error] {
 	return fallible(func(yield func(Row) bool) error {
 		s, err := c.snapshot(ctx, id)
 		if err != nil {
 			return err
 		}
-		return eachRow(c.source(ctx, s.Spec), opts, yield)
+		return eachRow(c.rowsOf(ctx, s), opts, yield)
 	})
 }
 
 func (c *Client) source(ctx context.Context, spec *tracker.Spec) *report.Source {
-	return report.OfImport(ctx, c.tracker, spec)
+	return c.rowsOf(ctx, &tracker.Snapshot{Spec: spec})
+}
+
+func (c *Client) rowsOf(ctx context.Context, s *tracker.Snapshot) *report.Source {
+	return report.OfImport(ctx, c.tracker, s)
 }
 
 func eachRow(source *report.Source, opts RowsOptions, yield func(Row) bool) error {
-	selection := report.Selection{After: opts.After}
+	selection := report.Selection{After: opts.After, Query: opts.Query, Warned: opts.Warned}
 	for _, state := range opts.States {
 		if !slices.Contains(report.States, report.State(state)) {
 			return errorf(ErrInvalidOption, "state: %q is not one of %v", state, report.States)
@@ -91,7 +102,10 @@ func eachRow(source *report.Source, opts RowsOptions, yield func(Row) bool) erro
 func newRow(source *report.Source, r workbook.Result) Row {
 	row := Row{
 		Number: r.Row.Number, State: RowState(r.State), Step: r.Step, Message: r.Message, RecordID: r.RecordID,
-		Applied: r.Applied, Effect: r.Effect, Values: workbook.Values(source.Spec.Layout, r.Row),
+		Warnings: r.Warnings, Applied: r.Applied, Effect: r.Effect, Values: workbook.Values(source.Spec.Layout, r.Row),
+	}
+	for _, problem := range r.Problems {
+		row.Problems = append(row.Problems, Problem(problem))
 	}
 	for _, change := range r.Changes {
 		row.Changes = append(row.Changes, Change(change))
@@ -115,10 +129,7 @@ func (c *Client) Failures(ctx context.Context, id string) ([]FailureGroup, error
 	if err != nil {
 		return nil, err
 	}
-	if s.Counts.Failed+s.Counts.Blocked+s.Counts.Dead == 0 {
-		return []FailureGroup{}, nil
-	}
-	return failures(c.source(ctx, s.Spec))
+	return failures(c.rowsOf(ctx, s))
 }
 
 func failures(source *report.Source) ([]FailureGroup, error) {
@@ -128,7 +139,7 @@ func failures(source *report.Source) ([]FailureGroup, error) {
 	}
 	groups := make([]FailureGroup, len(found))
 	for i, f := range found {
-		groups[i] = FailureGroup{State: RowState(f.State), Step: f.Step, Cause: f.Cause, Rows: f.Rows}
+		groups[i] = FailureGroup{State: RowState(f.State), Step: f.Step, Cause: f.Text, Rows: f.Rows}
 		for _, example := range f.Examples {
 			groups[i].Examples = append(groups[i].Examples, newRow(source, example))
 		}

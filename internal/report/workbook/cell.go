@@ -15,7 +15,7 @@ type cell struct {
 	// typ is set if text is a number or a time in canonical form, which a
 	// workbook may then store as one.
 	typ  record.Type
-	tint tint
+	role role
 }
 
 // anyNumber is the type of a number in a column that the importer does not
@@ -29,12 +29,14 @@ func valueCell(typ record.Type, separator, value string) cell {
 	case value == "":
 		return cell{}
 	case typ == record.List:
-		return cell{text: strings.ReplaceAll(value, record.ElementSeparator, separator)}
+		return cell{text: record.Protect(record.JoinList(value, separator))}
 	case typ == record.Boolean && value == "true":
 		return cell{text: "yes"}
 	case typ == record.Boolean:
 		return cell{text: "no"}
-	case typ == record.Text, typ == record.Datetime: // a workbook's own times have no zone
+	case typ == record.Text:
+		return cell{text: record.Protect(value)}
+	case typ == record.Datetime: // a workbook's own times have no zone
 		return cell{text: value}
 	default:
 		return cell{text: value, typ: typ}
@@ -60,12 +62,14 @@ func (c cell) number() (n float64, ok bool) {
 	switch c.typ {
 	case record.Integer, record.Decimal, anyNumber:
 		n, err := strconv.ParseFloat(c.text, 64)
-		return n, err == nil && len(c.text)-strings.Count(c.text, "-")-strings.Count(c.text, ".") <= sheet.Precision
+		digits := len(c.text) - strings.Count(c.text, "-") - strings.Count(c.text, ".")
+		return n, err == nil && digits <= sheet.Precision
 	case record.Date, record.Datetime:
 		const serialOf1970 = 25569
 		// Programs disagree about the serials of 1900, and Excel has none before.
 		t, err := c.typ.Time(c.text)
-		return serialOf1970 + float64(t.Unix())/(24*time.Hour).Seconds(), err == nil && t.Year() > 1900 && t.Nanosecond() == 0
+		serial := serialOf1970 + float64(t.Unix())/(24*time.Hour).Seconds()
+		return serial, err == nil && t.Year() > 1900 && t.Nanosecond() == 0
 	default:
 		return 0, false
 	}

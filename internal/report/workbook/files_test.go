@@ -138,7 +138,7 @@ func each(results []Result) iter.Seq2[Result, error] {
 func (u *upload) write(t failer, f Format, s Summary, results []Result) []byte {
 	t.Helper()
 	var buf bytes.Buffer
-	must(t, WriteResults(&buf, f, u.layout, s, each(results)))
+	must(t, WriteResults(t.Context(), &buf, f, u.layout, s, each(results)))
 	return buf.Bytes()
 }
 
@@ -162,7 +162,7 @@ func emitting(rows ...[]string) func(func([]string) error) error {
 func template(t failer, f Format, p *plan.Plan, rows ...[]string) []byte {
 	t.Helper()
 	var buf bytes.Buffer
-	must(t, WriteTemplate(&buf, f, p, emitting(rows...)))
+	must(t, WriteTemplate(t.Context(), &buf, f, p, emitting(rows...)))
 	return buf.Bytes()
 }
 

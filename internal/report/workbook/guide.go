@@ -18,38 +18,46 @@ var typeNames = map[record.Type]string{
 	record.Date: "Date", record.Datetime: "Date and time", record.List: "List",
 }
 
-// writeGuide adds the sheet that explains each column.
-func writeGuide(b *book, importer *plan.Plan) error {
-	p, err := b.addPage(guideSheet, false)
-	if err != nil {
-		return err
-	}
+// writeGuide fills the sheet that explains each column.
+func writeGuide(ws *worksheet, importer *plan.Plan) error {
 	const width = 154
-	p.setWidths(22, 11, 16, 36, 41, 28)
+	ws.widths = []float64{22, 11, 16, 36, 41, 28}
 	across := len(sheet.GuideHeaders)
-	p.paragraph(cell{text: "How to fill in " + importer.Name, tint: title}, across, width)
+	ws.paragraph(cell{text: "How to fill in " + importer.Name, role: title}, across, width)
 	if introduction := strings.TrimSpace(importer.Introduction); introduction != "" {
-		p.paragraph(cell{text: introduction}, across, width)
+		ws.paragraph(cell{text: introduction}, across, width)
 	}
-	p.paragraph(cell{tint: muted, text: fmt.Sprintf(
-		"Enter your rows on the sheet %q, under the header, then upload this file as it is. Columns marked * need a value.", dataSheet,
+	ws.paragraph(cell{role: muted, text: fmt.Sprintf(
+		"Enter your rows on the sheet %q, under the header, then upload this file as it is. "+
+			"Columns marked * need a value.", dataSheet,
 	)}, across, width)
 	for _, text := range sheet.GuideHeaders {
-		p.put(cell{text: text, tint: strongHeader}, look{})
+		ws.put(cell{text: text, role: strongHeader}, cellFormat{})
 	}
-	p.endRow(24)
+	ws.endRow(24)
 	for i := range importer.Columns {
 		c := &importer.Columns[i]
+		if c.Computed() && c.Wide == nil {
+			continue
+		}
+		name, typ, sample := c.Title, c.Type, ""
+		if c.Wide == nil {
+			sample = example(importer, c)
+		} else {
+			name = strings.Join(c.Wide.SampleHeaders(), "\n")
+			typ = c.Wide.Type
+		}
 		required := "no"
 		if mustFill(c) {
 			required = "yes"
 		}
-		for _, text := range []string{c.Title, required, typeNames[c.Type], c.Hint, strings.Join(rules(importer, i), "\n"), example(importer, c)} {
-			p.put(cell{text: text}, look{wraps: true, ruled: true})
+		sentences := strings.Join(rules(importer, i), "\n")
+		for _, text := range []string{name, required, typeNames[typ], c.Hint, sentences, sample} {
+			ws.put(cell{text: text}, cellFormat{wraps: true, ruled: true})
 		}
-		p.endRow(float64(p.lines)*lineHeight + 6)
+		ws.endRow(float64(ws.lines)*lineHeight + 6)
 	}
-	return p.end()
+	return ws.end()
 }
 
 // rules returns what the importer asks of a column, a sentence each.
@@ -60,9 +68,14 @@ func rules(p *plan.Plan, i int) (sentences []string) {
 			sentences = append(sentences, sentence+".")
 		}
 	}
+	if c.Wide != nil {
+		return []string{"Add such columns for each " + strings.Join(c.Wide.Groups, " and ") + "."}
+	}
 	var key []string
+	mayRepeat := false
 	for _, k := range p.Key {
 		key = append(key, p.Columns[k].Title)
+		mayRepeat = mayRepeat || p.Columns[k].Occurrence
 	}
 	subject := "It"
 	if c.Type == record.List {
@@ -70,7 +83,8 @@ func rules(p *plan.Plan, i int) (sentences []string) {
 	}
 	say(i == p.GroupBy, "Rows with the same value belong together")
 	say(i != p.GroupBy && len(key) == 1 && p.Key[0] == i, "No value may occur twice")
-	say(len(key) > 1 && slices.Contains(p.Key, i), "No combination of "+strings.Join(key, " and ")+" may occur twice")
+	say(len(key) > 1 && !mayRepeat && slices.Contains(p.Key, i),
+		"No combination of "+strings.Join(key, " and ")+" may occur twice")
 	say(c.Type == record.List, fmt.Sprintf("Put %q between entries", c.Separator))
 	say(c.Type == record.Datetime, "Add an offset such as +01:00 unless the time is in UTC")
 	say(c.Min != "" || c.Max != "", bounds(c))
@@ -78,6 +92,7 @@ func rules(p *plan.Plan, i int) (sentences []string) {
 	say(c.Pattern != nil, subject+" matches the pattern "+c.PatternText)
 	say(c.Element != nil, "Each entry gives "+strings.Join(c.Fields(), " and "))
 	say(c.References, subject+" names another record by its "+strings.Join(key, " and "))
+	say(c.Link, "A web address, or a cell that links to one")
 	say(c.FillDown, "A blank cell repeats the value above it")
 	say(c.Default != "", "The default is "+spell(c, c.Default))
 	say(len(c.Aliases) > 0, "The header may also be "+strings.Join(c.Aliases, " or "))
@@ -114,7 +129,8 @@ func listAllowed(c *plan.Column) string {
 	const shown = 20
 	var values []string
 	for _, value := range c.Allowed[:min(len(c.Allowed), shown)] {
-		if value = spell(c, value); strings.Contains(value, ",") {
+		value = spell(c, value)
+		if strings.Contains(value, ",") {
 			value = `"` + value + `"`
 		}
 		values = append(values, value)

@@ -2,6 +2,8 @@ package workbook
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"encoding/json"
 	"io"
 	"iter"
@@ -16,6 +18,8 @@ type line struct {
 	State    string                     `json:"state"`
 	Step     string                     `json:"step,omitempty"`
 	Message  string                     `json:"message,omitempty"`
+	Problems []Problem                  `json:"problems,omitempty"`
+	Warnings []string                   `json:"warnings,omitempty"`
 	RecordID string                     `json:"record_id,omitempty"`
 	Applied  []string                   `json:"applied,omitempty"`
 	Effect   string                     `json:"effect,omitempty"`
@@ -23,14 +27,18 @@ type line struct {
 	Values   map[string]json.RawMessage `json:"values"`
 }
 
-func writeLines(w io.Writer, layout *record.Layout, rows iter.Seq2[Result, error]) error {
+func writeLines(ctx context.Context, w io.Writer, layout *record.Layout, rows iter.Seq2[Result, error]) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	encoder := json.NewEncoder(buffered)
 	encoder.SetEscapeHTML(false)
 	for r, err := range rows {
-		if err == nil {
-			err = encoder.Encode(line{r.Row.Number, r.State, r.Step, r.Message, r.RecordID, r.Applied, r.Effect, r.Changes, Values(layout, r.Row)})
+		if err := cmp.Or(context.Cause(ctx), err); err != nil {
+			return err
 		}
+		err = encoder.Encode(line{
+			Row: r.Row.Number, State: r.State, Step: r.Step, Message: r.Message, Problems: r.Problems, Warnings: r.Warnings,
+			RecordID: r.RecordID, Applied: r.Applied, Effect: r.Effect, Changes: r.Changes, Values: Values(layout, r.Row),
+		})
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package workbook
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"iter"
 	"slices"
@@ -12,35 +14,40 @@ import (
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-const resultsSheet = "Results"
+const (
+	resultsSheet  = "Results"
+	excludedState = "excluded"
+)
 
 // WriteResults writes the user's rows with what became of each. Rows that a
 // workbook cannot hold give an error that wraps [sheet.ErrTooLarge].
-func WriteResults(w io.Writer, f Format, layout *record.Layout, s Summary, rows iter.Seq2[Result, error]) error {
+func WriteResults(
+	ctx context.Context, w io.Writer, f Format, layout *record.Layout, s Summary, rows iter.Seq2[Result, error],
+) error {
 	if f == JSONL {
-		return writeLines(w, layout, rows)
+		return writeLines(ctx, w, layout, rows)
 	}
-	own, added := ownColumns(layout), addedColumns(layout, s)
+	users, added := userColumns(layout), addedColumns(layout, s)
 	var columns []column
-	for _, c := range own {
+	for _, c := range users {
 		columns = append(columns, c.column)
 	}
 	for _, c := range added {
 		columns = append(columns, c.column)
 	}
-	fill := func(t table) error {
+	fill := func(add table) error {
 		cells := make([]cell, len(columns))
 		for r, err := range rows {
-			if err != nil {
+			if err := cmp.Or(context.Cause(ctx), err); err != nil {
 				return err
 			}
-			for i := range own {
-				cells[i] = own[i].cell(&r)
+			for i := range users {
+				cells[i] = users[i].cellOf(&r)
 			}
 			for i := range added {
-				cells[len(own)+i] = added[i].cell(&r)
+				cells[len(users)+i] = added[i].cell(&r)
 			}
-			if err := t.add(cells); err != nil {
+			if err := add(cells); err != nil {
 				return err
 			}
 		}
@@ -52,17 +59,17 @@ func WriteResults(w io.Writer, f Format, layout *record.Layout, s Summary, rows 
 	if s.Listed >= sheet.MaxWorksheetRows {
 		return errTooManyRows
 	}
-	return writeBook(w, s.Importer, func(b *book) error {
-		p, err := b.addPage(resultsSheet, true)
+	return writeXLSX(ctx, w, s.Importer, func(x *xlsxWriter) error {
+		ws, err := x.addWorksheet(resultsSheet, true)
 		if err != nil {
 			return err
 		}
-		g := &grid{page: p, columns: columns, minWidth: 10}
-		b.check(g.fill(fill))
-		if err := g.end(); err != nil {
+		t := &sheetTable{worksheet: ws, columns: columns, minWidth: 10}
+		x.check(t.fill(fill))
+		if err := t.end(); err != nil {
 			return err
 		}
-		return writeSummary(b, s, g.rows-g.headerRow)
+		return writeSummary(x, s, t.rows-t.headerRow)
 	})
 }
 
@@ -81,10 +88,10 @@ func addedColumns(layout *record.Layout, s Summary) (columns []addedColumn) {
 		}) {
 			header += sheet.IgnoredSuffix // the importer has a column of that name
 		}
-		columns = append(columns, addedColumn{column{header: header, tint: addedHeader, wraps: wraps}, cell})
+		columns = append(columns, addedColumn{column{header: header, role: addedHeader, wraps: wraps}, cell})
 	}
 	add(sheet.StateHeader, false, func(r *Result) cell { return stateCell(r.State) })
-	add(sheet.MessageHeader, true, func(r *Result) cell { return remark(r.Message) })
+	add(sheet.MessageHeader, true, messageCell)
 	if s.ID != "" {
 		add(sheet.StepHeader, false, func(r *Result) cell { return remark(r.Step) })
 		add(sheet.AppliedHeader, false, func(r *Result) cell { return remark(strings.Join(r.Applied, ", ")) })
@@ -94,22 +101,59 @@ func addedColumns(layout *record.Layout, s Summary) (columns []addedColumn) {
 	if s.DryRun {
 		add(sheet.ChangesHeader, true, func(r *Result) cell { return remark(spellChanges(r.Changes)) })
 	}
+	earlier := slices.IndexFunc(layout.Headers, isReceiptHeader)
+	add(sheet.ReceiptHeader, false, func(r *Result) cell {
+		return cell{text: receipt(layout, r, typed(r.Row, earlier)), role: muted}
+	})
 	// Last because it is never blank: a stray comma in a corrected CSV line
 	// pushes it past the header, and the reader notices.
 	add(sheet.RowHeader, false, func(r *Result) cell { return countCell(r.Row.Number) })
 	return columns
 }
 
+func isReceiptHeader(header string) bool {
+	return strings.TrimSuffix(header, sheet.IgnoredSuffix) == sheet.ReceiptHeader
+}
+
+// receipt returns what tells the next import how to treat the row if it is unedited.
+// earlier is the receipt that the row had in the file.
+func receipt(layout *record.Layout, r *Result, earlier string) string {
+	switch {
+	case r.State != excludedState:
+		return cmp.Or(r.Receipt, record.FaultReceipt(layout, r.Row))
+	case record.IsReceipt(earlier):
+		return earlier
+	}
+	return ""
+}
+
 func stateCell(state string) cell {
-	c := cell{text: state, tint: waiting}
+	c := cell{text: state, role: attention}
 	switch state {
 	case "succeeded", "valid":
-		c.tint = good
+		c.role = good
 	case "failed", "dead":
-		c.tint = bad
-	case "reverted":
-		c.tint = muted
+		c.role = bad
+	case "reverted", excludedState:
+		c.role = muted
 	}
+	return c
+}
+
+// messageCell has the row's problems, and then its warnings.
+func messageCell(r *Result) cell {
+	if len(r.Warnings) == 0 {
+		return remark(r.Message)
+	}
+	var parts []string
+	if r.Message != "" {
+		parts = append(parts, r.Message)
+	}
+	for _, warning := range r.Warnings {
+		parts = append(parts, "warning: "+warning)
+	}
+	c := remark(strings.Join(parts, "\n"))
+	c.role = attention
 	return c
 }
 

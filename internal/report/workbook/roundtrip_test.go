@@ -53,7 +53,7 @@ func TestResultsNeedNoneOfTheOptions(t *testing.T) {
 					equal(t, u.causes(), first.causes())
 					equal(t, strings.Join(u.warnings, ""), "")
 					equal(t, strings.Join(u.layout.Headers, "|"), c.headers+"|Import state|Import message|Import step|"+
-						"Import steps applied|Import record ID|Import effect|Import changes|Import row")
+						"Import steps applied|Import record ID|Import effect|Import changes|Import receipt|Import row")
 				}
 			})
 		})
@@ -110,7 +110,7 @@ func TestFilledDownValuesAreWrittenOut(t *testing.T) {
 	}})
 	u := read(t, p, []byte("order,due,item\n1,25/03/2026,a\n,,b\n"), intake.Options{})
 	equal(t, string(u.write(t, CSV, Summary{}, u.checked()[1:])),
-		"\ufefforder,due,item,Import state,Import message,Import row\r\n1,2026-03-25,b,valid,,3\r\n")
+		"\ufefforder,due,item,Import state,Import message,Import receipt,Import row\r\n1,2026-03-25,b,valid,,,3\r\n")
 }
 
 func TestAColumnNamedLikeOneOfOurs(t *testing.T) {

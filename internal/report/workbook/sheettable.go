@@ -8,85 +8,116 @@ import (
 
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
-// Column widths come before the rows in a worksheet, so they follow from this many.
-const sampleRows = 200
+// Column widths follow from the first rows, which are held back until either limit is reached.
+const (
+	sampleRows  = 200
+	sampleBytes = 4 << 20
+)
 
-var errTooManyRows = fmt.Errorf("%w for a workbook: a worksheet has %d rows, the header's included; write a .csv file instead",
-	sheet.ErrTooLarge, sheet.MaxWorksheetRows)
+var errTooManyRows = tooLarge("a worksheet has %s rows, the header's included", wording.Number(sheet.MaxWorksheetRows))
 
-// A grid is a table on a worksheet, under a frozen header with a filter.
-type grid struct {
-	*page
+// A sheetTable is a table on a worksheet, under a frozen header with a filter.
+type sheetTable struct {
+	*worksheet
 	columns  []column
 	minWidth float64
 	banner   string // above the header; optional
 
-	sample    [][]cell
-	headerRow int // 0 until it is written
+	sample     [][]cell
+	sampleSize int // in bytes
+	headerRow  int // 0 until it is written
 }
 
-func (g *grid) add(cells []cell) error {
-	switch {
-	case g.rows == sheet.MaxWorksheetRows:
-		return errTooManyRows
-	case g.headerRow > 0:
-		g.write(cells)
-	default:
-		if g.sample = append(g.sample, slices.Clone(cells)); len(g.sample) == sampleRows {
-			g.start()
-		}
+// fill writes the header and the rows. The worksheet is still to be ended.
+func (t *sheetTable) fill(rows func(table) error) error {
+	if len(t.columns) > excelize.MaxColumns {
+		return tooLarge("a worksheet has %s columns", wording.Number(excelize.MaxColumns))
 	}
-	return g.err
+	if err := rows(t.add); err != nil {
+		return err
+	}
+	if t.headerRow == 0 {
+		t.start()
+	}
+	last := len(t.columns) - 1
+	whole := sheet.Range{FirstRow: t.headerRow, LastRow: t.rows, LastColumn: last}
+	t.check(t.file.AutoFilter(t.name, whole.String(), nil))
+	t.check(t.file.AddIgnoredErrors(t.name, t.below(0, last), excelize.IgnoredErrorsNumberStoredAsText))
+	return t.err
 }
 
-func (g *grid) write(cells []cell) {
+func (t *sheetTable) add(cells []cell) error {
+	switch {
+	case t.rows == sheet.MaxWorksheetRows:
+		return errTooManyRows
+	case t.headerRow > 0:
+		t.write(cells)
+	default:
+		t.holdBack(cells)
+	}
+	return t.err
+}
+
+func (t *sheetTable) holdBack(cells []cell) {
+	const cellOverhead = 40
+	t.sample = append(t.sample, slices.Clone(cells))
+	for _, c := range cells {
+		t.sampleSize += cellOverhead + len(c.text)
+	}
+	if len(t.sample) == sampleRows || t.sampleSize > sampleBytes {
+		t.start()
+	}
+}
+
+func (t *sheetTable) write(cells []cell) {
 	for i, c := range cells {
 		if c == (cell{}) {
-			g.skip()
+			t.skip()
 		} else {
-			g.put(c, g.columns[i].look())
+			t.put(c, t.columns[i].format())
 		}
 	}
-	g.endRow(0)
+	t.endRow(0)
 }
 
-func (c column) look() look { return look{typ: c.typ, wraps: c.wraps} }
+func (c column) format() cellFormat { return cellFormat{typ: c.typ, wraps: c.wraps} }
 
 // start writes all that comes before the rows, and the sample.
-func (g *grid) start() {
-	if g.headerRow = 1; g.banner != "" {
-		g.headerRow++
+func (t *sheetTable) start() {
+	t.headerRow = 1
+	if t.banner != "" {
+		t.headerRow++
 	}
-	widths := make([]float64, len(g.columns))
-	for i, c := range g.columns {
-		widths[i] = g.width(i)
-		g.check(g.stream.SetColStyle(i+1, i+1, g.style(c.look())))
+	for i, c := range t.columns {
+		t.widths = append(t.widths, t.width(i))
+		t.columnStyles = append(t.columnStyles, t.style(c.format()))
 	}
-	g.setWidths(widths...)
-	first := sheet.CellName(0, g.headerRow+1)
-	g.check(g.stream.SetPanes(&excelize.Panes{
-		Freeze: true, YSplit: g.headerRow, TopLeftCell: first, ActivePane: "bottomLeft",
+	first := sheet.CellName(0, t.headerRow+1)
+	t.check(t.stream.SetPanes(&excelize.Panes{
+		Freeze: true, YSplit: t.headerRow, TopLeftCell: first, ActivePane: "bottomLeft",
 		Selection: []excelize.Selection{{SQRef: first, ActiveCell: first, Pane: "bottomLeft"}},
 	}))
-	if g.banner != "" {
-		g.writeBanner(widths)
+	if t.banner != "" {
+		t.writeBanner()
 	}
-	for _, c := range g.columns {
-		g.put(cell{text: c.header, tint: c.tint}, look{right: c.typ == record.Integer || c.typ == record.Decimal})
+	for _, c := range t.columns {
+		t.put(cell{text: c.header, role: c.role}, cellFormat{right: c.typ == record.Integer || c.typ == record.Decimal})
 	}
-	g.endRow(24)
-	for _, cells := range g.sample {
-		g.write(cells)
+	t.endRow(24)
+	for _, cells := range t.sample {
+		t.write(cells)
 	}
+	t.sample = nil
 }
 
-func (g *grid) width(i int) float64 {
+func (t *sheetTable) width(i int) float64 {
 	const filterButton, margin, widest, sentence = 5, 3, 40, 64
-	c := g.columns[i]
-	width := max(g.minWidth, textWidth(c.header)+filterButton)
-	for _, cells := range g.sample {
+	c := t.columns[i]
+	width := max(t.minWidth, textWidth(c.header)+filterButton)
+	for _, cells := range t.sample {
 		width = max(width, textWidth(cells[i].text)+margin)
 	}
 	switch { // a number or a date that does not fit shows as ####
@@ -102,37 +133,25 @@ func (g *grid) width(i int) float64 {
 
 // writeBanner spans about a screen's width. The banner is frozen with the
 // header, so a long one only points to the guide, which has it too.
-func (g *grid) writeBanner(widths []float64) {
-	const screen, mostLines = 100, 5
+func (t *sheetTable) writeBanner() {
+	const screen, defaultWidth, mostLines = 100, 9, 5
 	columns, width := 0, 0.0
-	for ; width < screen && (columns < len(widths) || width < screen/2); columns++ {
-		if columns < len(widths) {
-			width += widths[columns]
+	for ; width < screen && (columns < len(t.widths) || width < screen/2); columns++ {
+		if columns < len(t.widths) {
+			width += t.widths[columns]
 		} else {
-			width += 9 // the default
+			width += defaultWidth
 		}
 	}
-	if lines(g.banner, width) > mostLines {
-		g.banner = fmt.Sprintf("Please read the sheet %q first.", guideSheet)
+	if lines(t.banner, width) > mostLines {
+		t.banner = fmt.Sprintf("Please read the sheet %q first.", guideSheet)
 	}
-	g.paragraph(cell{text: g.banner, tint: banner}, columns, width)
-}
-
-// fill writes the header and the rows. The page is still to be ended.
-func (g *grid) fill(rows func(table) error) error {
-	if err := rows(g); err != nil {
-		return err
-	}
-	if g.headerRow == 0 {
-		g.start()
-	}
-	last := len(g.columns) - 1
-	g.check(g.file.AutoFilter(g.name, sheet.Range{FirstRow: g.headerRow, LastRow: g.rows, LastColumn: last}.String(), nil))
-	g.check(g.file.AddIgnoredErrors(g.name, g.below(0, last), excelize.IgnoredErrorsNumberStoredAsText))
-	return g.err
+	t.paragraph(cell{text: t.banner, role: banner}, columns, width)
 }
 
 // below returns the range of those columns from under the header to the sheet's end.
-func (g *grid) below(first, last int) string {
-	return sheet.Range{FirstRow: g.headerRow + 1, LastRow: sheet.MaxWorksheetRows, FirstColumn: first, LastColumn: last}.String()
+func (t *sheetTable) below(first, last int) string {
+	return sheet.Range{
+		FirstRow: t.headerRow + 1, LastRow: sheet.MaxWorksheetRows, FirstColumn: first, LastColumn: last,
+	}.String()
 }

@@ -9,26 +9,26 @@ import (
 const summaryWidth, countWidth = 68, 38
 
 // writeSummary adds the sheet that describes the import. Of its rows, listed are in the file.
-func writeSummary(b *book, s Summary, listed int) error {
-	p, err := b.addPage(sheet.SummarySheet, false)
+func writeSummary(x *xlsxWriter, s Summary, listed int) error {
+	ws, err := x.addWorksheet(sheet.SummarySheet, false)
 	if err != nil {
 		return err
 	}
-	p.setWidths(summaryWidth, countWidth)
+	ws.widths = []float64{summaryWidth, countWidth}
 	pair := func(label, value cell) {
-		p.put(label, look{ruled: true, wraps: true})
-		p.put(value, look{ruled: true, wraps: true, right: true})
-		p.endRow(0)
+		ws.put(label, cellFormat{ruled: true, wraps: true})
+		ws.put(value, cellFormat{ruled: true, wraps: true, right: true})
+		ws.endRow(0)
 	}
 	heading := func(text string) {
-		p.endRow(0)
-		p.put(cell{text: text, tint: strongHeader}, look{})
-		p.put(cell{text: "Rows", tint: strongHeader}, look{right: true})
-		p.endRow(21)
+		ws.endRow(0)
+		ws.put(cell{text: text, role: strongHeader}, cellFormat{})
+		ws.put(cell{text: "Rows", role: strongHeader}, cellFormat{right: true})
+		ws.endRow(21)
 	}
 
-	p.paragraph(cell{text: s.title(), tint: title}, 2, summaryWidth)
-	p.paragraph(cell{text: s.advice(), tint: muted}, 2, summaryWidth+countWidth)
+	ws.paragraph(cell{text: s.title(), role: title}, 2, summaryWidth)
+	ws.paragraph(cell{text: s.advice(), role: muted}, 2, summaryWidth+countWidth)
 	for _, fact := range [][2]string{{"File", s.File}, {"Importer", s.Importer}, {"Import", s.ID}, {"State", s.State}} {
 		if fact[1] != "" {
 			pair(cell{text: fact[0]}, remark(fact[1]))
@@ -51,7 +51,7 @@ func writeSummary(b *book, s Summary, listed int) error {
 	for _, cause := range s.Causes {
 		pair(remark(cause.Label), countCell(cause.N))
 	}
-	return p.end()
+	return ws.end()
 }
 
 func (s Summary) title() string {
@@ -71,7 +71,8 @@ func (s Summary) advice() string {
 		advice = "Nothing has been changed. " + advice
 	}
 	if len(s.Causes) > 0 {
-		advice += " Correct the red cells and what the messages name, then upload this file as it is: the grey columns and this sheet are ignored."
+		advice += " Correct the red cells and what the messages name, then upload this file as it is: " +
+			"the grey columns and this sheet are ignored."
 	}
 	return advice
 }

@@ -13,15 +13,16 @@ import (
 type column struct {
 	header string
 	typ    record.Type // decides the format of its cells in a workbook; "" for none
-	tint   tint        // of the header
+	role   role        // of the header
 	wraps  bool        // it holds sentences
 }
 
-// A table takes rows under a header that it has written.
-type table interface {
-	// add keeps no reference to cells.
-	add(cells []cell) error
-}
+// A table takes rows under a header that it has written. It keeps no reference to cells.
+//
+// It is no interface for the sake of programs that use reflection, as html/template
+// does: the linker keeps every method of the types that an interface's value can
+// reach, and excelize's would bring in its formula engine.
+type table func(cells []cell) error
 
 // writeCSV writes the rows that fill adds as UTF-8, with the byte order mark by
 // which Excel knows it.
@@ -34,7 +35,7 @@ func writeCSV(w io.Writer, columns []column, fill func(table) error) error {
 	if err := t.add(header); err != nil {
 		return err
 	}
-	if err := fill(t); err != nil {
+	if err := fill(t.add); err != nil {
 		return err
 	}
 	return t.w.Flush()

@@ -2,7 +2,6 @@ package workbook
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 	"time"
@@ -112,10 +111,14 @@ func TestALongExportKeepsItsOrder(t *testing.T) {
 	})
 }
 
-func TestAnElementThatHoldsTheSeparatorIsNotExported(t *testing.T) {
-	p := compile(t, config{Columns: []importer.Column{{Name: "tags", Type: importer.List}}})
-	err := WriteTemplate(io.Discard, CSV, p, emitting([]string{"a"}, []string{"red, dark"}))
-	if err == nil || !strings.Contains(err.Error(), `exported row 2, tags: an element contains ","`) {
-		t.Errorf("got %v", err)
+func TestAnExportReadsBackAsItWasStored(t *testing.T) {
+	p := compile(t, config{Columns: []importer.Column{{Name: "name"}, {Name: "tags", Type: importer.List}}})
+	rows := [][]string{
+		{`="007"`, "red, dark\x1fblue"}, {"8.71E+12", `"x"`}, {"#N/A", "#N/A"}, {"=1+1", "'=a"}, {"'Tis", "8.71E+12"},
 	}
+	inBothFormats(t, func(t *testing.T, f Format) {
+		u := read(t, p, template(t, f, p, rows...), intake.Options{})
+		equal(t, u.values(), rows)
+		equal(t, u.again(t, p, f).values(), rows)
+	})
 }

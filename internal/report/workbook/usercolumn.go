@@ -4,46 +4,47 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-// An ownColumn is one of the user's columns in a results file, written so that
+// A userColumn is one of the user's columns in a results file, written so that
 // it needs none of the options with which it was read.
-type ownColumn struct {
+type userColumn struct {
 	column
-	from    int            // index into Row.Cells, or -1 for a column that --set gave
-	known   *record.Column // nil if the importer does not take it
-	value   int            // with known: index into Row.Values
-	numeric bool           // without known: it may have had cells that were numbers or dates
+	cell         int            // index into Row.Cells, or -1 for a value that no cell gave
+	known        *record.Column // nil unless one of the importer's columns has just this cell
+	value        int            // with known: index into Row.Values
+	fromWorkbook bool           // without known: its cells may have been numbers or dates
 }
 
-func ownColumns(layout *record.Layout) (columns []ownColumn) {
-	for from, text := range layout.Headers {
-		c := ownColumn{column: column{header: text, tint: header}, from: from, numeric: layout.Sheet != ""}
-		if c.value = slices.IndexFunc(layout.Columns, func(c record.Column) bool { return c.Cell == from }); c.value >= 0 {
-			c.known = &layout.Columns[c.value]
-			c.typ, c.tint = c.known.Type, strongHeader
-		}
-		switch steered := slices.Contains(layout.Steered, from); {
-		case c.known == nil && sheet.IsAddedHeader(text):
-			continue // the file was a results file itself
-		case steered && c.known != nil:
-			c.header = c.known.Title
-		case steered && !sheet.IsResultHeader(text):
-			c.header = cmp.Or(text, "Column "+sheet.ColumnName(from)) + sheet.IgnoredSuffix
-		}
-		columns = append(columns, c)
+func userColumns(layout *record.Layout) []userColumn {
+	columns := make([]userColumn, len(layout.Headers))
+	for cell, text := range layout.Headers {
+		columns[cell] = userColumn{column: column{header: text, role: header}, cell: cell, fromWorkbook: layout.Sheet != ""}
 	}
 	for i := range layout.Columns {
-		if c := &layout.Columns[i]; c.Present && c.Cell < 0 {
-			columns = append(columns, ownColumn{column: column{header: c.Title, typ: c.Type, tint: strongHeader}, from: -1, known: c, value: i})
+		c := &layout.Columns[i]
+		known := userColumn{column: column{header: c.Title, typ: c.Type, role: strongHeader}, cell: c.Cell, known: c, value: i}
+		switch {
+		case c.Cell >= 0:
+			known.header = layout.Headers[c.Cell]
+			columns[c.Cell] = known
+		case c.Present && !c.Computed: // given by an option, or the row's occurrence
+			columns = append(columns, known)
 		}
 	}
-	return columns
+	for _, cell := range layout.Steered {
+		c := &columns[cell]
+		if c.known != nil {
+			c.header = c.known.Title
+		} else if !sheet.IsResultHeader(c.header) {
+			c.header = cmp.Or(c.header, "Column "+sheet.ColumnName(cell)) + sheet.IgnoredSuffix
+		}
+	}
+	// If the file was a results file itself, its added columns make way for the new ones.
+	return slices.DeleteFunc(columns, func(c userColumn) bool { return c.known == nil && sheet.IsAddedHeader(c.header) })
 }
 
 // typed returns what the user typed in a cell, or "" if the row has no such cell.
@@ -54,17 +55,49 @@ func typed(row *record.Row, cell int) string {
 	return row.Cells[cell]
 }
 
-func (o *ownColumn) cell(r *Result) cell {
-	c := o.content(r.Row)
+// cellOf returns the column's cell in a row, in red if it is at fault.
+func (u *userColumn) cellOf(r *Result) cell {
+	c := u.content(r.Row)
+	if r.State == excludedState {
+		c.role = muted
+		return c
+	}
 	for _, p := range r.Row.Problems {
-		if p.Cell == o.from && o.from >= 0 {
-			c.text, c.tint = stillRuined(c.text, p.Cause), bad
+		if p.Cell == u.cell && u.cell >= 0 {
+			c.role = bad
 		}
 	}
-	if o.known != nil && o.known.Name == r.Column {
-		c.tint = bad
+	for _, p := range r.Problems {
+		if u.known != nil && u.known.Name == p.Column {
+			c.role = bad
+		}
 	}
 	return c
+}
+
+func (u *userColumn) content(row *record.Row) cell {
+	text := typed(row, u.cell)
+	if u.known == nil {
+		return u.unknownContent(text)
+	}
+	switch value := row.Values[u.value]; {
+	case u.cell < 0:
+		return valueCell(u.typ, u.known.Separator, value)
+	case u.typ == record.Text, u.typ == record.List, u.typ == record.Boolean:
+		return cell{text: text}
+	case u.known.Rewritten:
+		// The next import works the value out again, from the cell.
+		if canonical, err := u.typ.Literal(text); err == nil && canonical == text {
+			return valueCell(u.typ, "", text)
+		}
+		return cell{text: text}
+	case value == "":
+		return cell{text: text}
+	case u.typ == record.Datetime && (value == text+"Z" || value == text+"T00:00:00Z"):
+		return cell{text: value, typ: u.typ} // it had no zone, and was read without one
+	default:
+		return valueCell(u.typ, "", value)
+	}
 }
 
 var (
@@ -72,37 +105,12 @@ var (
 	plainDate   = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
 )
 
-func (o *ownColumn) content(row *record.Row) cell {
-	text := typed(row, o.from)
-	if o.known == nil {
-		switch {
-		case o.numeric && plainNumber.MatchString(text):
-			return cell{text: text, typ: anyNumber}
-		case o.numeric && plainDate.MatchString(text):
-			return cell{text: text, typ: record.Date}
-		}
-		return cell{text: text}
-	}
-	switch value := row.Values[o.value]; {
-	case value == "", o.from >= 0 && (o.typ == record.Text || o.typ == record.List || o.typ == record.Boolean):
-		return cell{text: text}
-	case o.typ == record.Datetime && (value == text+"Z" || value == text+"T00:00:00Z"):
-		return cell{text: value, typ: o.typ} // it had no zone, and was read without one
-	default:
-		return valueCell(o.typ, o.known.Separator, value)
-	}
-}
-
-// stillRuined respells a cell whose fault was in how the workbook stored it. As
-// plain text it would pass the next time, uncorrected.
-func stillRuined(text, cause string) string {
+func (u *userColumn) unknownContent(text string) cell {
 	switch {
-	case strings.Contains(cause, sheet.NoResult):
-		return "#N/A"
-	case strings.Contains(cause, sheet.LostDigits):
-		if n, err := strconv.ParseFloat(text, 64); err == nil && !strings.ContainsAny(text, "eE") {
-			return strconv.FormatFloat(n, 'E', sheet.Precision-1, 64)
-		}
+	case u.fromWorkbook && plainNumber.MatchString(text):
+		return cell{text: text, typ: anyNumber}
+	case u.fromWorkbook && plainDate.MatchString(text):
+		return cell{text: text, typ: record.Date}
 	}
-	return text
+	return cell{text: text}
 }

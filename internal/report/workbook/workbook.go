@@ -23,21 +23,33 @@ type Result struct {
 	Row      *record.Row // decoded with its cells
 	State    string
 	Step     string
-	Message  string // complete: an invalid row's Problems are already in it
+	Message  string    // those of the Problems together
+	Problems []Problem // why the row did not succeed, or is excluded
+	Warnings []string
 	RecordID string
 	Effect   string
-	Column   string   // the name of the column that a step's rejection blames, or ""
 	Applied  []string // the steps already applied
 	Changes  []outcome.Change
+	// Receipt lets a later import of the results file recognise that the row is unedited.
+	Receipt string
+}
+
+// A Problem is one reason why a row was not imported.
+type Problem struct {
+	Code    string            `json:"code"`
+	Column  string            `json:"column,omitempty"` // the name of the column at fault
+	Message string            `json:"message"`
+	Values  map[string]string `json:"values,omitempty"`
 }
 
 // Summary describes an import as a whole. A checked file has no ID.
 type Summary struct {
 	ID, Importer, File, State string
 	DryRun                    bool
-	Listed                    int     // the rows that the file will have, if known: too many are then refused at once
 	Counts                    []Count // of rows, by state
 	Causes                    []Count // of rows that did not succeed, by cause
+	// Listed is the number of rows that the file will have, if known: too many are then refused at once.
+	Listed int
 }
 
 // A Count is a number of rows.

@@ -2,8 +2,8 @@ package workbook
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/xuri/excelize/v2"
 
@@ -11,90 +11,118 @@ import (
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-// A page is a worksheet being written, row by row.
-type page struct {
-	*book
-	name   string
-	stream *excelize.StreamWriter
-	widths []float64
-	rows   int
+// A worksheet is one sheet of a workbook, being written row by row.
+type worksheet struct {
+	*xlsxWriter
+	name         string
+	stream       *excelize.StreamWriter
+	widths       []float64
+	columnStyles []int // of the cells that are left out; optional
+	rows         int
 
 	// The row being written.
 	values []any // as excelize takes them
 	lines  int   // of its tallest cell
 }
 
-// addPage starts a worksheet that prints one page wide.
-func (b *book) addPage(name string, gridLines bool) (*page, error) {
-	if b.sheets++; b.sheets == 1 {
-		b.check(b.file.SetSheetName(b.file.GetSheetName(0), name))
+// addWorksheet starts a worksheet that prints one page wide.
+func (x *xlsxWriter) addWorksheet(name string, gridLines bool) (*worksheet, error) {
+	if len(x.worksheets) == 0 {
+		x.check(x.file.SetSheetName(x.file.GetSheetName(0), name))
 	} else {
-		_, err := b.file.NewSheet(name)
-		b.check(err)
+		_, err := x.file.NewSheet(name)
+		x.check(err)
 	}
-	b.check(b.file.SetSheetProps(name, &excelize.SheetPropsOptions{FitToPage: new(true)}))
-	b.check(b.file.SetPageLayout(name, &excelize.PageLayoutOptions{Orientation: new("landscape"), FitToWidth: new(1), FitToHeight: new(0)}))
-	b.check(b.file.SetSheetView(name, 0, &excelize.ViewOptions{ShowGridLines: &gridLines}))
-	b.check(b.file.SetSheetDimension(name, "")) // it would stay A1, and some readers believe it
-	stream, err := b.file.NewStreamWriter(name)
-	b.check(err)
-	return &page{book: b, name: name, stream: stream}, b.err
+	x.check(x.file.SetSheetProps(name, &excelize.SheetPropsOptions{FitToPage: new(true)}))
+	x.check(x.file.SetPageLayout(name, &excelize.PageLayoutOptions{
+		Orientation: new("landscape"), FitToWidth: new(1), FitToHeight: new(0),
+	}))
+	x.check(x.file.SetSheetView(name, 0, &excelize.ViewOptions{ShowGridLines: &gridLines}))
+	x.check(x.file.SetSheetDimension(name, "")) // it would stay A1, and some readers believe it
+	stream, err := x.file.NewStreamWriter(name)
+	x.check(err)
+	ws := &worksheet{xlsxWriter: x, name: name, stream: stream}
+	x.worksheets = append(x.worksheets, ws)
+	return ws, x.err
 }
 
-func (p *page) setWidths(widths ...float64) {
-	p.widths = widths
-	for i, width := range slices.Backward(widths) { // excelize lists the last one first
-		p.check(p.stream.SetColWidth(i+1, i+1, width))
+// columnsXML returns the element that gives the columns their widths and styles, or nil.
+func (ws *worksheet) columnsXML() []byte {
+	if len(ws.widths) == 0 {
+		return nil
 	}
+	element := []byte("<cols>")
+	for i, width := range ws.widths {
+		element = fmt.Appendf(element, `<col min="%d" max="%[1]d" width="%g" customWidth="1"`, i+1, width)
+		if i < len(ws.columnStyles) {
+			element = fmt.Appendf(element, ` style="%d"`, ws.columnStyles[i])
+		}
+		element = append(element, "/>"...)
+	}
+	return append(element, "</cols>"...)
 }
 
 // put adds a cell to the row being written.
-func (p *page) put(c cell, l look) {
-	l.tint = c.tint
+func (ws *worksheet) put(c cell, format cellFormat) {
+	format.role = c.role
 	var value any
 	if n, ok := c.number(); ok {
-		value, l.typ = n, c.typ
+		value = n
+		format.typ = c.typ
 	} else if c.text != "" {
 		text := protect(c.spelled())
 		if !fits(text) {
-			p.check(fmt.Errorf("%w for a workbook: cell %s would have more than the %d characters that Excel allows; write a .csv file instead",
-				sheet.ErrTooLarge, sheet.CellName(len(p.values), p.rows+1), excelize.TotalCellChars))
+			ws.check(tooLarge("cell %s would have more than the %d characters that Excel allows",
+				sheet.CellName(len(ws.values), ws.rows+1), excelize.TotalCellChars))
 		}
-		if value = text; sheet.Escape(text) != text {
-			l.typ = record.Text // or it would become a formula once edited
+		value = text
+		if sheet.Escape(text) != text {
+			format.typ = record.Text // or it would become a formula once edited
 		}
 	}
-	if l.wraps {
-		p.lines = max(p.lines, lines(c.text, p.widths[len(p.values)]))
+	if format.wraps {
+		ws.lines = max(ws.lines, lines(c.text, ws.widths[len(ws.values)]))
 	}
-	p.values = append(p.values, excelize.Cell{StyleID: p.style(l), Value: value})
+	ws.values = append(ws.values, excelize.Cell{StyleID: ws.style(format), Value: value})
+}
+
+// fits reports whether a cell can hold the text. excelize would cut it unasked.
+func fits(text string) bool {
+	return len(text) <= excelize.TotalCellChars || len(utf16.Encode([]rune(text))) <= excelize.TotalCellChars
+}
+
+// tooLarge says which of a workbook's limits is in the way.
+func tooLarge(format string, args ...any) error {
+	return fmt.Errorf("%w for a workbook: %s; write a .csv file instead", sheet.ErrTooLarge, fmt.Sprintf(format, args...))
 }
 
 // skip leaves a cell out, so that it has its column's style.
-func (p *page) skip() { p.values = append(p.values, nil) }
+func (ws *worksheet) skip() { ws.values = append(ws.values, nil) }
 
 // endRow takes a height in points, or 0 to fit the text.
-func (p *page) endRow(height float64) {
-	if height == 0 && p.lines > 1 {
-		height = float64(p.lines)*lineHeight + 2
+func (ws *worksheet) endRow(height float64) {
+	if height == 0 && ws.lines > 1 {
+		height = float64(ws.lines)*lineHeight + 2
 	}
-	p.rows++
-	p.check(p.stream.SetRow(sheet.CellName(0, p.rows), p.values, excelize.RowOpts{Height: min(height, excelize.MaxRowHeight)}))
-	p.values, p.lines = p.values[:0], 0
+	ws.rows++
+	options := excelize.RowOpts{Height: min(height, excelize.MaxRowHeight)}
+	ws.check(ws.stream.SetRow(sheet.CellName(0, ws.rows), ws.values, options))
+	ws.values = ws.values[:0]
+	ws.lines = 0
 }
 
 // paragraph writes a row of text across columns of that total width.
-func (p *page) paragraph(c cell, columns int, width float64) {
-	p.put(c, look{wraps: true})
-	p.endRow(float64(lines(c.text, width))*lineHeight + 12)
+func (ws *worksheet) paragraph(c cell, columns int, width float64) {
+	ws.put(c, cellFormat{wraps: true})
+	ws.endRow(float64(lines(c.text, width))*lineHeight + 12)
 	if columns > 1 {
-		p.check(p.stream.MergeCell(sheet.CellName(0, p.rows), sheet.CellName(columns-1, p.rows)))
+		ws.check(ws.stream.MergeCell(sheet.CellName(0, ws.rows), sheet.CellName(columns-1, ws.rows)))
 	}
 }
 
-func (p *page) end() error {
-	p.check(p.stream.Flush())
-	return p.err
+func (ws *worksheet) end() error {
+	ws.check(ws.stream.Flush())
+	return ws.err
 }
 
 const lineHeight = 15
@@ -110,7 +138,8 @@ func lines(text string, width float64) (n int) {
 // textWidth is in characters, of which those of East Asia count double.
 func textWidth(text string) (width float64) {
 	for _, r := range text {
-		if width++; r >= '\u2e80' {
+		width++
+		if r >= '\u2e80' {
 			width++
 		}
 	}
