@@ -29,7 +29,7 @@ var sabotages = map[string]sabotage{
 		insert: "do return claim or args.backoff and {attempt = 1, settled = 0, born = now} end\n",
 	},
 	"reconciler": {
-		file: "workflow/reconciler.go", after: regexp.MustCompile(`func \(w \*Worker\) reconcile\(.*\{\n`),
+		file: "internal/engine/worker/reconciler.go", after: regexp.MustCompile(`func \(w \*Worker\) reconcile\(.*\{\n`),
 		insert: "return nil\n", stalls: true,
 	},
 }

@@ -66,9 +66,8 @@ var apart = []struct{ from, never []string }{
 
 // lean says the same of single packages.
 var lean = map[string][]string{
-	"importer":     {pgx, sqlite, mysql},
-	"workflow":     {miniredis},
-	"workflow/web": {miniredis},
+	"importer": {pgx, sqlite, mysql},
+	"workflow": {miniredis},
 }
 
 func TestImportsPointOneWay(t *testing.T) {
