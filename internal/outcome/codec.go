@@ -1,7 +1,6 @@
 package outcome
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/record/varint"
 	"github.com/rowstep/rowstep/internal/wording"
 )
 
@@ -134,12 +134,12 @@ func decodeRuns(data []byte) ([]run, error) {
 		}
 	}
 	var runs []run
-	in := &reader{rest: string(body)}
-	for end := 0; in.rest != ""; {
+	in := newReader(string(body))
+	for end := 0; in.Rest != ""; {
 		var r run
 		r.Record, r.count, r.Rows = end+in.int(), in.int(), in.int()
 		r.read(in, version)
-		if in.damaged || r.count > record.PageSize {
+		if in.Damaged || r.count > record.PageSize {
 			return nil, errDamaged
 		}
 		runs = append(runs, r)
@@ -150,25 +150,25 @@ func decodeRuns(data []byte) ([]run, error) {
 
 func (o *Outcome) read(in *reader, version byte) {
 	o.State, o.Effect = State(in.int()), Effect(in.int())
-	o.Message, o.Cause, o.Column, o.RecordID = in.string(), in.string(), in.string(), in.string()
-	for range in.length() {
-		o.Outputs = append(o.Outputs, Output{in.string(), record.Type(in.string()), in.string()})
+	o.Message, o.Cause, o.Column, o.RecordID = in.Text(), in.Text(), in.Text(), in.Text()
+	for range in.Count() {
+		o.Outputs = append(o.Outputs, Output{in.Text(), record.Type(in.Text()), in.Text()})
 	}
-	for range in.length() {
-		o.Notes = append(o.Notes, in.string())
+	for range in.Count() {
+		o.Notes = append(o.Notes, in.Text())
 	}
-	for range in.length() {
-		o.Changes = append(o.Changes, Change{in.string(), in.string(), in.string()})
+	for range in.Count() {
+		o.Changes = append(o.Changes, Change{in.Text(), in.Text(), in.Text()})
 	}
 	if version == 1 {
 		return
 	}
-	o.Facts = wording.Facts{Code: wording.Code(in.string()), Values: in.stringMap()}
-	for range in.length() {
-		o.Warnings = append(o.Warnings, in.string())
+	o.Facts = wording.Facts{Code: wording.Code(in.Text()), Values: in.stringMap()}
+	for range in.Count() {
+		o.Warnings = append(o.Warnings, in.Text())
 	}
-	for range in.length() {
-		o.Amounts = append(o.Amounts, Amount{in.string(), in.int()})
+	for range in.Count() {
+		o.Amounts = append(o.Amounts, Amount{in.Text(), in.int()})
 	}
 	o.Partial = in.int() == 1
 }
@@ -182,61 +182,37 @@ func bit(set bool) int {
 
 func appendInts(b []byte, values ...int) []byte {
 	for _, v := range values {
-		b = binary.AppendUvarint(b, uint64(v))
+		b = varint.Append(b, v)
 	}
 	return b
 }
 
 func appendStrings(b []byte, values ...string) []byte {
 	for _, v := range values {
-		b = append(appendInts(b, len(v)), v...)
+		b = varint.AppendText(b, v)
 	}
 	return b
 }
 
-// reader takes back what appendInts and appendStrings wrote. Past a fault it
-// gives zero values.
-type reader struct {
-	rest    string
-	damaged bool
-}
+// largest bounds every stored number, so that damage cannot overflow a sum.
+const largest = 1 << 48
 
-func (r *reader) int() int {
-	v, n := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
-	if n <= 0 || v > 1<<48 {
-		r.rest, r.damaged = "", true
-		return 0
-	}
-	r.rest = r.rest[n:]
-	return int(v)
-}
+// reader takes back what appendInts, appendStrings and appendStringMap wrote.
+type reader struct{ varint.Reader }
 
-// length reads a count of things that take at least a byte each.
-func (r *reader) length() int {
-	n := r.int()
-	if n > len(r.rest) {
-		r.rest, r.damaged = "", true
-		return 0
-	}
-	return n
-}
+func newReader(data string) *reader { return &reader{varint.Reader{Rest: data}} }
 
-func (r *reader) string() string {
-	n := r.length()
-	s := r.rest[:n]
-	r.rest = r.rest[n:]
-	return s
-}
+func (r *reader) int() int { return r.Number(largest) }
 
 func (r *reader) stringMap() map[string]string {
-	n := r.length()
+	n := r.Count()
 	if n == 0 {
 		return nil
 	}
 	values := make(map[string]string, n)
 	for range n {
-		name := r.string()
-		values[name] = r.string()
+		name := r.Text()
+		values[name] = r.Text()
 	}
 	return values
 }

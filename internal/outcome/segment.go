@@ -57,7 +57,7 @@ func (w *Writer) Segments() []Segment {
 }
 
 func decodeSegment(data string) (*Origin, []run, error) {
-	in := &reader{rest: data}
+	in := newReader(data)
 	if version := in.int(); version > formatVersion {
 		return nil, nil, fmt.Errorf("outcomes of version %d: %w", version, record.ErrNewerFormat)
 	}
@@ -65,6 +65,6 @@ func decodeSegment(data string) (*Origin, []run, error) {
 		Pass: in.int(), Step: in.int(), Undo: in.int() == 1, Attempt: in.int(),
 		At: time.UnixMilli(int64(in.int())).UTC(), Meta: in.stringMap(),
 	}
-	runs, err := decodeRuns([]byte(in.rest))
+	runs, err := decodeRuns([]byte(in.Rest))
 	return o, runs, err
 }
