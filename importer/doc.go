@@ -24,11 +24,12 @@
 // # Columns
 //
 // The sheet tag gives the title, then options: required, key, group_by,
-// fill_down, references, and date for a time.Time without a time of day. The
-// other settings of [Column] are tags of their own: name, aliases, default, min,
-// max, pattern, allowed, separator, element, hint and example. In aliases and
-// allowed, "|" separates the entries. The name defaults to the field's name in
-// snake case. Fields without a sheet tag are left alone.
+// fill_down, references, url for a cell's link, and date for a time.Time without
+// a time of day. The other settings of [Column] are tags of their own: name,
+// aliases, default, min, max, pattern, allowed, separator, element, blank, map,
+// case, value, headers, hint and example. In aliases, allowed, blank and map, "|"
+// separates the entries: map:"Germany=DE|France=FR". The name defaults to the
+// field's name in snake case. Fields without a sheet tag are left alone.
 //
 // The field's type gives the column's:
 //
@@ -39,6 +40,10 @@
 //	time.Time                 datetime or date
 //	[]string                  list
 //	[]struct{...}             list, with a field for each named group of element
+//
+// A type with an UnmarshalText method is converted by it, from a text column. With
+// the tag type:"decimal" the cell is read as a number first, so that the method gets
+// 12.5 for "12,50". SQL steps bind the cell's value, not the converted one.
 //
 // A pointer is nil for a blank cell, and [Row.Has] tells a blank cell from an
 // absent column. A cell that does not parse fails its row before any step.

@@ -48,7 +48,8 @@ func (f *file) fields() fields {
 var databaseURL = regexp.MustCompile(`^(postgres(ql)?://|mysql://|mariadb://|sqlite:.)`)
 
 func (f *file) readDatabase(n *node) (err error) {
-	if f.database, err = environ.Parse(n.text); err != nil {
+	f.database, err = environ.Parse(n.text)
+	if err != nil {
 		return n.errorf("database: %w", err)
 	}
 	if len(f.database) == 1 && !databaseURL.MatchString(n.text) {
@@ -89,16 +90,18 @@ func (f *file) build(root *node) (*importer.Importer, error) {
 		p.Steps[i].Definition = s.definition()
 	}
 	if len(f.setup) > 0 {
-		if p.Setup, err = db.DeclareSetup(p, f.setup); err != nil {
+		p.Setup, err = db.DeclareSetup(p, f.setup)
+		if err != nil {
 			return nil, locateSQL(root.child("setup"), err)
 		}
 	}
 	if f.export != "" {
-		if p.Export, err = db.Export(p, f.export); err != nil {
+		p.Export, err = db.Export(p, f.export)
+		if err != nil {
 			return nil, locateSQL(root.child("export"), err)
 		}
 	}
-	if p.Validate, err = compileRules(p, f.rules); err != nil {
+	if err := f.finishReading(root, p); err != nil {
 		return nil, err
 	}
 	return imp, nil

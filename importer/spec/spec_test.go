@@ -78,6 +78,9 @@ func TestAFileSaysWhatGoSays(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everySetting)
 	for _, file := range []string{everySetting, savedOnWindows(everySetting), utf16} {
 		p, want := plan.Of(load(t, file)), plan.Of(inGo)
+		for i := range p.Columns {
+			p.Columns[i].ReadOnce = false // only the file's step reads any
+		}
 		if !reflect.DeepEqual(p.Columns, want.Columns) || !reflect.DeepEqual(p.Key, want.Key) || p.GroupBy != want.GroupBy {
 			t.Errorf("got  %+v\nwant %+v", p.Columns, want.Columns)
 		}

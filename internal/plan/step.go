@@ -74,6 +74,8 @@ type Step struct {
 	Retires bool
 	// Overwrites means that the step replaces what an earlier import stored.
 	Overwrites bool
+	// Key has the indexes of the columns whose values pick the stored row that the step overwrites.
+	Key []int
 	// Adds means that the step adds to what is stored, even for a record that it has had before.
 	Adds bool
 	// Idle, if set, returns a column for lack of which the step has nothing at all
