@@ -17,12 +17,16 @@
 // A request is sent at least once. Its Idempotency-Key header is the same on
 // every attempt, so that a server can tell a repeat. The reply decides the rest:
 //
-//	2xx                      the row goes on
-//	401, 403, 407            the import pauses
+//	2xx                      the row goes on, unless the JSON tells of errors
+//	401, 403, 407, a login   the import pauses
 //	429, 503, no connection  the import waits, as long as Retry-After says
 //	other 4xx                the row fails, with the start of the reply
-//	other 5xx, timeout       the row is tried again
+//	other 5xx, 408, timeout  the row is tried again
+//
+// With [Request.RecordsPerRequest] a request holds many records, each of which has
+// its own outcome. [Auth] signs in by OAuth 2, and [Notify] tells a webhook how
+// imports end.
 //
 // The step's Rate and Timeout apply to each request, and the importer's
-// AroundSave wraps each. A dry run sends nothing. See docs/http-steps.md.
+// AroundSave wraps that of a record. A dry run sends nothing. See docs/http-steps.md.
 package httpstep

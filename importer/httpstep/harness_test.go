@@ -38,6 +38,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *api {
 		a.mu.Lock()
 		a.got = append(a.got, received{r.Method, r.RequestURI, string(body), r.Header, time.Now()})
 		a.mu.Unlock()
+		r.Body = io.NopCloser(strings.NewReader(string(body)))
 		if handler != nil {
 			handler(w, r)
 		}

@@ -1,163 +1,117 @@
 package httpstep
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
-	"time"
-	"unicode"
 
-	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/plan/scope"
 )
 
-const (
-	// excerptRunes of a refusal are shown. Far more is read and redacted first,
-	// so that no secret is cut in two and then missed.
-	excerptRunes = 300
-	refusalBytes = 32 << 10
-
-	maxRetryAfter = 24 * time.Hour
-)
-
-func (e *endpoint) readsReply() bool { return len(e.outputs) > 0 || e.recordID != "" }
-
-func (s *sender) receive(ctx context.Context, m *message, reply *http.Response) error {
-	if reply.StatusCode/100 != 2 {
-		return s.refusal(m, reply)
-	}
-	limited := io.LimitReader(reply.Body, int64(s.maxReply)+1)
-	if !s.readsReply() {
-		_, _ = io.Copy(io.Discard, limited) // frees the connection; the status has said all
-		return nil
-	}
-	body, err := io.ReadAll(limited)
-	switch {
-	case err != nil:
-		return s.transportError(ctx, m, err)
-	case len(body) > s.maxReply:
-		return unusable(fmt.Sprintf("is longer than %d bytes (max_reply_bytes)", s.maxReply), "")
-	case !json.Valid(body):
-		return unusable("is not JSON", s.excerpt(m, string(body)))
-	}
-	return s.keep(m, body)
+// An answer is a 2xx reply that is being read.
+type answer struct {
+	*sender
+	message *message
+	reply   *reply
+	body    *document // nil if it is not JSON
 }
 
-// keep takes the outputs and the record ID from a reply.
-func (s *sender) keep(m *message, body json.RawMessage) error {
-	for _, wanted := range append(slices.Clip(s.outputs), output{field: s.recordID}) {
-		if wanted.field == "" {
-			continue
+// parse fails if the reply cannot be read as far as the endpoint needs it.
+func (s *sender) parse(m *message, r *reply) (*answer, error) {
+	a := &answer{sender: s, message: m, reply: r}
+	content := bytes.TrimSpace(r.body)
+	needsJSON := len(s.outputs) > 0 || s.recordID != "" || s.replies != "" || s.rejectWhen != nil && len(content) > 0
+	if len(r.body) > s.maxReply {
+		if needsJSON || bytes.HasPrefix(content, []byte("{")) || bytes.HasPrefix(content, []byte("[")) {
+			return nil, a.unusable(fmt.Sprintf("is longer than %d bytes (max_reply_bytes)", s.maxReply), nil)
 		}
-		value := field(body, wanted.field)
-		if value == nil {
-			return unusable("has no field "+wanted.field, s.excerpt(m, string(body)))
+		return a, nil
+	}
+	a.body = parseDocument(content)
+	if a.body == nil && needsJSON {
+		return nil, a.unusable("is not JSON", r.body)
+	}
+	return a, nil
+}
+
+// receive sends a request for one record or notice, and reads the reply.
+func (s *sender) receive(ctx context.Context, m *message) error {
+	r, err := s.send(ctx, m)
+	if err != nil {
+		return err
+	}
+	a, err := s.parse(m, r)
+	if err != nil {
+		return err
+	}
+	refused := a.body.saysNo()
+	if s.rejectWhen == nil && !refused && r.status == http.StatusMultiStatus {
+		return a.unusable("is 207 Multi-Status, so a part may have failed; say with reject how to tell", r.body)
+	}
+	return a.settle(m.at, a.body, refused)
+}
+
+// settle judges a record by its entry, or by the whole reply, and keeps its
+// outputs. refusedByDefault counts unless the endpoint has a condition of its own.
+func (a *answer) settle(at scope.At, entry *document, refusedByDefault bool) error {
+	refused := refusedByDefault
+	at.Reply = entry.value
+	if a.rejectWhen != nil {
+		var err error
+		if refused, err = a.rejectWhen.Holds(at); err != nil {
+			return a.unusable("does not fit the condition of reject", []byte(err.Error()))
 		}
-		if o := toOutput(wanted.name, value); o.Name != "" {
-			m.at.Call.SetOutput(o)
-		} else {
-			m.at.Call.Draft.RecordID = o.Value
+	}
+	if refused {
+		return a.rejection(at, entry)
+	}
+	for _, wanted := range a.outputs {
+		field := entry.field(wanted.field)
+		if field == nil {
+			return a.lacksField(wanted.field, entry)
 		}
+		value := field.scalar()
+		at.Call.SetOutput(outcome.Output{Name: wanted.name, Type: value.Type, Value: value.Text})
+	}
+	if a.recordID != "" {
+		field := entry.field(a.recordID)
+		if field.isEmpty() {
+			return a.lacksField(a.recordID, entry)
+		}
+		at.Call.Draft.RecordID = field.scalar().Text
 	}
 	return nil
 }
 
-func unusable(fault, excerpt string) error {
+func (a *answer) rejection(at scope.At, entry *document) error {
+	text, err := a.rejectMessage.text(at)
+	if (err != nil || text == "") && entry != nil {
+		text = string(entry.text)
+	}
+	const cause = "the server refused it"
+	detail := a.excerpt(a.message, text)
+	return &plan.Rejection{
+		Message: withDetail(cause, detail),
+		Facts:   codeRefused.With("status", strconv.Itoa(a.reply.status), "reply", detail),
+	}
+}
+
+func (a *answer) lacksField(path string, entry *document) error {
+	rejection := a.unusable("has no field "+path, entry.text)
+	rejection.Facts.Values[fieldFact] = path
+	return rejection
+}
+
+// unusable fails a record that the server may well have stored. fault reads on from "its reply".
+func (a *answer) unusable(fault string, quoted []byte) *plan.Rejection {
 	cause := "the server accepted the request, but its reply " + fault
-	return &plan.Rejection{Message: cause + excerpt, Cause: cause}
-}
-
-// field follows a path such as data.items.0.id, and returns nil if it leads nowhere.
-func field(value json.RawMessage, path string) json.RawMessage {
-	for name := range strings.SplitSeq(path, ".") {
-		var members map[string]json.RawMessage
-		var elements []json.RawMessage
-		switch i, err := strconv.Atoi(name); {
-		case json.Unmarshal(value, &members) == nil:
-			value = members[name]
-		case err == nil && json.Unmarshal(value, &elements) == nil && 0 <= i && i < len(elements):
-			value = elements[i]
-		default:
-			return nil
-		}
+	detail := a.excerpt(a.message, string(quoted))
+	return &plan.Rejection{
+		Message: withDetail(cause, detail), Cause: cause,
+		Facts: codeUnusableReply.With("status", strconv.Itoa(a.reply.status), "reply", detail),
 	}
-	return value
-}
-
-func toOutput(name string, value json.RawMessage) outcome.Output {
-	o := outcome.Output{Name: name, Type: record.Text}
-	if json.Unmarshal(value, &o.Value) == nil { // a string or null
-		return o
-	}
-	for _, typ := range []record.Type{record.Integer, record.Decimal, record.Boolean} {
-		if text, err := typ.Literal(string(value)); err == nil {
-			return outcome.Output{Name: name, Type: typ, Value: text}
-		}
-	}
-	o.Value = string(value)
-	return o
-}
-
-// refusal says what a status other than 2xx means for the record and the import.
-func (s *sender) refusal(m *message, reply *http.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(reply.Body, refusalBytes)) // what did arrive will do
-	code, call := reply.StatusCode, m.at.Call
-	cause := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", code, http.StatusText(code)))
-	err := errors.New(cause + s.excerpt(m, string(body)))
-	switch after := retryAfter(reply.Header); {
-	case code == http.StatusTooManyRequests && after > 0:
-		return &plan.Halt{Kind: plan.RateLimited, Err: err, After: after}
-	case code == http.StatusTooManyRequests || code == http.StatusServiceUnavailable:
-		return importer.Unavailable(err, after)
-	case code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusProxyAuthRequired:
-		return importer.Misconfigured(err)
-	case code >= 500:
-		return err
-	case code/100 == 3 && reply.Header.Get("Location") != "":
-		target, _, _ := strings.Cut(reply.Header.Get("Location"), "?")
-		return importer.Misconfigured(fmt.Errorf("%s, which is not followed; if it is right, make its address the step's URL%s", cause, s.excerpt(m, target)))
-	case call.Item.Undo && s.method == http.MethodDelete && (code == http.StatusNotFound || code == http.StatusGone):
-		// An undo is sent at least once too, and its first delivery may have worked.
-		if note := "what the undo deletes was already gone"; !slices.Contains(call.Draft.Notes, note) {
-			call.Draft.Notes = append(call.Draft.Notes, note)
-		}
-		return nil
-	}
-	return &plan.Rejection{Message: err.Error(), Cause: cause}
-}
-
-// excerpt returns ": " and the start of a text from the server as one printable line, or "".
-func (s *sender) excerpt(m *message, text string) string {
-	runes := []rune(s.redact(m, text[:min(len(text), refusalBytes)]))
-	if len(runes) > excerptRunes {
-		runes = append(runes[:excerptRunes], '…')
-	}
-	words := strings.FieldsFunc(string(runes), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	if len(words) == 0 {
-		return ""
-	}
-	return ": " + strings.Join(words, " ")
-}
-
-// retryAfter reads Retry-After as seconds or as a time. It measures a time by
-// the server's own clock where the reply shows that.
-func retryAfter(header http.Header) time.Duration {
-	var wait time.Duration
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		wait = time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
-	} else if until, err := http.ParseTime(value); err == nil {
-		date, _ := http.ParseTime(header.Get("Date"))
-		wait = until.Sub(cmp.Or(date, time.Now()))
-	}
-	return min(max(wait, 0), maxRetryAfter)
 }

@@ -24,7 +24,10 @@ var (
 )
 
 func TestStatuses(t *testing.T) {
-	for status, state := range map[int]outcome.State{400: outcome.Rejected, 404: outcome.Rejected, 422: outcome.Rejected, 500: outcome.Erred, 502: outcome.Erred} {
+	for status, state := range map[int]outcome.State{
+		400: outcome.Rejected, 404: outcome.Rejected, 409: outcome.Rejected, 413: outcome.Rejected, 422: outcome.Rejected,
+		408: outcome.Erred, 425: outcome.Erred, 500: outcome.Erred, 502: outcome.Erred,
+	} {
 		serve(t, answer(status, "no\x1b[0m such\r\n\tcolour"+strings.Repeat("é", 5000)))
 		want := fmt.Sprintf("the server answered %d %s: no [0m such colouré", status, http.StatusText(status))
 		if o := expect(t, state, want)(send(t, post, row)); len(o.Message) > 700 {

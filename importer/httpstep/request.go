@@ -3,30 +3,26 @@ package httpstep
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"maps"
 	"net/http"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/plan"
-	"github.com/rowstep/rowstep/internal/plan/scope"
-	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
-// Request declares what to send for a record. In the URL, the headers' values
-// and the body's strings, {name} stands for a column, an output or another of
-// the names that SQL steps bind, and ${NAME} or ${NAME:-default} for an
+// Request declares what to send for a record. In the URL, the headers' and the
+// form's values and the body's strings, {name} stands for a column, an output or
+// another of the names that SQL steps bind, and ${NAME} or ${NAME:-default} for an
 // environment variable.
 type Request struct {
 	Method  string // POST by default
 	URL     string // {name} may stand in the path and the query
 	Headers map[string]string
+	Auth    *Auth
 	// Body is JSON. A string that is just "{name}" gives the value with its
 	// type. By default POST, PUT and PATCH send the row, and others no body.
 	Body string
+	// Form is sent URL-encoded, in place of a Body.
+	Form map[string]string
 
 	// Each names a list column, or is "rows" for the rows of a group. A request
 	// is then sent for each element, as {item} and {index}.
@@ -35,142 +31,101 @@ type Request struct {
 	// With Each it is asked of every element.
 	When string
 
+	// RecordsPerRequest sends up to that many records in one request. They stand
+	// where the Body has {"$each": "records", …}; by default the body is the array
+	// of their rows.
+	RecordsPerRequest int
+	// Replies is the field of the reply that holds an array with an entry for each
+	// record, in order, or "." if the reply is that array. Reject, Outputs and
+	// RecordID then read the record's entry.
+	Replies string
+	// Reject tells a refusal inside a 2xx reply. By default that is JSON with
+	// "errors" or "error", or with "ok" or "success" false.
+	Reject *Reject
+
 	// Outputs maps the names of outputs to fields of the JSON reply, such as
 	// "data.items.0.id". RecordID is the field that holds the record ID.
 	Outputs  map[string]string
 	RecordID string
-	// MaxReplyBytes bounds how much of a reply is read. The default is 1 MiB.
+	// MaxReplyBytes bounds how much of a reply is read. The default is 1 MiB, and
+	// 16 MiB with RecordsPerRequest.
 	MaxReplyBytes int
 
-	// Undo is sent for each request that succeeded when the import is reverted,
-	// and sees the outputs. It has a Method, URL, Headers and Body only.
+	// Undo is sent for each request that the server accepted when the import is
+	// reverted, and sees the outputs. It has no Each, When, Outputs or RecordID, and
+	// inherits only Auth, for the same scheme, host and port.
 	Undo *Request
+}
+
+// Auth signs requests in with an OAuth 2 token, by the client credentials grant.
+// Its values may have ${VARIABLES}. A process shares one token among all steps
+// with the same values, and renews it before it ends and after a 401.
+type Auth struct {
+	TokenURL     string
+	ClientID     string
+	ClientSecret string
+	Scope        string // optional; several are separated by spaces
+}
+
+// Reject says which 2xx replies fail their record. Both fields may name
+// reply.FIELD, beside the record's names.
+type Reject struct {
+	When    string // a condition, such as `reply.ok == false`
+	Message string // such as "{reply.error}"; by default the start of the reply
 }
 
 // Do returns a step that sends the request through client, or through a default
 // client if that is nil. [importer.New] reports mistakes in the request.
 func Do(client *http.Client, request Request) importer.Action {
 	return importer.Action(plan.NewAction(func(p *plan.Plan, s *plan.Step) error {
-		forward, err := compile(p, s, request)
+		forward, err := compileStep(p, s, guard(client), request)
 		if err != nil {
 			return err
 		}
-		forward.client = guard(cmp.Or(client, defaultClient))
-		s.Run, s.SelfPaced, s.DryRun = forward.run, true, false
+		s.Run = forward.runner()
+		s.SelfPaced = true
+		s.DryRun = false
+		s.BulkSize = forward.bulkSize
 		for _, output := range forward.outputs {
 			s.Outputs = append(s.Outputs, output.name)
 		}
 		if request.Undo == nil {
 			return nil
 		}
-		back, err := compileUndo(p, s, request)
+		undo, err := compileUndo(p, s, forward, request)
 		if err != nil {
 			return within("undo", err)
 		}
-		back.client, s.Undo = forward.client, back.run
+		s.Undo = undo.runner()
+		s.BulkSize = cmp.Or(s.BulkSize, undo.bulkSize)
 		return nil
 	}))
 }
 
-// endpoint is a compiled [Request].
-type endpoint struct {
-	client *http.Client
-	scope  *scope.Scope
-	when   *scope.Condition
-
-	method    string
-	url       template
-	headers   []header
-	body      node     // nil for none
-	variables []string // the environment variables that all of these read
-
-	outputs  []output
-	recordID string
-	maxReply int
-}
-
-type header struct {
-	name  string
-	value template
-}
-
-type output struct{ name, field string }
-
-const defaultMaxReply = 1 << 20
-
-var (
-	methods       = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
-	headerPattern = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
-	outputPattern = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
-)
-
-func compile(p *plan.Plan, s *plan.Step, r Request) (e *endpoint, err error) {
-	e = &endpoint{method: strings.ToUpper(cmp.Or(r.Method, http.MethodPost))}
-	if !slices.Contains(methods, e.method) {
-		return nil, within("method", fmt.Errorf("%q is not one of %s%s", r.Method, strings.Join(methods, ", "), suggest.Hint(r.Method, methods)))
-	}
-	if e.scope, err = scope.New(p, s, r.Each); err != nil {
-		return nil, err
-	}
-	if e.when, err = e.scope.When(r.When); err != nil {
-		return nil, err
-	}
-	c := &compiler{plan: p, step: s, scope: e.scope, variables: &e.variables}
-	if e.url, err = c.url(r.URL); err != nil {
-		return nil, within("url", err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
-		h, err := c.header(name, r.Headers[name])
-		if err != nil {
-			return nil, within("headers."+name, err)
-		}
-		e.headers = append(e.headers, h)
-	}
-	if e.body, err = c.body(e.method, r.Body); err != nil {
-		return nil, within("body", err)
-	}
-	return e, e.compileReply(r)
-}
-
-func (c *compiler) header(name, value string) (header, error) {
-	switch canonical := http.CanonicalHeaderKey(name); {
-	case !headerPattern.MatchString(name):
-		return header{}, errors.New("is not a valid header name")
-	case canonical == "Host" || canonical == "Content-Length" || canonical == "Transfer-Encoding":
-		return header{}, errors.New("follows from the URL and the body, and cannot be set")
-	}
-	t, err := c.template(strings.TrimSpace(value))
-	return header{name, t}, err
-}
-
-func (e *endpoint) compileReply(r Request) error {
-	e.recordID, e.maxReply = r.RecordID, cmp.Or(r.MaxReplyBytes, defaultMaxReply)
-	for _, name := range slices.Sorted(maps.Keys(r.Outputs)) {
-		if !outputPattern.MatchString(name) || r.Outputs[name] == "" {
-			return within("outputs."+name, errors.New(`needs a name of letters, digits and "_", and a field of the reply such as data.id`))
-		}
-		e.outputs = append(e.outputs, output{name, r.Outputs[name]})
-	}
-	switch {
-	case e.maxReply < 0:
-		return within("max_reply_bytes", errors.New("must not be negative"))
-	case e.readsReply() && r.Each != "":
-		return within("each", errors.New("gives a record several replies, so it cannot go with outputs or record_id"))
-	}
-	return nil
-}
-
-func compileUndo(p *plan.Plan, s *plan.Step, r Request) (*endpoint, error) {
+func compileUndo(p *plan.Plan, s *plan.Step, forward *endpoint, r Request) (*endpoint, error) {
 	undo := *r.Undo
-	if undo.Each+undo.When+undo.RecordID != "" || len(undo.Outputs) > 0 || undo.MaxReplyBytes != 0 || undo.Undo != nil {
-		return nil, errors.New("has a method, URL, headers and body only")
+	if undo.Each+undo.When+undo.RecordID != "" || len(undo.Outputs) > 0 || undo.Undo != nil {
+		return nil, errors.New("takes no each, when, outputs, record_id or undo")
 	}
 	// A record whose condition failed was skipped and is not undone. Which of
 	// its elements were sent is not stored, so the condition tells again.
 	if r.Each != "" {
-		undo.Each, undo.When = r.Each, r.When
+		undo.Each = r.Each
+		undo.When = r.When
 	}
-	return compile(p, s, undo)
+	if s.BulkSize > 0 {
+		undo.RecordsPerRequest = min(undo.RecordsPerRequest, s.BulkSize)
+	}
+	e, err := compileStep(p, s, forward.client, undo)
+	if err != nil {
+		return nil, err
+	}
+	if e.auth == nil && forward.auth != nil {
+		e.auth = forward.auth
+		e.authOrigin = forward.url
+		e.secrets.add(forward.secrets)
+	}
+	return e, nil
 }
 
 // within says in which setting a mistake lies, as a path of YAML keys.

@@ -108,6 +108,31 @@ func TestBodies(t *testing.T) {
 	}
 }
 
+func TestAnAbsentColumnsDefaultServesNewRecordsOnly(t *testing.T) {
+	for _, tc := range []struct {
+		request httpstep.Request
+		want    string
+	}{
+		{httpstep.Request{}, `{"parts":["x"],"price":"1","sku":"A","stock":0}`},
+		{httpstep.Request{Method: "PATCH"}, `{"price":"1","sku":"A"}`},
+		{httpstep.Request{Method: "PATCH", Body: `{"a": "{stock} left", "b": ["{stock}"], "c": {"$each": "parts"}}`}, `{}`},
+		{httpstep.Request{Form: map[string]string{"s": "{stock}", "a": "{active}", "n": "a&b {sku}"}}, `n=a%26b+A&s=0`},
+		{httpstep.Request{Method: "PATCH", Form: map[string]string{"s": "{stock}", "p": "{price}"}}, `p=1`},
+	} {
+		a := serve(t, nil)
+		tc.request.URL = "${API}"
+		c := products(tc.request)
+		c.Columns[1].Default = "1"
+		c.Columns[2].Default = "0"
+		c.Columns[4].Default = "x"
+		expect(t, outcome.Succeeded, "")(work(t.Context(), newItem(t, c, cells{"sku": "A", "price": ""})))
+		got := a.only(t)
+		if isForm := strings.Contains(got.header.Get("Content-Type"), "form"); got.body != tc.want || isForm != (tc.request.Form != nil) {
+			t.Errorf("got  %s as %s\nwant %s", got.body, got.header.Get("Content-Type"), tc.want)
+		}
+	}
+}
+
 func TestAGroupIsSentWithItsRows(t *testing.T) {
 	a := serve(t, nil)
 	c := products(httpstep.Request{URL: "${API}"})
@@ -224,7 +249,17 @@ func TestMistakesInTheDeclaration(t *testing.T) {
 		{httpstep.Request{URL: address, Each: "parts", RecordID: "id"}, "several replies"},
 		{httpstep.Request{URL: address + "/{id}", Outputs: map[string]string{"id": "id"}}, `unknown name "id"`},
 		{httpstep.Request{URL: address, Undo: &httpstep.Request{URL: "${API}/{id}"}}, `undo.url: unknown name "id"`},
-		{httpstep.Request{URL: address, Undo: &httpstep.Request{URL: address, When: "true"}}, "undo: has a method"},
+		{httpstep.Request{URL: address, Undo: &httpstep.Request{URL: address, When: "true"}}, "undo: takes no each"},
+		{httpstep.Request{URL: address + "/{sku}", RecordsPerRequest: 9}, `url: "sku" belongs to one record`},
+		{httpstep.Request{URL: address, RecordsPerRequest: 9, Body: `{"a": 1}`}, "body: has no place for the records"},
+		{httpstep.Request{URL: address, RecordsPerRequest: 9, RecordID: "id"}, "record_id need replies"},
+		{httpstep.Request{URL: address, RecordsPerRequest: 9, Each: "parts"}, "each: cannot go with"},
+		{httpstep.Request{URL: address, Replies: "results"}, "replies: needs records_per_request"},
+		{httpstep.Request{URL: address, Body: `{"$each": "records"}`}, "needs records_per_request"},
+		{httpstep.Request{URL: address, Body: `1`, Form: map[string]string{"a": "b"}}, "form: takes the place of body"},
+		{httpstep.Request{URL: address, Body: `"{reply.id}"`}, `unknown name "reply.id"`},
+		{httpstep.Request{URL: address, Reject: &httpstep.Reject{}}, "reject.when: is required"},
+		{httpstep.Request{URL: address, Auth: &httpstep.Auth{TokenURL: address}}, "auth.client_id: is required"},
 	} {
 		if _, err := importer.New(products(tc.request)); !strings.Contains(fmt.Sprint(err), tc.want) {
 			t.Errorf("%+v: %v, want %s", tc.request, err, tc.want)

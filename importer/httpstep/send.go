@@ -3,155 +3,126 @@ package httpstep
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
-	"strings"
-	"time"
+	"os"
+	"sync/atomic"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
-// defaultClient keeps a connection for each of a worker's concurrent calls,
-// where net/http's own keeps two.
-var defaultClient = &http.Client{Transport: &http.Transport{
-	Proxy:               http.ProxyFromEnvironment,
-	DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-	TLSHandshakeTimeout: 10 * time.Second,
-	ForceAttemptHTTP2:   true,
-	MaxIdleConnsPerHost: 256,
-	IdleConnTimeout:     time.Minute,
-}}
+// The codes of the errors that HTTP steps give a row.
+const (
+	codeUnfitValue    wording.Code = "http_unfit_value"    // a value cannot stand in its place in the request
+	codeRefused       wording.Code = "http_refused"        // the server said no, by its status or in its reply
+	codeUnusableReply wording.Code = "http_unusable_reply" // a 2xx that does not tell what became of the record
+	codeFailed        wording.Code = "http_failed"         // no reply, or one that is worth another attempt
+)
 
-const maxRedirects = 10
-
-// guard returns a copy of client that follows no redirect to another origin,
-// which would get the headers and the body, and none that turns a write into a
-// GET, which would pass for a success.
-func guard(client *http.Client) *http.Client {
-	guarded := *client
-	guarded.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		first := via[0].URL
-		switch {
-		case len(via) >= maxRedirects,
-			next.URL.Scheme != first.Scheme || !strings.EqualFold(next.URL.Host, first.Host),
-			next.Method != via[len(via)-1].Method && next.Response.StatusCode != http.StatusSeeOther:
-			return http.ErrUseLastResponse
-		case client.CheckRedirect != nil:
-			return client.CheckRedirect(next, via)
-		}
-		return nil
-	}
-	return &guarded
-}
-
-// A message is a request that is ready to be sent.
-type message struct {
-	at     scope.At
-	url    *url.URL
+// A reply is an answer of the server, with as much of its body as was read.
+type reply struct {
+	status int
 	header http.Header
 	body   []byte
+	url    *url.URL // where it came from, after any redirects
 }
 
-func (e *endpoint) compose(at scope.At) (m *message, err error) {
-	m = &message{at: at, header: http.Header{
-		"Accept":          {"application/json"},
-		"Idempotency-Key": {at.Call.IdempotencyKey(at.Index)},
-		"User-Agent":      {"rowstep"},
-	}}
-	if m.url, err = e.url.url(at); err != nil {
+// send returns a 2xx reply, or says what the lack of one means for the record and the import.
+func (s *sender) send(ctx context.Context, m *message) (*reply, error) {
+	m.token = nil
+	r, err := s.exchange(ctx, m)
+	if err == nil && r.status == http.StatusUnauthorized && m.token != nil { // once more, with a new token
+		if m.item != nil && m.item.Step.Rate.Count > 0 {
+			if err := m.item.Pace(ctx, false); err != nil {
+				return nil, err
+			}
+		}
+		r, err = s.exchange(ctx, m)
+	}
+	switch {
+	case err != nil:
 		return nil, err
+	case r.status/100 != 2:
+		return nil, s.refusal(m, r)
 	}
-	if e.body != nil {
-		if m.body, err = e.body(at); err != nil {
-			return nil, err
-		}
-		m.header.Set("Content-Type", "application/json")
-	}
-	for _, h := range e.headers {
-		value, err := h.text(at)
-		if err != nil {
-			return nil, err
-		}
-		if m.header.Set(h.name, value); value == "" {
-			m.header.Del(h.name)
-		}
-	}
-	return m, nil
+	return r, s.checkRedirect(m, r)
 }
 
-func (h header) text(at scope.At) (string, error) {
-	var value string
-	for _, p := range h.value {
-		text, err := p.text(at)
-		if p.Name != "" {
-			text = strings.TrimRight(text, "\r\n") // as when it was read from a file
+func (s *sender) exchange(ctx context.Context, m *message) (*reply, error) {
+	header := m.header.Clone()
+	if s.auth != nil && (s.authOrigin == nil || s.authOrigin.hasOriginOf(m.url) && header.Get("Authorization") == "") {
+		if err := s.signIn(ctx, m); err != nil {
+			return nil, err
 		}
-		switch broken := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }); {
-		case err != nil:
-			return "", err
-		case broken && p.ref != nil:
-			return "", unfit(at, p.ref, "has a line break or control character, which the header "+h.name+" cannot hold")
-		case broken:
-			return "", importer.Misconfigured(fmt.Errorf("the header %s has a line break or control character", h.name))
-		}
-		value += text
+		header.Set("Authorization", "Bearer "+m.token.value)
 	}
-	return value, nil
+	propagator().Inject(ctx, propagation.HeaderCarrier(header))
+
+	var connecting atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connecting.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { connecting.Store(false) },
+	})
+	request, err := http.NewRequestWithContext(traced, s.method, m.url.String(), bytes.NewReader(m.body))
+	if err != nil {
+		return nil, s.url.misconfigured()
+	}
+	request.Header = header
+	response, err := s.client.Do(request)
+	if err != nil {
+		return nil, s.transportError(ctx, m, err, connecting.Load())
+	}
+	defer response.Body.Close()
+	r := &reply{status: response.StatusCode, header: response.Header, url: m.url}
+	if response.Request != nil {
+		r.url = response.Request.URL
+	}
+	if r.status/100 != 2 {
+		r.body, _ = io.ReadAll(io.LimitReader(response.Body, refusalBytes)) // what did arrive will do
+		return r, nil
+	}
+	if r.body, err = io.ReadAll(io.LimitReader(response.Body, int64(s.maxReply)+1)); err != nil {
+		return nil, s.transportError(ctx, m, err, false)
+	}
+	return r, nil
 }
 
-func (s *sender) send(ctx context.Context, m *message) error {
-	request, err := http.NewRequestWithContext(ctx, s.method, m.url.String(), bytes.NewReader(m.body))
-	if err != nil {
-		return s.url.misconfigured()
+// propagator returns the program's own, if it has chosen any, or else W3C Trace Context.
+func propagator() propagation.TextMapPropagator {
+	global := otel.GetTextMapPropagator()
+	if len(global.Fields()) > 0 || os.Getenv("OTEL_PROPAGATORS") != "" { // which may be "none"
+		return global
 	}
-	request.Header = m.header.Clone()
-	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
-	reply, err := s.client.Do(request)
-	if err != nil {
-		return s.transportError(ctx, m, err)
-	}
-	defer reply.Body.Close()
-	return s.receive(ctx, m, reply)
+	return propagation.TraceContext{}
 }
 
 // transportError says what it means that a request got no whole reply. It wraps
-// nothing, since the original may quote secrets.
-func (s *sender) transportError(ctx context.Context, m *message, err error) error {
+// nothing, since the original may quote secrets. unsent says that there was no
+// connection to send it on.
+func (s *sender) transportError(ctx context.Context, m *message, err error, unsent bool) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
 	text := s.redact(m, err.Error())
 	operation, _ := errors.AsType[*net.OpError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
-	case operation != nil && (operation.Op == "dial" || operation.Op == "proxyconnect"):
-		return importer.Unavailable(errors.New("cannot reach the server: "+text), 0)
-	case untrusted || errors.Is(err, http.ErrSchemeMismatch):
+	case refusedByProxy(err):
+		return importer.Misconfigured(errors.New("the proxy refuses the connection: " + text))
+	case needsPerson(err):
 		return importer.Misconfigured(errors.New("no secure connection to the server: " + text))
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return fmt.Errorf("timed out after %s", m.at.Call.Item.Step.Timeout)
+	case unsent, operation != nil && (operation.Op == "dial" || operation.Op == "proxyconnect"):
+		return importer.Unavailable(errors.New("cannot reach the server: "+text), 0)
+	case errors.Is(ctx.Err(), context.DeadlineExceeded) && m.item != nil:
+		timedOut := m.item.Step.TimedOut()
+		return timedOut.Facts.Errorf("%s", timedOut.Message)
 	}
-	return errors.New("the request failed: " + text)
-}
-
-// redact takes the variables' values and the request's credentials out of a
-// text from outside.
-func (s *sender) redact(m *message, text string) string {
-	text = s.redactor()(text)
-	sent := http.Request{Header: m.header.Clone()}
-	if user := m.url.User; user != nil && sent.Header.Get("Authorization") == "" {
-		password, _ := user.Password()
-		sent.SetBasicAuth(user.Username(), password)
-	}
-	if words := strings.Fields(sent.Header.Get("Authorization")); len(words) > 0 {
-		text = strings.ReplaceAll(text, words[len(words)-1], "[hidden]")
-	}
-	return text
+	return codeFailed.With().Errorf("the request failed: %s", text)
 }

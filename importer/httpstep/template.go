@@ -1,7 +1,10 @@
 package httpstep
 
 import (
+	"fmt"
+	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rowstep/rowstep/importer"
@@ -9,6 +12,7 @@ import (
 	"github.com/rowstep/rowstep/internal/plan/environ"
 	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // A template is a text with {names} and ${VARIABLES}. It is split once, when it
@@ -21,11 +25,14 @@ type part struct {
 	ref *scope.Ref
 }
 
+// A compiler turns the texts of a [Request] into parts of an endpoint.
 type compiler struct {
-	plan      *plan.Plan
-	step      *plan.Step
-	scope     *scope.Scope
-	variables *[]string // collects the names of the variables in use
+	plan     *plan.Plan
+	step     *plan.Step // nil for a notification
+	scope    *scope.Scope
+	endpoint *endpoint
+	// forRecord is set outside the records of a bulk request, and compiles what is inside them.
+	forRecord *compiler
 }
 
 const namePattern = `[\pL_][\pL\pN_.-]*(?::number|:text)?`
@@ -41,7 +48,7 @@ func (c *compiler) template(text string) (template, error) {
 	var t template
 	for _, p := range parts {
 		if p.Name != "" {
-			*c.variables = append(*c.variables, p.Name)
+			c.endpoint.secrets.addVariable(p)
 			t = append(t, part{Part: p})
 		} else if t, err = c.appendNames(t, p.Text); err != nil {
 			return nil, err
@@ -66,7 +73,7 @@ func (c *compiler) appendNames(t template, text string) (template, error) {
 			continue
 		}
 		name, _, _ = strings.Cut(name, ":")
-		ref, err := c.scope.Ref(name)
+		ref, err := c.resolve(name)
 		if err != nil {
 			return nil, err
 		}
@@ -74,6 +81,20 @@ func (c *compiler) appendNames(t template, text string) (template, error) {
 	}
 	literal(text[done:])
 	return t, nil
+}
+
+func (c *compiler) resolve(name string) (scope.Ref, error) {
+	if c.step == nil {
+		return resolveInNotice(c.scope, name)
+	}
+	ref, err := c.scope.Ref(name)
+	if err != nil && c.forRecord != nil {
+		if _, inRecord := c.forRecord.scope.Ref(name); inRecord == nil {
+			return ref, &scope.Error{Name: name, Message: fmt.Sprintf(
+				"%q belongs to one record, so it can stand only in the body, under %s: %s", name, eachKey, eachRecord)}
+		}
+	}
+	return ref, err
 }
 
 // text returns the part's text, unescaped.
@@ -109,13 +130,27 @@ func unfit(at scope.At, ref *scope.Ref, rule string) error {
 	r := &plan.Rejection{Message: ref.Name + " " + rule}
 	if ref.Column >= 0 {
 		column := &at.Import.Plan.Columns[ref.Column]
-		r.Column, r.Message = column.Name, column.Title+" "+rule
+		r.Column = column.Name
+		r.Message = column.Title + " " + rule
 	}
 	r.Cause = r.Message
+	r.Facts = codeUnfitValue.With("name", ref.Name, "value", wording.Shorten(ref.Get(at).Text))
 	return r
 }
 
-// lacking reports whether a name reads a column that has neither cells nor a default.
-func lacking(imp *plan.Import, ref *scope.Ref) bool {
-	return ref.Absent(imp) && imp.Plan.Columns[ref.Column].Default == ""
+// lacks reports whether there is nothing to send for a column, which may be -1 for
+// none. The default of an absent column serves new records only, so a PATCH does
+// not send it, unless it helps to name the record.
+func (e *endpoint) lacks(imp *plan.Import, column int) bool {
+	if column < 0 || imp.Has(column) {
+		return false
+	}
+	return imp.Plan.Columns[column].Default == "" || e.method == http.MethodPatch && !slices.Contains(imp.Plan.Key, column)
+}
+
+// leavesOut reports whether a text of a body or a form is not sent, since it is just
+// an absent column, or would change a stored value by means of one.
+func (e *endpoint) leavesOut(imp *plan.Import, t template) bool {
+	return (len(t) == 1 || e.method == http.MethodPatch) &&
+		slices.ContainsFunc(t, func(p part) bool { return p.ref != nil && e.lacks(imp, p.ref.Column) })
 }

@@ -1,7 +1,9 @@
 package httpstep
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -23,6 +25,10 @@ var (
 	errNotAURL    = errors.New("is not a valid http:// or https:// URL")
 )
 
+// standIn takes the place of names and variables while a URL is checked. It is
+// valid anywhere, as a port too.
+const standIn = "0"
+
 func (c *compiler) url(text string) (template, error) {
 	t, err := c.template(strings.TrimSpace(text))
 	if err != nil {
@@ -31,26 +37,33 @@ func (c *compiler) url(text string) (template, error) {
 	if len(t) == 0 {
 		return nil, errors.New("is required")
 	}
-	// What the variables hold is not known yet, so check the URL with stand-ins.
+	return t, c.checkURL(t)
+}
+
+// checkURL checks a URL with stand-ins, since what its variables hold is not known yet.
+func (c *compiler) checkURL(t template) error {
 	var sample string
 	for i, p := range t {
 		switch {
 		case p.ref != nil && !origin.MatchString(sample) && (sample == "" || origin.MatchString(sample+"x/")):
-			return nil, errNameInHost
+			return errNameInHost
 		case p.ref != nil:
-			sample += "x"
+			sample += standIn
 		case p.Name == "":
 			sample += p.Text
 		case i > 0:
-			sample += "1"
+			sample += standIn
 		case len(t) > 1 && strings.HasPrefix(t[1].Text, "://"):
 			sample += "http"
 		default:
 			sample += "http://x"
 		}
 	}
-	_, err = parseURL(sample)
-	return t, err
+	u, err := parseURL(sample)
+	if err == nil {
+		c.endpoint.secrets.addURL(u)
+	}
+	return err
 }
 
 func parseURL(text string) (*url.URL, error) {
@@ -69,7 +82,8 @@ func (t template) url(at scope.At) (*url.URL, error) {
 	var text string
 	for i, p := range t {
 		piece, err := p.text(at)
-		switch inQuery := strings.Contains(text, "?"); {
+		inQuery := strings.Contains(text, "?")
+		switch {
 		case err != nil:
 			return nil, err
 		case p.ref != nil && !origin.MatchString(text):
@@ -101,7 +115,24 @@ func (t template) misconfigured() error {
 			names = append(names, p.Name)
 		}
 	}
-	return importer.Misconfigured(errors.New("the URL " + errNotAURL.Error() + "; check " + strings.Join(names, " and ")))
+	return importer.Misconfigured(fmt.Errorf("the URL %w; check %s", errNotAURL, strings.Join(names, " and ")))
+}
+
+// hasOriginOf reports whether the URLs that the template makes have u's scheme, host and port.
+func (t template) hasOriginOf(u *url.URL) bool {
+	beforeNames := t
+	if i := slices.IndexFunc(t, func(p part) bool { return p.ref != nil }); i >= 0 {
+		beforeNames = t[:i]
+	}
+	start, err := beforeNames.url(scope.At{})
+	return err == nil && sameOrigin(start, u)
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 
 // climbs reports whether a value could move up a path. Escaping is no guard:

@@ -30,10 +30,45 @@ func (it *Item) blocks(size int) []block {
 		last := &blocks[len(blocks)-1]
 		last.places = append(last.places, place)
 	}
+	if it.Pass > 1 && it.History != nil {
+		blocks = it.asSentBefore(blocks)
+	}
 	if it.Undo {
 		slices.Reverse(blocks)
 	}
 	return blocks
+}
+
+// asSentBefore keeps the records of a call that got no clear answer in an earlier
+// pass apart from the others of their block, so that the target gets that very call again.
+func (it *Item) asSentBefore(blocks []block) []block {
+	var parts []block
+	for _, whole := range blocks {
+		partOf := map[int64]int{}
+		for _, place := range whole.places {
+			at := it.unansweredAt(&it.Calls[place])
+			if _, known := partOf[at]; !known {
+				partOf[at] = len(parts)
+				parts = append(parts, block{from: whole.from, to: whole.to})
+			}
+			parts[partOf[at]].places = append(parts[partOf[at]].places, place)
+		}
+	}
+	return parts
+}
+
+// unansweredAt returns when an earlier pass left the record without a clear answer, or 0.
+func (it *Item) unansweredAt(c *Call) int64 {
+	for _, e := range slices.Backward(it.History(c)) {
+		switch {
+		case e.Pass >= it.Pass, e.Undo != it.Undo, e.State == outcome.Cleared, e.State == outcome.Dropped:
+		case e.State == outcome.Erred, e.State == outcome.Dead, e.Partial:
+			return e.At.UnixNano()
+		default:
+			return 0
+		}
+	}
+	return 0
 }
 
 // halves divides a block of several records in the middle of its range. It goes

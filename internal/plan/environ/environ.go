@@ -28,7 +28,8 @@ func Parse(text string) ([]Part, error) {
 		case at < 0:
 			return append(parts, Part{Text: text}), nil
 		case at > 0 && text[at-1] == '$':
-			parts, text = append(parts, Part{Text: text[:at] + "{"}), text[at+2:]
+			parts = append(parts, Part{Text: text[:at] + "{"})
+			text = text[at+2:]
 			continue
 		}
 		m := variablePattern.FindStringSubmatch(text[at:])

@@ -16,18 +16,28 @@ import (
 // it stands alone. Shorter pieces are words such as "Bearer" and "api".
 const minFragment = 8
 
+// Hidden stands in a message for a secret that has no name.
+const Hidden = "[hidden]"
+
 // Redactor returns a function that replaces the named variables' values in a
-// text from outside, such as a server's reply, by ${NAME}. It also finds the
-// telling pieces of a value, and knows the escapes of URLs, JSON and HTML.
-func Redactor(names []string) func(text string) string {
-	type secret struct{ name, text string }
+// text from outside, such as a server's reply, by ${NAME}, and the literals by
+// [Hidden]. It also finds the telling pieces of a value, and knows the escapes of
+// URLs, JSON and HTML.
+func Redactor(names []string, literals ...string) func(text string) string {
+	type secret struct{ replacement, text string }
 	var secrets []secret
-	for _, name := range names {
-		for _, text := range fragments(strings.TrimSpace(os.Getenv(name))) {
+	add := func(replacement, value string) {
+		for _, text := range fragments(strings.TrimSpace(value)) {
 			if text != "" {
-				secrets = append(secrets, secret{name, text})
+				secrets = append(secrets, secret{replacement, text})
 			}
 		}
+	}
+	for _, name := range names {
+		add("${"+name+"}", os.Getenv(name))
+	}
+	for _, literal := range literals {
+		add(Hidden, literal)
 	}
 	if len(secrets) == 0 {
 		return func(text string) string { return text }
@@ -41,7 +51,7 @@ func Redactor(names []string) func(text string) string {
 	return func(text string) string {
 		return pattern.ReplaceAllStringFunc(text, func(found string) string {
 			group := slices.Index(pattern.FindStringSubmatch(found)[1:], found)
-			return "${" + secrets[max(group, 0)].name + "}"
+			return secrets[max(group, 0)].replacement
 		})
 	}
 }
@@ -49,7 +59,8 @@ func Redactor(names []string) func(text string) string {
 // fragments returns a value and those of its pieces that may turn up alone.
 func fragments(value string) []string {
 	found := []string{value}
-	for _, piece := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t\n/?&=:@;,", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n/?&=:@;,", r) }
+	for _, piece := range strings.FieldsFunc(value, isSeparator) {
 		if len(piece) >= minFragment {
 			found = append(found, piece)
 		}
