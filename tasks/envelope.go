@@ -46,8 +46,11 @@ type Metadata struct {
 
 // Body is what an item is to do.
 type Body struct {
-	Pass   int     `json:"pass"`
-	Step   string  `json:"step,omitempty"`
+	Pass int    `json:"pass"`
+	Step string `json:"step,omitempty"`
+	// Round counts, from 0, the depths that a step in the order of references has passed.
+	// Of the Ranges, the item has work only on the records at its depth.
+	Round  int     `json:"round,omitempty"`
 	Ranges []Range `json:"ranges,omitempty"` // rising; for the kinds Rows and Undo
 }
 

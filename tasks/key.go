@@ -17,6 +17,7 @@ const (
 	Undo   Kind = "undo"   // runs a step's undo for some records
 	Finish Kind = "finish" // runs the finish hook and ends the import
 	Purge  Kind = "purge"  // removes a deleted or expired import from the SQL ledger
+	Notify Kind = "notify" // tells one listener of a change of state; it lies in the outbox
 )
 
 // TaskType returns the asynq task type of items of this kind.

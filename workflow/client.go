@@ -59,16 +59,27 @@ func (c *Client) resolve(ctx context.Context, prefix string) (string, error) {
 	return ids[0], nil
 }
 
-// snapshot reads the import that an ID or a prefix names.
+// snapshot reads the import that an ID or a prefix names, if it is whole.
 func (c *Client) snapshot(ctx context.Context, prefix string) (*tracker.Snapshot, error) {
+	s, err := c.snapshotAsItIs(ctx, prefix)
+	if err == nil && s.Damaged {
+		return nil, errorf(ErrConflict, "import %s: %w; it can only be deleted", s.Spec.ID, tracker.ErrEvicted)
+	}
+	return s, err
+}
+
+func (c *Client) snapshotAsItIs(ctx context.Context, prefix string) (*tracker.Snapshot, error) {
 	id, err := c.resolve(ctx, prefix)
 	if err != nil {
 		return nil, err
 	}
 	s, err := c.tracker.Snapshot(ctx, id)
-	if err == nil && State(s.State) == Canceled && s.FinishedAt.IsZero() {
+	if err == nil && s.State == tracker.Canceled && s.FinishedAt.IsZero() {
 		// It waits for leases, whose holder may have been the last worker.
-		if _, err = c.tracker.Tick(ctx, id, tracker.Look{}); err == nil {
+		var found tracker.Finding
+		found, err = c.tracker.Tick(ctx, id, tracker.Look{})
+		if err == nil {
+			c.store.Apply(ctx, s.Spec, found.Effects)
 			s, err = c.tracker.Snapshot(ctx, id)
 		}
 	}

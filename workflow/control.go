@@ -26,24 +26,28 @@ func (c *Client) Cancel(ctx context.Context, id string) (*Status, error) {
 }
 
 func (c *Client) control(ctx context.Context, id string, action tracker.Action, reason string) (*Status, error) {
-	s, err := c.snapshot(ctx, id)
+	s, err := c.snapshotAsItIs(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	effects, err := c.tracker.Control(ctx, s.Spec.ID, action, reason)
-	if err = explain(s.Spec.ID, err); errors.Is(err, ErrConflict) {
+	err = explain(s.Spec.ID, err)
+	if errors.Is(err, ErrConflict) {
 		return nil, errorf(ErrConflict, "cannot %s: %w", action, err)
 	} else if err != nil {
 		return nil, err
 	}
-	c.store.Send(ctx, s.Spec, effects)
+	c.store.Apply(ctx, s.Spec, effects)
 	return c.Status(ctx, s.Spec.ID)
 }
 
 // Delete removes a finished import with its rows, results and dead letters. What
 // its steps did stays, and can no longer be reverted.
 func (c *Client) Delete(ctx context.Context, id string) error {
-	s, err := c.finished(ctx, id)
+	s, err := c.snapshotAsItIs(ctx, id)
+	if err == nil {
+		err = needFinished(s)
+	}
 	if err != nil {
 		return err
 	}
@@ -53,18 +57,26 @@ func (c *Client) Delete(ctx context.Context, id string) error {
 	} else if err != nil {
 		return explain(s.Spec.ID, err)
 	}
-	c.store.Send(ctx, s.Spec, effects)
+	c.store.Apply(ctx, s.Spec, effects)
 	return c.tracker.SetDue(ctx, s.Spec.ID, 0)
 }
 
 // finished returns an import if it has finished.
 func (c *Client) finished(ctx context.Context, id string) (*tracker.Snapshot, error) {
 	s, err := c.snapshot(ctx, id)
-	switch {
-	case err != nil || !s.FinishedAt.IsZero():
-		return s, err
-	case State(s.State) == Canceled:
-		return nil, errorf(ErrConflict, "import %s is canceled, but its last calls have not returned; try again in a moment", s.Spec.ID)
+	if err != nil {
+		return nil, err
 	}
-	return nil, errorf(ErrConflict, "import %s is %s; wait until it has finished, or cancel it", s.Spec.ID, newStatus(s, nil).State)
+	return s, needFinished(s)
+}
+
+func needFinished(s *tracker.Snapshot) error {
+	switch {
+	case !s.FinishedAt.IsZero():
+		return nil
+	case s.State == tracker.Canceled:
+		return errorf(ErrConflict,
+			"import %s is canceled, but its last calls have not returned; try again in a moment", s.Spec.ID)
+	}
+	return errorf(ErrConflict, "import %s is %s; wait until it has finished, or cancel it", s.Spec.ID, stateOf(s))
 }

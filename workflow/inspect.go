@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/tasks"
 )
 
@@ -73,4 +74,24 @@ func (c *Client) Workers(ctx context.Context) ([]WorkerInfo, error) {
 	}
 	slices.SortFunc(workers, func(a, b WorkerInfo) int { return cmp.Compare(a.ID, b.ID) })
 	return workers, err
+}
+
+// MissingRows returns what an import's steps that retire rows would change, as far as a
+// dry run has listed it.
+func (c *Client) MissingRows(ctx context.Context, id string) ([]Change, error) {
+	s, err := c.snapshot(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	pages, err := c.tracker.OutcomesOf(ctx, s.Spec, s.Spec.StandIn()/record.PageSize)
+	if err != nil {
+		return nil, explain(s.Spec.ID, err)
+	}
+	var changes []Change
+	for _, event := range pages[0].Track(s.Spec.StandIn()).Forward {
+		for i := 0; event != nil && i < len(event.Changes); i++ {
+			changes = append(changes, Change(event.Changes[i]))
+		}
+	}
+	return changes, nil
 }

@@ -2,43 +2,51 @@ package workflow
 
 import (
 	"context"
+	"errors"
 
 	"github.com/rowstep/rowstep/internal/engine/barrier"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
-	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/report"
 )
 
 // RetryOptions configures [Client.Retry].
 type RetryOptions struct {
 	// MaxErrors replaces the upload's threshold, which would otherwise still apply.
 	MaxErrors string
+	// AllowMissing replaces that of the upload; see [SubmitOptions].
+	AllowMissing int
 }
 
 // Retry starts a new pass over a finished import's failed, blocked, dead and
 // pending rows, each from the step where it stopped, in step order. Rows that
 // were invalid in the file stay failed: correct them and upload them again.
 func (c *Client) Retry(ctx context.Context, id string, opts RetryOptions) (*Status, error) {
-	if _, err := barrier.ParseThreshold(opts.MaxErrors); err != nil {
-		return nil, errorf(ErrInvalidOption, "max-errors: %w", err)
+	if err := checkLimits(opts.MaxErrors, opts.AllowMissing); err != nil {
+		return nil, err
 	}
 	s, err := c.finished(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	if s.Undo {
-		return nil, errorf(ErrConflict, "import %s has been reverted; revert it again to retry the undo, or upload the file again", s.Spec.ID)
+	id = s.Spec.ID
+	switch {
+	case s.Undo && canRevert(s):
+		return nil, errorf(ErrConflict, "import %s has been reverted in part; revert it again to take back the rest", id)
+	case s.Undo:
+		return nil, errorf(ErrConflict, "import %s has been reverted, so its steps cannot run again", id)
 	}
-	a, redone, err := barrier.Amend(ctx, c.tracker, s, barrier.Change{Restart: true, Replace: clearStop(false)})
-	if err != nil {
-		return nil, err
+	a, redone, err := barrier.Amend(ctx, c.tracker, s, barrier.Retry(false))
+	switch {
+	case err != nil:
+		return nil, explain(id, err)
+	case redone > 0 || s.State != tracker.Completed:
+	case s.Counts.Failed > 0:
+		return nil, errorf(ErrConflict, "import %s has nothing to retry: its failed rows are invalid in the file, "+
+			"so correct them in its results and upload those", id)
+	default:
+		return nil, errorf(ErrConflict, "import %s has nothing to retry: every row succeeded", id)
 	}
-	if redone == 0 && State(s.State) == Completed {
-		if s.Counts.Failed > 0 {
-			return nil, errorf(ErrConflict, "import %s has nothing to retry: its failed rows are invalid in the file, so correct them and upload them again", s.Spec.ID)
-		}
-		return nil, errorf(ErrConflict, "import %s has nothing to retry: every row succeeded", s.Spec.ID)
-	}
-	a.MaxErrors = opts.MaxErrors
+	a.MaxErrors, a.AllowMissing = opts.MaxErrors, opts.AllowMissing
 	return c.amend(ctx, s.Spec, a)
 }
 
@@ -46,44 +54,123 @@ func (c *Client) Retry(ctx context.Context, id string, opts RetryOptions) (*Stat
 type RevertOptions struct {
 	// Force reverts although some steps have no undo. What those did stays.
 	Force bool
+	// Cascade lets SQL steps delete rows although the database then deletes or changes
+	// rows of other tables with them. Without it, those rows stay and their records fail.
+	Cascade bool
 }
 
 // Revert runs the undo of a finished import's steps, last step first, for every
 // row that a step was applied to, also rows that failed later. A row whose undo
 // fails keeps its earlier steps; reverting again tries those rows once more.
-// Without Force, steps that have no undo give a [*NoUndoError].
+// Without Force, steps that have no undo give a [*NoUndoError], and so does a setup
+// that has changed rows.
 func (c *Client) Revert(ctx context.Context, id string, opts RevertOptions) (*Status, error) {
 	s, err := c.finished(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	missing := &NoUndoError{}
+	if lasting := withoutUndo(s); len(lasting) > 0 && !opts.Force && !s.Undo {
+		return nil, &NoUndoError{Steps: lasting}
+	}
+	a, redone, err := barrier.Amend(ctx, c.tracker, s, barrier.Retry(true))
+	if err != nil {
+		return nil, explain(s.Spec.ID, err)
+	}
+	if redone == 0 && s.State == tracker.Reverted {
+		return nil, errorf(ErrConflict, "import %s is already reverted", s.Spec.ID)
+	}
+	a.Cascade = opts.Cascade
+	return c.amend(ctx, s.Spec, a)
+}
+
+// withoutUndo names what has run in an import and cannot be taken back.
+func withoutUndo(s *tracker.Snapshot) []string {
+	var names []string
+	if s.SetupChanged {
+		names = append(names, "setup")
+	}
 	for i, step := range s.Spec.Steps {
 		if !step.Undo && s.Counts.Steps[i].Done > 0 {
-			missing.Steps = append(missing.Steps, step.Name)
+			names = append(names, step.Name)
 		}
 	}
-	if len(missing.Steps) > 0 && !opts.Force && !s.Undo {
-		return nil, missing
-	}
-	a, redone, err := barrier.Amend(ctx, c.tracker, s, barrier.Change{Restart: true, Undo: true, Replace: clearStop(true)})
+	return names
+}
+
+// RequeueDead starts a new pass over the given dead rows, or over all of them, and over
+// the rows that they blocked. A row stands for its whole group. If the import is still
+// under way, that pass follows the current one, so that no step runs out of order.
+func (c *Client) RequeueDead(ctx context.Context, id string, rows ...int) (*Status, error) {
+	s, records, err := c.deadRecords(ctx, id, rows)
 	if err != nil {
 		return nil, err
 	}
-	if redone == 0 && State(s.State) == Reverted {
-		return nil, errorf(ErrConflict, "import %s is already reverted", s.Spec.ID)
+	id = s.Spec.ID
+	if underWay(s) && !s.Spec.DryRun {
+		err := c.tracker.Requeue(ctx, id, s.Pass, records)
+		if _, passEnded := errors.AsType[*tracker.ConflictError](err); passEnded {
+			return c.RequeueDead(ctx, id, rows...)
+		} else if err != nil {
+			return nil, explain(id, err)
+		}
+		return c.Status(ctx, id)
+	}
+	if s.State != tracker.Completed && s.State != tracker.Reverted {
+		again := "retry it"
+		if s.Undo {
+			again = "revert it again"
+		}
+		return nil, errorf(ErrConflict,
+			"import %s is %s and may have pending rows; %s, which takes up its dead letters too", id, s.State, again)
+	}
+	a, replaced, err := barrier.Amend(ctx, c.tracker, s, barrier.Requeue(s.Undo, records))
+	if err != nil {
+		return nil, explain(id, err)
+	} else if replaced == 0 {
+		return nil, errorf(ErrConflict, "import %s has been reverted, so its steps cannot run again", id)
 	}
 	return c.amend(ctx, s.Spec, a)
 }
 
-// clearStop takes back every failure of the steps, or of their undo.
-func clearStop(undo bool) func(int, *outcome.Event) outcome.State {
-	return func(_ int, stop *outcome.Event) outcome.State {
-		if stop.Undo != undo || stop.State == outcome.Invalid {
-			return outcome.None
-		}
-		return outcome.Cleared
+// DropDead gives up the given dead rows of a finished import, or all of them. A row
+// stands for its whole group. They become failed rows with their last error.
+func (c *Client) DropDead(ctx context.Context, id string, rows ...int) (*Status, error) {
+	s, records, err := c.deadRecords(ctx, id, rows)
+	if err == nil {
+		err = needFinished(s)
 	}
+	if err != nil {
+		return nil, err
+	}
+	a, _, err := barrier.Amend(ctx, c.tracker, s, barrier.Drop(records))
+	if err != nil {
+		return nil, explain(s.Spec.ID, err)
+	}
+	return c.amend(ctx, s.Spec, a)
+}
+
+// deadRecords returns an import that has dead letters, and the records of those of its rows.
+func (c *Client) deadRecords(ctx context.Context, id string, rows []int) (*tracker.Snapshot, []int, error) {
+	s, err := c.snapshot(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	id = s.Spec.ID
+	if s.Counts.Dead == 0 {
+		return nil, nil, errorf(ErrNotFound, "import %s has no dead letters", id)
+	}
+	var records []int
+	for _, number := range rows {
+		entry, err := c.rowsOf(ctx, s).Row(number)
+		if err != nil {
+			return nil, nil, explain(id, err)
+		}
+		if entry.State != report.Dead {
+			return nil, nil, errorf(ErrNotFound, "row %d of import %s is %s, not a dead letter", number, id, entry.State)
+		}
+		records = append(records, entry.Record)
+	}
+	return s, records, nil
 }
 
 func (c *Client) amend(ctx context.Context, spec *tracker.Spec, a *tracker.Amendment) (*Status, error) {
@@ -95,7 +182,7 @@ func (c *Client) amend(ctx context.Context, spec *tracker.Spec, a *tracker.Amend
 		return nil, explain(spec.ID, err)
 	}
 	ctx = context.WithoutCancel(ctx)
-	c.store.Send(ctx, spec, effects)
+	c.store.Apply(ctx, spec, effects)
 	if err := c.tracker.SetDue(ctx, spec.ID, 0); err != nil {
 		return nil, err
 	}

@@ -1,11 +1,8 @@
 package workflow
 
 import (
-	"maps"
 	"slices"
 	"time"
-
-	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
 
 // State is where an import stands.
@@ -23,6 +20,25 @@ const (
 	Reverted  State = "reverted"  // every undo has its outcome
 )
 
+// Unreadable is what [Client.List] gives as the state of an import that needs a newer
+// release of rowstep, or is too damaged to be read. Its status has little but a Reason.
+const Unreadable State = "unreadable"
+
+// Action is something that a person can do to an import.
+type Action string
+
+// The actions, each named after its method of [Client].
+const (
+	ActionPause   Action = "pause"
+	ActionResume  Action = "resume"
+	ActionCancel  Action = "cancel"
+	ActionRetry   Action = "retry"
+	ActionRevert  Action = "revert"
+	ActionRequeue Action = "requeue"
+	ActionDrop    Action = "drop"
+	ActionDelete  Action = "delete"
+)
+
 // Status is an import at one moment. Its JSON is what the commands and the HTTP
 // API give.
 type Status struct {
@@ -30,8 +46,19 @@ type Status struct {
 	Importer string `json:"importer"`
 	File     string `json:"file"`
 	State    State  `json:"state"`
-	// Reason says why the import is waiting, paused, failed or canceled.
+	// Reason says why the import is waiting, paused, failed or canceled, and
+	// what a revert has left in place.
 	Reason string `json:"reason,omitempty"`
+	// Undo means that the current pass is a revert, also if it is paused, canceled or failed.
+	Undo bool `json:"undo,omitempty"`
+	// Interrupted means that the import is paused because the process that ran it has ended.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Damaged means that the store has lost a part of the import. It can only be canceled and deleted.
+	Damaged bool `json:"damaged,omitempty"`
+	// WaitsFor is the ID of the import ahead, for an importer that runs one at a time.
+	WaitsFor string `json:"waits_for,omitempty"`
+	// Actions are those that would do something now.
+	Actions []Action `json:"actions"`
 
 	// Total is steps x rows. Done counts outcomes, a failed row's later steps
 	// included. It never falls within a pass.
@@ -46,10 +73,22 @@ type Status struct {
 	Dead      int `json:"dead"`
 	Reverted  int `json:"reverted"`
 
-	// The succeeded rows by effect, where the steps report one.
+	// Excluded counts the file's rows that are not imported. They are outside Rows and Total.
+	Excluded int `json:"excluded"`
+
+	// Rows by effect, where the steps report one. Created and Updated include rows that
+	// failed in a later step, since their change is in place all the same.
 	Created   int `json:"created"`
 	Updated   int `json:"updated"`
 	Unchanged int `json:"unchanged"`
+	// Applied counts the rows for which some step's work is in place. After a revert,
+	// these are the rows that it could not take back, and Undone those that it changed.
+	Applied int `json:"applied"`
+	Undone  int `json:"undone"`
+	// Warned counts the rows that a step has warned of.
+	Warned int `json:"warned"`
+	// Missing counts the stored rows that were retired because the file does not name them.
+	Missing int `json:"missing"`
 
 	Steps []StepStatus `json:"steps"`
 	// Warnings are about the file, such as its unknown columns.
@@ -59,11 +98,21 @@ type Status struct {
 	Pass int `json:"pass"`
 	// Retries counts the attempts that erred and were followed by another.
 	Retries int `json:"retries"`
+	// LastError is the latest error of the rows that are to be tried again, and NextTryAt
+	// the end of their wait, or of a wait for the target.
+	LastError string    `json:"last_error,omitempty"`
+	NextTryAt time.Time `json:"next_try_at,omitzero"`
+	// RequeuePending means that dead letters will run again when this pass ends.
+	RequeuePending bool `json:"requeue_pending,omitempty"`
+	// NotifyError says why a listener has not been told of a change of state.
+	NotifyError string `json:"notify_error,omitempty"`
+	// AgeSeconds is how long the current pass has been under way. It is zero once that has finished.
+	AgeSeconds float64 `json:"age_seconds"`
 	// OpenItems is the number of items that are queued, running or waiting.
 	OpenItems         int     `json:"open_items"`
 	OldestItemSeconds float64 `json:"oldest_item_seconds"`
-	// Rate is the recent rise of Done per second, and SecondsLeft follows from
-	// it. Both are zero when unknown.
+	// Rate is the recent rise of Done per second, and SecondsLeft an estimate from the
+	// speed of the steps so far. Both are zero when unknown.
 	Rate        float64 `json:"rate"`
 	SecondsLeft float64 `json:"seconds_left"`
 	// Workers is the number of live workers that serve the import. Once the
@@ -84,6 +133,9 @@ type Status struct {
 // Finished reports whether the import has ended and its last outcome is stored.
 // A canceled import finishes once the calls under way have returned.
 func (s *Status) Finished() bool { return !s.FinishedAt.IsZero() }
+
+// Can reports whether an action would do something now.
+func (s *Status) Can(action Action) bool { return slices.Contains(s.Actions, action) }
 
 // StepState is where one step of an import stands.
 type StepState string
@@ -108,65 +160,15 @@ type StepStatus struct {
 	// Notes counts rows by what the step had to say of them, such as a blank
 	// cell that kept the stored value.
 	Notes map[string]int `json:"notes,omitempty"`
+	// Amounts counts what the step did besides its rows' own effects, such as children added.
+	Amounts map[string]int `json:"amounts,omitempty"`
+	HasUndo bool           `json:"has_undo"`
+	// NotTried means that this is a dry run, which cannot tell what the step would do.
+	NotTried bool `json:"not_tried,omitempty"`
 }
 
 // Sample is an import's count at one moment.
 type Sample struct {
 	At   time.Time `json:"at"`
 	Done int       `json:"done"`
-}
-
-func newStatus(s *tracker.Snapshot, workers []tracker.Worker) *Status {
-	spec, n := s.Spec, &s.Counts
-	status := &Status{
-		ID: spec.ID, Importer: spec.Importer, File: spec.File, State: State(s.State), Reason: s.Reason,
-		Rows: spec.Rows, Total: spec.Rows * len(spec.Steps), Done: n.Done(),
-		Succeeded: n.Succeeded, Failed: n.Failed, Blocked: n.Blocked, Dead: n.Dead, Reverted: n.Reverted,
-		Created: n.Created, Updated: n.Updated, Unchanged: n.Unchanged,
-		Warnings: slices.Clone(spec.Warnings), Pass: s.Pass, Retries: n.Retries, OpenItems: s.OpenItems,
-		Tenant: spec.Tenant, Params: maps.Clone(spec.Params), Meta: maps.Clone(spec.Meta),
-		JobVersion: spec.JobVersion, DryRun: spec.DryRun,
-		CreatedAt: spec.CreatedAt, FinishedAt: s.FinishedAt, ExpiresAt: s.ExpiresAt,
-	}
-	for i := range spec.Steps {
-		status.Steps = append(status.Steps, newStepStatus(s, i))
-	}
-	if status.Finished() {
-		return status
-	}
-	if s.OpenItems > 0 {
-		status.OldestItemSeconds = max(0, s.Now.Sub(s.OldestItem).Round(time.Millisecond).Seconds())
-	}
-	if elapsed := s.Now.Sub(s.Earlier.At).Seconds(); status.State == Running && !s.Earlier.At.IsZero() && elapsed > 0 && status.Done > s.Earlier.Done {
-		status.Rate = float64(status.Done-s.Earlier.Done) / elapsed
-		status.SecondsLeft = float64(status.Total-status.Done) / status.Rate
-	}
-	if s.Undo && (status.State == Queued || status.State == Running) {
-		status.State = Reverting
-	}
-	for _, w := range workers {
-		if w.Serves(spec, s.Owned) {
-			status.Workers++
-		}
-	}
-	return status
-}
-
-func newStepStatus(s *tracker.Snapshot, i int) StepStatus {
-	n := s.Counts.Steps[i]
-	step := StepStatus{Name: s.Spec.Steps[i].Name, Done: n.Done, Total: s.Spec.Rows, Failed: n.Failed, Notes: n.Notes}
-	if s.Undo {
-		i = len(s.Spec.Steps) - 1 - i
-	}
-	switch {
-	case i >= s.Position:
-		step.State = StepPending
-	case step.Done == step.Total:
-		step.State = StepCompleted
-	case s.FinishedAt.IsZero():
-		step.State = StepRunning
-	default:
-		step.State = StepStopped
-	}
-	return step
 }

@@ -3,12 +3,10 @@ package workflow
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"time"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/record"
 )
 
 // SubmitOptions describe one upload. All are optional.
@@ -35,11 +34,14 @@ type SubmitOptions struct {
 
 	// Key makes the upload idempotent for its importer and tenant: the same key,
 	// file and read options give the same import, and another file is an
-	// ErrConflict.
+	// ErrConflict. So is the key of an import that has been reverted.
 	Key string
 	// MaxErrors fails the import, at the next barrier, when more rows than this
 	// have not succeeded: "10", or "5%".
 	MaxErrors string
+	// AllowMissing lets a step that retires the stored rows which the file does not name
+	// retire up to this many, whatever its own limit.
+	AllowMissing int
 	// Retention is how long the import is kept once it has finished. The default
 	// is 30 days.
 	Retention time.Duration
@@ -67,15 +69,24 @@ func (o *SubmitOptions) validate() error {
 			size += len(name) + len(value)
 		}
 	}
-	switch _, err := barrier.ParseThreshold(o.MaxErrors); {
-	case err != nil:
-		return errorf(ErrInvalidOption, "max-errors: %w", err)
+	switch {
 	case o.JobVersion != nil && *o.JobVersion != 0 && *o.JobVersion != 1:
 		return errorf(ErrInvalidOption, "job-version: %d is not 0 or 1", *o.JobVersion)
 	case o.Retention < 0:
 		return errorf(ErrInvalidOption, "retention: must not be negative")
 	case size > maxLabelBytes:
-		return errorf(ErrInvalidOption, "the file name, tenant, key, parameters and metadata take %d bytes, and the limit is %d", size, maxLabelBytes)
+		return errorf(ErrInvalidOption,
+			"the file name, tenant, key, parameters and metadata take %d bytes, and the limit is %d", size, maxLabelBytes)
+	}
+	return checkLimits(o.MaxErrors, o.AllowMissing)
+}
+
+func checkLimits(maxErrors string, allowMissing int) error {
+	if _, err := barrier.ParseThreshold(maxErrors); err != nil {
+		return errorf(ErrInvalidOption, "max-errors: %w", err)
+	}
+	if allowMissing < 0 {
+		return errorf(ErrInvalidOption, "allow-missing: must not be negative")
 	}
 	return nil
 }
@@ -83,12 +94,28 @@ func (o *SubmitOptions) validate() error {
 // Submit reads and validates a sheet, stores it, and starts its first step on
 // whichever workers serve the importer. Invalid rows fail and the others go on;
 // if the file as a whole cannot be read, nothing has been stored or run.
-func (c *Client) Submit(ctx context.Context, imp *importer.Importer, file io.Reader, opts SubmitOptions) (*Status, error) {
-	spec, err := c.submit(ctx, plan.Of(imp), file, opts, ownership{})
+//
+// An importer that would apply a file twice, because it has no key or adds to what is
+// stored, refuses one that it has imported before with an [*AlreadyImportedError].
+func (c *Client) Submit(
+	ctx context.Context, imp *importer.Importer, file io.Reader, opts SubmitOptions,
+) (*Status, error) {
+	spec, _, err := c.submit(ctx, plan.Of(imp), file, opts, ownership{})
 	if err != nil {
 		return nil, err
 	}
 	return c.Status(context.WithoutCancel(ctx), spec.ID) // it has started, so the caller must learn its ID
+}
+
+// SubmitRows is [Client.Submit] for rows that come from a query or an API. Each row has
+// its values by column name, and gets the checks of a file's row. An error of the
+// iterator refuses them all.
+func (c *Client) SubmitRows(
+	ctx context.Context, imp *importer.Importer, rows iter.Seq2[map[string]any, error], opts SubmitOptions,
+) (*Status, error) {
+	file := rowsAsFile(plan.Of(imp), rows, &opts.Read)
+	defer file.Close()
+	return c.Submit(ctx, imp, file, opts)
 }
 
 // ownership is how Run's import differs from others.
@@ -97,112 +124,146 @@ type ownership struct {
 	dryRun bool
 }
 
-func (c *Client) submit(ctx context.Context, p *plan.Plan, file io.Reader, opts SubmitOptions, own ownership) (spec *tracker.Spec, err error) {
+// submit starts an import, and returns its spec or that of an earlier upload with the same key.
+func (c *Client) submit(
+	ctx context.Context, p *plan.Plan, file io.Reader, opts SubmitOptions, owner ownership,
+) (spec *tracker.Spec, isNew bool, err error) {
 	if err := opts.validate(); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	ctx, span, meta, err := startUpload(ctx, p.Name, opts)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer func() { engine.EndSpan(span, err) }()
 
-	hash := sha256.New()
-	if opts.Key != "" {
-		file = io.TeeReader(file, hash)
+	id, err := c.newID(ctx)
+	if err != nil {
+		return nil, false, fmt.Errorf("storing the rows in Redis: %w", err)
 	}
-	imp := &plan.Import{Plan: p, File: opts.File, Tenant: opts.Tenant, Params: opts.Params}
+	fileHash := func() string { return "" }
+	if !owner.dryRun && (opts.Key != "" || p.AppliesTwice()) {
+		file, fileHash = hashing(file)
+	}
+	imp := &plan.Import{Plan: p, ID: id, File: opts.File, Tenant: opts.Tenant, Params: opts.Params}
 	sheet, err := read(ctx, imp, file, opts.Read)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer sheet.Close()
 
-	upload := newUpload(p, sheet, opts)
-	spec = &upload.Spec
-	spec.Meta, spec.DryRun = meta, own.dryRun
-	entry := tracker.Entry{ID: spec.ID, Importer: p.Name, Tenant: opts.Tenant, Params: opts.Params}
-	if opts.Key != "" && !own.dryRun {
-		reading, _ := json.Marshal(opts.Read) // plain data
-		entry.Key = digest(p.Name, opts.Tenant, opts.Key)
-		spec.FileHash = digest(string(hash.Sum(nil)), string(reading))
-		spec.Identity = digest(entry.Key, spec.FileHash, fmt.Sprint(spec.Records))
-	}
-	if spec, err = c.register(ctx, upload, entry); err != nil {
-		return nil, err
+	u := newUpload(imp, sheet, opts, owner.dryRun)
+	u.Spec.Meta = meta
+	u.identify(p, c.targetsOf(p), fileHash(), opts)
+	spec, err = c.register(ctx, u)
+	if err != nil {
+		return nil, false, err
 	}
 	span.SetAttributes(engine.ImportAttribute(spec.ID))
+	return spec, spec.ID == id, c.seal(context.WithoutCancel(ctx), spec, owner.lease) // from here there is no way back
+}
 
-	ctx = context.WithoutCancel(ctx) // past the seal there is no way back
-	effects, err := c.tracker.Seal(ctx, spec.ID, own.lease)
-	if errors.Is(err, tracker.ErrDeleted) {
-		return nil, errorf(ErrConflict, "the key belongs to import %s, which was deleted and waits for a worker to purge its ledger; start one, or use another key", spec.ID)
-	} else if err != nil {
-		return nil, fmt.Errorf("starting import %s: %w", spec.ID, err)
+// newID returns the ID of an upload that begins now. IDs say which of two files is the
+// older, so all follow the store's clock.
+func (c *Client) newID(ctx context.Context) (string, error) {
+	if err := c.store.CheckAccess(ctx); err != nil {
+		return "", err
 	}
-	c.store.Send(ctx, spec, effects)
-	return spec, nil
+	now, err := c.store.Redis.Time(ctx).Result()
+	if err != nil {
+		return "", err
+	}
+	id, err := ulid.New(ulid.Timestamp(now), ulid.DefaultEntropy())
+	return id.String(), err
 }
 
-func digest(parts ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return hex.EncodeToString(sum[:16])
+func (c *Client) seal(ctx context.Context, spec *tracker.Spec, own time.Duration) error {
+	effects, err := c.tracker.Seal(ctx, spec.ID, own)
+	switch {
+	case errors.Is(err, tracker.ErrElsewhere): // the key's import, which runs there
+	case errors.Is(err, tracker.ErrDeleted):
+		return errorf(ErrConflict,
+			"the key belongs to import %s, which was deleted and waits for a worker to purge its ledger; start one", spec.ID)
+	case err != nil:
+		return fmt.Errorf("starting import %s: %w", spec.ID, err)
+	}
+	c.store.Apply(ctx, spec, effects)
+	return nil
 }
 
-func newUpload(p *plan.Plan, sheet *intake.Sheet, opts SubmitOptions) *tracker.Upload {
-	id, now := ulid.Make().String(), time.Now().UTC().Truncate(time.Millisecond)
-	u := &tracker.Upload{
+// upload is an import on its way into the store.
+type upload struct {
+	tracker.Upload
+	entry tracker.Entry
+	// sameFile names the list of the imports of this file, if it would apply twice.
+	sameFile string
+	again    bool
+}
+
+func newUpload(imp *plan.Import, sheet *intake.Sheet, opts SubmitOptions, dryRun bool) *upload {
+	p, now := imp.Plan, uploadTime(imp.ID)
+	u := &upload{again: opts.Read.Again}
+	u.entry = tracker.Entry{ID: imp.ID, Importer: p.Name, File: imp.File, Tenant: imp.Tenant, Params: imp.Params}
+	u.Upload = tracker.Upload{
 		Spec: tracker.Spec{
-			ID: id, Identity: id, Importer: p.Name, File: opts.File, CreatedAt: now,
-			Rows: sheet.Rows, Records: sheet.Records, Layout: sheet.Layout, Warnings: sheet.Warnings,
-			Tenant: opts.Tenant, Params: maps.Clone(opts.Params), JobVersion: *cmp.Or(opts.JobVersion, new(1)),
+			ID: imp.ID, Identity: imp.ID, Importer: p.Name, File: imp.File, CreatedAt: now, DryRun: dryRun,
+			Rows: sheet.Rows, Records: sheet.Records, Excluded: sheet.Excluded, Layout: sheet.Layout,
+			Warnings: sheet.Warnings, Tenant: imp.Tenant, Params: maps.Clone(imp.Params),
+			JobVersion: *cmp.Or(opts.JobVersion, new(1)),
 		},
-		MaxErrors: opts.MaxErrors, Retention: cmp.Or(opts.Retention, defaultRetention),
-		Page: sheet.Page, Links: sheet.Links,
+		MaxErrors: opts.MaxErrors, AllowMissing: opts.AllowMissing, Retention: cmp.Or(opts.Retention, defaultRetention),
+		Page: sheet.Page, ExcludedPage: sheet.ExcludedPage, Links: sheet.Links,
 	}
 	for _, step := range p.Steps {
-		u.Spec.Steps = append(u.Spec.Steps, tracker.StepSpec{Name: step.Name, Undo: step.Undo != nil, Ledger: step.Purge != nil})
+		u.Spec.Steps = append(u.Spec.Steps, tracker.StepSpec{
+			Name: step.Name, Undo: step.Undo != nil, Ledger: step.Purge != nil,
+			Once: step.Once, Ordered: step.Ordered, NotTried: dryRun && !step.DryRun,
+		})
+		if step.Ordered && u.Depths == nil {
+			u.Depths = record.EncodeDepths(sheet.Depths)
+		}
+	}
+	if !dryRun {
+		u.Listeners = len(p.Listeners)
 	}
 	invalid := outcome.Writer{Origin: outcome.Origin{Pass: 1, At: now}}
 	for _, r := range sheet.Invalid {
 		invalid.Add(r.Record, r.Rows, &outcome.Outcome{State: outcome.Invalid})
-		u.Counts.Failed += r.Rows
+		u.Spec.Invalid += r.Rows
 	}
+	u.Counts.Failed = u.Spec.Invalid
 	u.Invalid = invalid.Segments()
 	return u
 }
 
-// register stages and registers an upload, and returns the spec of the import to
-// seal: its own, or that of an earlier upload with the same key.
-func (c *Client) register(ctx context.Context, u *tracker.Upload, entry tracker.Entry) (spec *tracker.Spec, err error) {
+// register stages an upload and enters it in the index. It returns the spec of the
+// import to seal: its own, or that of an earlier upload with the same key.
+func (c *Client) register(ctx context.Context, u *upload) (spec *tracker.Spec, err error) {
 	defer func() {
 		if spec != &u.Spec {
-			_ = c.tracker.Unstage(context.WithoutCancel(ctx), entry.ID) // or else it expires
+			detached := context.WithoutCancel(ctx)
+			_ = c.tracker.Unstage(detached, u.Spec.ID) // or else it expires
+			_ = c.store.Forget(detached, u.Spec.ID)
 		}
 	}()
-	if err := c.tracker.Stage(ctx, u); err != nil {
+	if err := c.tracker.Stage(ctx, &u.Upload); err != nil {
 		return nil, fmt.Errorf("storing the rows in Redis: %w", err)
 	}
 	for {
-		id, err := c.tracker.Register(ctx, entry)
+		id, err := c.tracker.Register(ctx, u.entry)
 		if err != nil {
 			return nil, fmt.Errorf("storing the rows in Redis: %w", err)
-		} else if id == entry.ID {
-			return &u.Spec, nil
 		}
-		// The key is taken, but its import may have expired since.
-		if _, err = c.tracker.Tick(ctx, id, tracker.Look{}); gone(err) {
-			if err = c.store.Forget(ctx, id); err == nil {
-				continue
-			}
+		if id == u.Spec.ID {
+			break
 		}
-		if err != nil {
-			return nil, err
+		earlier, err := c.holderOfKey(ctx, id, u)
+		if earlier != nil || err != nil {
+			return earlier, err
 		}
-		earlier, err := c.tracker.Spec(ctx, id)
-		if err == nil && earlier.FileHash != u.Spec.FileHash {
-			return nil, errorf(ErrConflict, "the key was already used for import %s, with another file or other read options", id)
-		}
-		return earlier, err
 	}
+	if err := c.refuseRepeat(ctx, u); err != nil {
+		return nil, err
+	}
+	return &u.Spec, nil
 }

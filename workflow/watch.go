@@ -11,13 +11,14 @@ import (
 
 // Status returns where an import stands.
 func (c *Client) Status(ctx context.Context, id string) (*Status, error) {
-	s, err := c.snapshot(ctx, id)
+	s, err := c.snapshotAsItIs(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	var workers []tracker.Worker
 	if s.FinishedAt.IsZero() {
-		if workers, err = c.tracker.Workers(ctx); err != nil {
+		workers, err = c.tracker.Workers(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -35,14 +36,17 @@ func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[*Status, error]
 }
 
 // watch polls quickly at first, since most imports are short. nudge cuts a wait short.
-func (c *Client) watch(ctx context.Context, id string, shortest time.Duration, nudge <-chan struct{}) iter.Seq2[*Status, error] {
+func (c *Client) watch(
+	ctx context.Context, id string, shortest time.Duration, nudge <-chan struct{},
+) iter.Seq2[*Status, error] {
 	return func(yield func(*Status, error) bool) {
 		var last *Status
 		var yielded, answered time.Time
 		for started := time.Now(); ; {
 			s, err := c.Status(ctx, id)
 			switch {
-			case err != nil && (last == nil || errors.Is(err, ErrNotFound) || time.Since(answered) > patience):
+			case err != nil && (last == nil || errors.Is(err, ErrNotFound) || !tracker.Transient(err) ||
+				time.Since(answered) > patience):
 				yield(nil, err)
 				return
 			case err != nil:
@@ -50,7 +54,8 @@ func (c *Client) watch(ctx context.Context, id string, shortest time.Duration, n
 				if !yield(s, nil) || s.Finished() {
 					return
 				}
-				last, id, yielded, answered = s, s.ID, time.Now(), time.Now()
+				last, id = s, s.ID
+				yielded, answered = time.Now(), time.Now()
 			}
 			select {
 			case <-ctx.Done():

@@ -6,8 +6,11 @@ package engine
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/engine/transport"
@@ -20,11 +23,33 @@ type Store struct {
 	Tracker *tracker.Tracker
 	Sender  *transport.Sender
 	Log     *slog.Logger
+
+	hasAccess *atomic.Bool
 }
 
 // NewStore returns a store on the caller's client.
 func NewStore(rdb redis.UniversalClient, log *slog.Logger) *Store {
-	return &Store{Redis: rdb, Tracker: tracker.New(rdb), Sender: transport.NewSender(rdb), Log: log}
+	return &Store{
+		Redis: rdb, Tracker: tracker.New(rdb), Sender: transport.NewSender(rdb), Log: log,
+		hasAccess: &atomic.Bool{},
+	}
+}
+
+// With returns the same store with another logger.
+func (s *Store) With(log *slog.Logger) *Store {
+	other := *s
+	other.Log = log
+	return &other
+}
+
+// CheckAccess is the tracker's, until it has once succeeded.
+func (s *Store) CheckAccess(ctx context.Context) error {
+	if s.hasAccess.Load() {
+		return nil
+	}
+	err := s.Tracker.CheckAccess(ctx)
+	s.hasAccess.Store(err == nil)
+	return err
 }
 
 // Queue names the queue of an import's tasks. owned says that one process keeps them to itself.
@@ -35,15 +60,47 @@ func Queue(spec *tracker.Spec, owned bool) string {
 	return tasks.Queue(spec.Importer)
 }
 
-// Send enqueues the tasks that a script asked for. A failure is no error to the
-// caller: the items are stored, and a reconciler sends them later.
-func (s *Store) Send(ctx context.Context, spec *tracker.Spec, effects tracker.Effects) {
-	for _, task := range effects.Tasks {
-		if err := s.Sender.Send(ctx, Queue(spec, effects.Owned), task); err != nil {
-			s.Log.DebugContext(ctx, "task left to the reconciler", "import", spec.ID, "error", err)
-			return
+// Apply does what a script asked for, and returns how soon the import wants a tick,
+// or zero. A failure is no error to the caller: all of it follows from what is
+// stored, so a reconciler does it later.
+func (s *Store) Apply(ctx context.Context, spec *tracker.Spec, effects tracker.Effects) (wake time.Duration) {
+	wake = effects.Wake
+	err := s.send(ctx, Queue(spec, effects.Owned), effects.Tasks)
+	switch {
+	case err != nil:
+	case effects.Line == tracker.WantsTurn:
+		wake, err = s.seekTurn(ctx, spec, effects)
+	case effects.Line == tracker.LeftLine:
+		err = s.passTurn(ctx, spec, effects.Ticket)
+	}
+	if err != nil {
+		level := slog.LevelDebug
+		if !tracker.Transient(err) {
+			level = slog.LevelWarn
+		}
+		s.Log.Log(ctx, level, "work left to the reconciler", "import", spec.ID, "error", err)
+	}
+	return wake
+}
+
+// send enqueues tasks in order. If Redis is slow to answer, the rest go side by side.
+func (s *Store) send(ctx context.Context, queue string, all []tracker.Task) error {
+	const slow = 5 * time.Millisecond
+	for i, task := range all {
+		began := time.Now()
+		if err := s.Sender.Send(ctx, queue, task); err != nil {
+			return err
+		}
+		if rest := all[i+1:]; len(rest) > 1 && time.Since(began) > slow {
+			var group errgroup.Group
+			group.SetLimit(16)
+			for _, task := range rest {
+				group.Go(func() error { return s.Sender.Send(ctx, queue, task) })
+			}
+			return group.Wait()
 		}
 	}
+	return nil
 }
 
 // Forget removes what is left of an import that is gone.

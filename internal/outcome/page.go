@@ -18,6 +18,7 @@ type Page struct {
 	forward    []*Event // by record, then step
 	undo       []*Event // the same; nil until something is undone
 	rejections map[slot]int
+	partial    map[slot]*Event // attempts that failed after the target had kept something
 }
 
 type slot struct {
@@ -49,6 +50,12 @@ func Fold(page, steps int, segments []string) (*Page, error) {
 
 func (p *Page) apply(e *Event) {
 	p.events = append(p.events, e)
+	for index := e.first; e.Partial && index < e.first+e.count; index++ {
+		if p.partial == nil {
+			p.partial = map[slot]*Event{}
+		}
+		p.partial[slot{index, e.Step, e.Undo}] = e
+	}
 	if e.State == Erred {
 		return
 	}
@@ -76,7 +83,7 @@ func (p *Page) apply(e *Event) {
 // Track returns the standing outcomes of a record of this page.
 func (p *Page) Track(index int) Track {
 	at := index % record.PageSize * p.steps
-	t := Track{Forward: p.forward[at : at+p.steps]}
+	t := Track{Forward: p.forward[at : at+p.steps], index: index, partial: p.partial}
 	if p.undo != nil {
 		t.Undo = p.undo[at : at+p.steps]
 	}
@@ -100,4 +107,10 @@ func (p *Page) History(index int) []*Event {
 		}
 	}
 	return history
+}
+
+// Footprint returns about how many bytes the page holds.
+func (p *Page) Footprint() int {
+	const pointer, event = 8, 400
+	return pointer*(len(p.forward)+len(p.undo)) + event*len(p.events)
 }

@@ -6,6 +6,9 @@ import "slices"
 type Track struct {
 	Forward []*Event
 	Undo    []*Event // nil, or as long as Forward
+
+	index   int
+	partial map[slot]*Event // its page's
 }
 
 // Standing is the state of a record as a whole, under the name that users see.
@@ -73,15 +76,15 @@ func (t Track) Due(step int) bool {
 
 // UndoDue reports whether the step has yet to be undone for the record. A step
 // with a ledger may have committed a record that the tracker never heard back
-// about, so its undo is asked about those too.
+// about, so its undo is asked about those too, as about any that it kept a part of.
 func (t Track) UndoDue(step int, ledger bool) bool {
 	if t.Undo != nil && (t.Undo[step] != nil || firstStop(t.Undo) != nil) {
 		return false
 	}
-	if t.passed(step) {
+	e := t.Forward[step]
+	if t.passed(step) || t.partial[slot{t.index, step, false}] != nil {
 		return true
 	}
-	e := t.Forward[step]
 	return ledger && (t.Due(step) || e != nil && (e.State == Dead || e.State == Dropped))
 }
 
@@ -99,7 +102,35 @@ func (t Track) Rows() int {
 	if t.Undo != nil && t.Undo[0] != nil {
 		return t.Undo[0].Rows
 	}
+	if e := t.partial[slot{t.index, 0, false}]; e != nil {
+		return e.Rows
+	}
 	return 0
+}
+
+// NoUndo is the note of a step that a revert passed over, since it has no undo.
+const NoUndo = "has no undo, so what it did stays"
+
+// stays reports whether the record has succeeded in the step, and no undo has taken that back.
+func (t Track) stays(step int) bool {
+	if t.Forward[step] == nil || t.Forward[step].State != Succeeded {
+		return false
+	}
+	if t.Undo == nil || t.Undo[step] == nil {
+		return true
+	}
+	return !t.Undo[step].State.Passed() || slices.Contains(t.Undo[step].Notes, NoUndo)
+}
+
+// Stays reports whether any step's success stands. With changed, a step that found
+// nothing to change does not count.
+func (t Track) Stays(changed bool) bool {
+	for step, e := range t.Forward {
+		if t.stays(step) && (!changed || e.Effect != Unchanged) {
+			return true
+		}
+	}
+	return false
 }
 
 // Effect returns what the steps together did.
@@ -148,21 +179,28 @@ func (t Track) With(e *Event, scratch *Track) Track {
 	if e.Undo {
 		table = next.Undo
 	}
-	if table[e.Step] = e; e.State == Cleared {
+	table[e.Step] = e
+	if e.State == Cleared {
 		table[e.Step] = nil
 	}
 	return next
 }
 
-// Tally is rows by standing, and the succeeded ones by effect.
+// Tally is rows by standing, and by what the steps did to them.
 type Tally struct {
 	Succeeded, Failed, Blocked, Dead, Reverted int
-	Created, Updated, Unchanged                int
+	// Created and Updated count rows whose change stands, also if a later step failed.
+	// Unchanged counts succeeded rows only.
+	Created, Updated, Unchanged int
+	Warned                      int // a step has warned of them
+	Applied                     int // something that a step did for them stands
+	Undone                      int // an undo has changed something for them
 }
 
 // Add counts that many rows, which may be negative, for a record on track t.
 func (n *Tally) Add(t Track, rows int) {
-	switch standing, _ := t.Standing(); standing {
+	standing, _ := t.Standing()
+	switch standing {
 	case IsFailed:
 		n.Failed += rows
 	case IsBlocked:
@@ -173,15 +211,31 @@ func (n *Tally) Add(t Track, rows int) {
 		n.Reverted += rows
 	case IsSucceeded:
 		n.Succeeded += rows
-		switch t.Effect() {
-		case Created:
-			n.Created += rows
-		case Updated:
-			n.Updated += rows
-		case Unchanged:
-			n.Unchanged += rows
-		case NoEffect:
-		}
 	case IsPending:
+	}
+
+	effect, warned := NoEffect, false
+	for step, e := range t.Forward {
+		if t.stays(step) {
+			effect = effect.Then(e.Effect)
+		}
+		warned = warned || e != nil && len(e.Warnings) > 0
+	}
+	switch {
+	case effect == Created:
+		n.Created += rows
+	case effect == Updated:
+		n.Updated += rows
+	case effect == Unchanged && standing == IsSucceeded:
+		n.Unchanged += rows
+	}
+	if warned {
+		n.Warned += rows
+	}
+	if t.Stays(true) {
+		n.Applied += rows
+	}
+	if slices.ContainsFunc(t.Undo, func(e *Event) bool { return e != nil && e.State == Succeeded }) {
+		n.Undone += rows
 	}
 }

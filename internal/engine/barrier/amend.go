@@ -2,6 +2,7 @@ package barrier
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
@@ -10,16 +11,62 @@ import (
 // A Change is what to do to the stopped records of a finished import.
 type Change struct {
 	// Replace returns what takes the place of the outcome that stopped a record:
-	// Cleared to run the step again, Dropped, or None to leave it.
+	// Cleared to run the step again, Dropped, or None to leave it. Nil leaves all.
 	Replace func(index int, stop *outcome.Event) outcome.State
 	// Restart begins a new pass; Undo makes that a revert.
 	Restart, Undo bool
 }
 
+// Retry is the change that takes back every failure of the steps, or of their undo.
+func Retry(undo bool) Change {
+	return Change{Restart: true, Undo: undo, Replace: func(_ int, stop *outcome.Event) outcome.State {
+		if stop.Undo != undo || stop.State == outcome.Invalid {
+			return outcome.None
+		}
+		return outcome.Cleared
+	}}
+}
+
+// Requeue is the change that runs dead records again, with those that they blocked.
+// No records stand for all.
+func Requeue(undo bool, records []int) Change {
+	isChosen := deadAmong(records)
+	return Change{Restart: true, Undo: undo, Replace: func(index int, stop *outcome.Event) outcome.State {
+		// A record that still has reason to be is blocked again at its step's barrier.
+		if stop.Undo == undo && (isChosen(index, stop) || stop.State == outcome.Blocked) {
+			return outcome.Cleared
+		}
+		return outcome.None
+	}}
+}
+
+// Drop is the change that makes dead records plainly failed. No records stand for all.
+func Drop(records []int) Change {
+	isChosen := deadAmong(records)
+	return Change{Replace: func(index int, stop *outcome.Event) outcome.State {
+		if isChosen(index, stop) {
+			return outcome.Dropped
+		}
+		return outcome.None
+	}}
+}
+
+func deadAmong(records []int) func(index int, stop *outcome.Event) bool {
+	sorted := slices.Sorted(slices.Values(records))
+	return func(index int, stop *outcome.Event) bool {
+		_, listed := slices.BinarySearch(sorted, index)
+		return stop.State == outcome.Dead && (listed || len(records) == 0)
+	}
+}
+
 // Amend works out the amendment for a change, and how many rows it replaces an
 // outcome of.
-func Amend(ctx context.Context, t *tracker.Tracker, s *tracker.Snapshot, change Change) (*tracker.Amendment, int, error) {
-	a := &amender{change: change, snapshot: s, counts: tracker.NewCounts(len(s.Spec.Steps)), writers: map[place]*outcome.Writer{}}
+func Amend(
+	ctx context.Context, t *tracker.Tracker, s *tracker.Snapshot, change Change,
+) (amendment *tracker.Amendment, replaced int, err error) {
+	a := &amender{
+		change: change, snapshot: s, counts: tracker.NewCounts(len(s.Spec.Steps)), writers: map[place]*outcome.Writer{},
+	}
 	if err := t.EachTrack(ctx, s.Spec, a.visit); err != nil {
 		return nil, 0, err
 	}
@@ -27,7 +74,15 @@ func Amend(ctx context.Context, t *tracker.Tracker, s *tracker.Snapshot, change 
 	if !change.Restart {
 		a.counts.Steps = s.Counts.Steps
 	}
-	amendment := &tracker.Amendment{Revision: s.Revision, Counts: a.counts.Minus(&s.Counts), Restart: change.Restart, Undo: change.Undo}
+	for i, step := range s.Spec.Steps {
+		if step.Once && change.Undo == s.Undo { // its amounts belong to no record
+			a.counts.Steps[i].Amounts = s.Counts.Steps[i].Amounts
+		}
+	}
+	amendment = &tracker.Amendment{
+		Revision: s.Revision, Counts: a.counts.Minus(&s.Counts), Restart: change.Restart, Undo: change.Undo,
+		Cascade: s.Cascade,
+	}
 	for _, w := range a.writers {
 		amendment.Segments = append(amendment.Segments, w.Segments()...)
 	}
@@ -49,7 +104,7 @@ type amender struct {
 }
 
 func (a *amender) visit(index int, track outcome.Track) {
-	if _, stop := track.Standing(); stop != nil {
+	if _, stop := track.Standing(); stop != nil && a.change.Replace != nil {
 		if state := a.change.Replace(index, stop); state != outcome.None {
 			track = track.With(a.replace(index, stop, state), &a.scratch)
 		}
@@ -76,7 +131,8 @@ func (a *amender) visit(index int, track outcome.Track) {
 func (a *amender) replace(index int, stop *outcome.Event, state outcome.State) *outcome.Event {
 	w := a.writers[place{stop.Step, stop.Undo}]
 	if w == nil {
-		w = &outcome.Writer{Origin: outcome.Origin{Pass: a.snapshot.Pass, Step: stop.Step, Undo: stop.Undo, At: a.snapshot.Now}}
+		w = &outcome.Writer{}
+		w.Origin = outcome.Origin{Pass: a.snapshot.Pass, Step: stop.Step, Undo: stop.Undo, At: a.snapshot.Now}
 		if a.change.Restart {
 			w.Origin.Pass++
 		}
@@ -84,7 +140,7 @@ func (a *amender) replace(index int, stop *outcome.Event, state outcome.State) *
 	}
 	o := &outcome.Outcome{State: state}
 	if state == outcome.Dropped {
-		o.Message = stop.Message
+		o.Message, o.Facts = stop.Message, stop.Facts
 	}
 	w.Add(index, stop.Rows, o)
 	a.replaced += stop.Rows

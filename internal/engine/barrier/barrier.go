@@ -6,6 +6,7 @@ package barrier
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
@@ -19,41 +20,71 @@ func Due(spec *tracker.Spec, step int, undo bool, t outcome.Track) bool {
 	return t.Due(step)
 }
 
-// Open returns the batch of a step, with its records, counts and blocked records.
-// Rows that the batch passes over are counted at once.
-func Open(ctx context.Context, t *tracker.Tracker, s *tracker.Snapshot, step int, limit Threshold) (*tracker.Batch, error) {
+// An Opening is the barrier before a step, once the import's outcomes have been read.
+type Opening struct {
+	// Batch has the counts and the blocked records, but nothing to do yet. Rows that
+	// the step passes over are counted at once.
+	Batch *tracker.Batch
+
+	snapshot *tracker.Snapshot
+	step     int
+	due      []bool // by record; nil if all are
+}
+
+// Open works out on which records a step has work.
+func Open(ctx context.Context, t *tracker.Tracker, s *tracker.Snapshot, step int, limit Threshold) (*Opening, error) {
 	spec := s.Spec
 	batch := &tracker.Batch{Counts: tracker.NewCounts(len(spec.Steps))}
-	errors := s.Counts.Failed + s.Counts.Blocked + s.Counts.Dead
-	if s.Pass == 1 && errors == 0 {
-		if spec.Records > 0 {
-			batch.Todo = tracker.Ranges{{0, spec.Records}}
-		}
-		return batch, nil
+	opening := &Opening{Batch: batch, snapshot: s, step: step}
+	if allDue(s) {
+		return opening, nil
 	}
 
 	found, err := survey(ctx, t, s, step)
 	if err != nil {
 		return nil, err
 	}
+	opening.due = found.due
 	if !s.Undo {
 		if err := block(ctx, t, s, step, found, batch); err != nil {
 			return nil, err
 		}
-		if batch.Fail = limit.Check(errors+batch.Counts.Blocked, spec.Rows); batch.Fail != "" {
-			batch.Fail += ", so step " + spec.Steps[step].Name + " was not started"
-			return batch, nil
+		batch.ErrorsSeen = s.Errors() + batch.Counts.Blocked
+		if reason := limit.Check(batch.ErrorsSeen, spec.Rows); reason != "" {
+			batch.Fail = reason + ", so step " + spec.Steps[step].Name + " was not started"
+			return opening, nil
 		}
 	}
 	batch.Counts.Steps[step].Done = found.passedOver + batch.Counts.Blocked - s.Counts.Steps[step].Done
-	batch.Todo = coarsen(found.due)
-	return batch, nil
+	return opening, nil
+}
+
+// allDue reports whether the counts alone show that no record is to be passed over.
+func allDue(s *tracker.Snapshot) bool { return s.Pass == 1 && s.Errors() == 0 }
+
+func (o *Opening) isDue(index int) bool { return o.due == nil || o.due[index] }
+
+// HasWork reports whether any record is due.
+func (o *Opening) HasWork() bool {
+	return o.due == nil && o.snapshot.Spec.Records > 0 || slices.Contains(o.due, true)
+}
+
+// TakeAll gives the batch all the due records.
+func (o *Opening) TakeAll() {
+	var due tracker.Ranges
+	for index := range o.snapshot.Spec.Records {
+		if o.isDue(index) {
+			due.Add(index)
+		}
+	}
+	o.Batch.Due = due.Len()
+	o.Batch.Todo = coarsen(due, maxRanges)
 }
 
 type findings struct {
 	due        []bool  // by record
 	passedOver int     // rows of the records that are not due
-	stopped    []int32 // records that failed or died before this step
+	stopped    []int32 // records whose failure blocks those that name them
 }
 
 func survey(ctx context.Context, t *tracker.Tracker, s *tracker.Snapshot, step int) (*findings, error) {
@@ -62,12 +93,14 @@ func survey(ctx context.Context, t *tracker.Tracker, s *tracker.Snapshot, step i
 	// records are either all due or all not, so one of the two sums is whole.
 	dueRows, dueKnown := 0, true
 	err := t.EachTrack(ctx, s.Spec, func(index int, track outcome.Track) {
-		if found.due[index] = Due(s.Spec, step, s.Undo, track); found.due[index] {
-			dueRows, dueKnown = dueRows+track.Rows(), dueKnown && track.Rows() > 0
+		if Due(s.Spec, step, s.Undo, track) {
+			found.due[index] = true
+			dueRows += track.Rows()
+			dueKnown = dueKnown && track.Rows() > 0
 			return
 		}
 		found.passedOver += track.Rows()
-		if _, stop := track.Standing(); stop != nil && stop.State != outcome.Blocked && (stop.Step < step || stop.State == outcome.Invalid) {
+		if blocksOthers(s.Spec, step, track) {
 			found.stopped = append(found.stopped, int32(index))
 		}
 	})
@@ -77,19 +110,23 @@ func survey(ctx context.Context, t *tracker.Tracker, s *tracker.Snapshot, step i
 	return found, err
 }
 
+// blocksOthers reports whether a record has failed in a way that keeps the records
+// that name it out of a step.
+func blocksOthers(spec *tracker.Spec, step int, track outcome.Track) bool {
+	_, stop := track.Standing()
+	if stop == nil || stop.State == outcome.Blocked {
+		return false
+	}
+	return stop.State == outcome.Invalid || stop.Step < step || stop.Step == step && spec.Steps[step].Ordered
+}
+
 // maxRanges keeps the script that stores a batch short.
 const maxRanges = 2000
 
-// coarsen returns ranges that cover the due records. To stay within maxRanges it
-// bridges the smallest gaps; workers pass over what is not due.
-func coarsen(due []bool) tracker.Ranges {
-	var ranges tracker.Ranges
-	for index, isDue := range due {
-		if isDue {
-			ranges.Add(index)
-		}
-	}
-	for gap := 1; len(ranges) > maxRanges; gap *= 2 {
+// coarsen returns no more than that many ranges that cover the due records. It bridges
+// the smallest gaps, in the memory of its argument; workers pass over what is not due.
+func coarsen(ranges tracker.Ranges, most int) tracker.Ranges {
+	for gap := 1; len(ranges) > most; gap *= 2 {
 		merged := ranges[:1]
 		for _, next := range ranges[1:] {
 			if last := &merged[len(merged)-1]; next[0]-last[1] <= gap {

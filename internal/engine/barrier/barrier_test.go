@@ -3,6 +3,7 @@ package barrier
 import (
 	"testing"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/record"
 )
 
@@ -27,23 +28,31 @@ func TestCoarsenCoversEveryDueRecordInFewRanges(t *testing.T) {
 	for i := range due {
 		due[i] = i%3 == 0 && i/1000%2 == 0
 	}
-	ranges := coarsen(due)
+	rangesOf := func() (ranges tracker.Ranges) {
+		for index, isDue := range due {
+			if isDue {
+				ranges.Add(index)
+			}
+		}
+		return ranges
+	}
+	ranges := coarsen(rangesOf(), maxRanges)
 	for _, span := range ranges {
 		clear(due[span[0]:span[1]])
 	}
-	if left := coarsen(due); len(left) > 0 || len(ranges) > maxRanges || ranges.Len() > 50_000 {
+	if left := rangesOf(); len(left) > 0 || len(ranges) > maxRanges || ranges.Len() > 50_000 {
 		t.Errorf("%d ranges of %d records leave out %v", len(ranges), ranges.Len(), left)
 	}
 }
 
 func TestSpreadFollowsALongChain(t *testing.T) {
 	const n = 100_000
-	found := &findings{due: make([]bool, n), stopped: []int32{n - 1}}
 	var links []record.Link
 	for i := range int32(n - 1) {
-		links, found.due[i] = append(links, record.Link{From: i, To: i + 1}), true
+		links = append(links, record.Link{From: i, To: i + 1})
 	}
-	if blocked := spread(links, found); len(blocked) != n-1 || blocked[0].To != 1 || blocked[0].root != n-1 {
+	blocked := spread(links, []int32{n - 1}, func(int32) bool { return true })
+	if len(blocked) != n-1 || blocked[0].To != 1 || blocked[0].root != n-1 {
 		t.Errorf("%d are blocked", len(blocked))
 	}
 }

@@ -21,7 +21,8 @@ func ParseThreshold(text string) (Threshold, error) {
 	}
 	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
 	limit, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if valid := err == nil && limit >= 0 && (percent && limit <= 100 || !percent && limit == float64(int(limit))); !valid {
+	inRange := limit >= 0 && (percent && limit <= 100 || !percent && limit == float64(int(limit)))
+	if err != nil || !inRange {
 		return Threshold{}, fmt.Errorf("%q is not a number of rows, such as 10, or a share, such as 5%%", text)
 	}
 	return Threshold{text, limit, percent}, nil

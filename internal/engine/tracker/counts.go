@@ -18,9 +18,10 @@ type Counts struct {
 
 // StepCounts are one step's counters in the current pass.
 type StepCounts struct {
-	Done   int
-	Failed int
-	Notes  map[string]int
+	Done    int
+	Failed  int
+	Notes   map[string]int // rows by note
+	Amounts map[string]int
 }
 
 // NewCounts returns zero counts for that many steps.
@@ -36,11 +37,23 @@ func (s *StepCounts) Add(o *outcome.Outcome, rows int) {
 		s.Failed += rows
 	}
 	for _, note := range o.Notes {
-		if s.Notes == nil {
-			s.Notes = map[string]int{}
-		}
-		s.Notes[note] += rows
+		addTo(&s.Notes, note, rows)
 	}
+	s.AddAmounts(o.Amounts)
+}
+
+// AddAmounts counts what the step did besides its records' own effects.
+func (s *StepCounts) AddAmounts(amounts []outcome.Amount) {
+	for _, amount := range amounts {
+		addTo(&s.Amounts, amount.Name, amount.N)
+	}
+}
+
+func addTo(sums *map[string]int, name string, n int) {
+	if *sums == nil {
+		*sums = map[string]int{}
+	}
+	(*sums)[name] += n
 }
 
 // Done is the sum over the steps.
@@ -52,12 +65,13 @@ func (c *Counts) Done() int {
 	return done
 }
 
-// counters names the fields of the counts hash, but for notes ("note:STEP:TEXT")
-// and their sum ("done").
+// counters names the fields of the counts hash, but for notes ("note:STEP:TEXT"),
+// amounts ("amount:STEP:NAME") and the sum of the steps ("done").
 func (c *Counts) counters() map[string]*int {
 	all := map[string]*int{
-		"succeeded": &c.Succeeded, "failed": &c.Failed, "blocked": &c.Blocked, "dead": &c.Dead, "reverted": &c.Reverted,
-		"created": &c.Created, "updated": &c.Updated, "unchanged": &c.Unchanged, "retries": &c.Retries,
+		"succeeded": &c.Succeeded, "failed": &c.Failed, "blocked": &c.Blocked, "dead": &c.Dead,
+		"reverted": &c.Reverted, "created": &c.Created, "updated": &c.Updated, "unchanged": &c.Unchanged,
+		"warned": &c.Warned, "applied": &c.Applied, "undone": &c.Undone, "retries": &c.Retries,
 	}
 	for i := range c.Steps {
 		all["done:"+strconv.Itoa(i)] = &c.Steps[i].Done
@@ -75,6 +89,9 @@ func (c *Counts) fields() map[string]int {
 	for i, step := range c.Steps {
 		for note, rows := range step.Notes {
 			fields["note:"+strconv.Itoa(i)+":"+note] = rows
+		}
+		for name, n := range step.Amounts {
+			fields["amount:"+strconv.Itoa(i)+":"+name] = n
 		}
 	}
 	maps.DeleteFunc(fields, func(_ string, rows int) bool { return rows == 0 })
@@ -99,12 +116,16 @@ func parseCounts(steps int, fields map[string]int) Counts {
 	for name, rows := range fields {
 		if counter := counters[name]; counter != nil {
 			*counter = rows
-		} else if parts := strings.SplitN(name, ":", 3); len(parts) == 3 && rows != 0 && number(parts[1]) < steps {
-			step := &c.Steps[number(parts[1])]
-			if step.Notes == nil {
-				step.Notes = map[string]int{}
-			}
-			step.Notes[parts[2]] = rows
+			continue
+		}
+		kind, rest, _ := strings.Cut(name, ":")
+		step, text, _ := strings.Cut(rest, ":")
+		switch {
+		case rows == 0 || number(step) >= steps:
+		case kind == "note":
+			addTo(&c.Steps[number(step)].Notes, text, rows)
+		case kind == "amount":
+			addTo(&c.Steps[number(step)].Amounts, text, rows)
 		}
 	}
 	return c

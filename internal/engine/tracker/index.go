@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -17,39 +18,65 @@ var (
 	indexImports = key("index", "imports")
 	indexEntries = key("index", "entries")
 	indexDue     = key("index", "due")
-	indexKeys    = []string{indexImports, indexEntries, indexDue, key("index", "keys")}
+	indexLists   = key("index", "lists")
+	indexKeys    = []string{indexImports, indexEntries, indexDue, key("index", "keys"), indexLists}
 
 	registerScript = script("register")
 	forgetScript   = script("forget")
 	dueScript      = script("due")
+	listScript     = script("list")
 )
+
+// Index is what is known of all imports together.
+type Index interface {
+	// Register enters a staged import and returns its ID, or returns the ID of the
+	// import that already has its Key.
+	Register(ctx context.Context, e Entry) (string, error)
+	// Forget takes an import out of the index and its lists if it is really gone, and
+	// returns its importer, or "" if it did nothing.
+	Forget(ctx context.Context, id string) (importer string, err error)
+	// WithPrefix returns up to limit IDs that start with prefix.
+	WithPrefix(ctx context.Context, prefix string, limit int) ([]string, error)
+	// Entries returns up to limit entries, newest first, that are older than the ID
+	// before and newer than the ID after. "" is no bound.
+	Entries(ctx context.Context, before, after string, limit int) ([]Entry, error)
+	// Join puts a member at the end of a list unless it is there, and returns those
+	// ahead of it. A member starts with an import's ID.
+	Join(ctx context.Context, list, member string) (ahead []string, err error)
+	// Leave removes a member from a list, and returns the first that is left, or "".
+	Leave(ctx context.Context, list, member string) (first string, err error)
+}
 
 // Entry is what the index knows of an import.
 type Entry struct {
 	ID       string            `json:"-"`
 	Importer string            `json:"importer"`
+	File     string            `json:"file,omitempty"` // format 1 lacks it
 	Tenant   string            `json:"tenant,omitempty"`
 	Params   map[string]string `json:"params,omitempty"`
-	Key      string            `json:"key,omitempty"` // a digest of importer, tenant and upload key
+	Key      string            `json:"key,omitempty"`   // a digest of importer, tenant and upload key
+	Lists    []string          `json:"lists,omitempty"` // those that it may join
 }
 
-// Register enters a staged import and returns its ID, or returns the ID of the
-// import that already has its Key.
-func (t *Tracker) Register(ctx context.Context, e Entry) (string, error) {
+type redisIndex struct{ rdb redis.UniversalClient }
+
+func (x redisIndex) Register(ctx context.Context, e Entry) (string, error) {
 	data, err := json.Marshal(e)
 	if err != nil {
 		return "", err
 	}
-	return registerScript.Run(ctx, t.rdb, indexKeys, e.ID, data, e.Key).Text()
+	return registerScript.Run(ctx, x.rdb, indexKeys, e.ID, data, e.Key).Text()
 }
 
-// Forget takes an import out of the index if it is really gone, and returns its
-// importer, or "" if it did nothing.
-func (t *Tracker) Forget(ctx context.Context, id string) (importer string, err error) {
-	if n, err := t.rdb.Exists(ctx, key(id, "import")).Result(); err != nil || n > 0 {
+func (x redisIndex) Forget(ctx context.Context, id string) (importer string, err error) {
+	if n, err := x.rdb.Exists(ctx, key(id, "import")).Result(); err != nil || n > 0 {
 		return "", err
 	}
-	data, err := forgetScript.Run(ctx, t.rdb, indexKeys, id).Text()
+	// A Redis that evicts may have taken that key and left the others.
+	if err := x.rdb.Unlink(ctx, Keys(id)...).Err(); err != nil {
+		return "", err
+	}
+	data, err := forgetScript.Run(ctx, x.rdb, indexKeys, id).Text()
 	if errors.Is(err, redis.Nil) {
 		return "", nil
 	} else if err != nil {
@@ -60,31 +87,32 @@ func (t *Tracker) Forget(ctx context.Context, id string) (importer string, err e
 	return e.Importer, err
 }
 
-// WithPrefix returns up to limit IDs that start with prefix.
-func (t *Tracker) WithPrefix(ctx context.Context, prefix string, limit int) ([]string, error) {
-	return t.rdb.ZRangeArgs(ctx, redis.ZRangeArgs{
+func (x redisIndex) WithPrefix(ctx context.Context, prefix string, limit int) ([]string, error) {
+	return x.rdb.ZRangeArgs(ctx, redis.ZRangeArgs{
 		Key: indexImports, ByLex: true, Start: "[" + prefix, Stop: "(" + prefix + "~", Count: int64(limit),
 	}).Result()
 }
 
-// Entries returns up to limit entries, newest first, that are older than the ID
-// before, or the newest of all for "".
-func (t *Tracker) Entries(ctx context.Context, before string, limit int) ([]Entry, error) {
-	upper := "+"
-	if before != "" {
-		upper = "(" + before
+func (x redisIndex) Entries(ctx context.Context, before, after string, limit int) ([]Entry, error) {
+	span := &redis.ZRangeBy{Min: "-", Max: "+", Count: int64(limit)}
+	if after != "" {
+		span.Min = "(" + after
 	}
-	ids, err := t.rdb.ZRevRangeByLex(ctx, indexImports, &redis.ZRangeBy{Min: "-", Max: upper, Count: int64(limit)}).Result()
+	if before != "" {
+		span.Max = "(" + before
+	}
+	ids, err := x.rdb.ZRevRangeByLex(ctx, indexImports, span).Result()
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
-	stored, err := t.rdb.HMGet(ctx, indexEntries, ids...).Result()
+	stored, err := x.rdb.HMGet(ctx, indexEntries, ids...).Result()
 	if err != nil {
 		return nil, err
 	}
 	entries := make([]Entry, len(ids))
 	for i, data := range texts(stored) {
-		if entries[i].ID = ids[i]; data == "" { // forgotten just now
+		entries[i].ID = ids[i]
+		if data == "" { // forgotten just now
 			continue
 		}
 		if err := json.Unmarshal([]byte(data), &entries[i]); err != nil {
@@ -92,6 +120,25 @@ func (t *Tracker) Entries(ctx context.Context, before string, limit int) ([]Entr
 		}
 	}
 	return entries, nil
+}
+
+func (x redisIndex) Join(ctx context.Context, list, member string) ([]string, error) {
+	ahead, err := listScript.Run(ctx, x.rdb, []string{indexLists}, "join", list, member).Text()
+	return strings.FieldsFunc(ahead, func(r rune) bool { return r == ',' }), err
+}
+
+func (x redisIndex) Leave(ctx context.Context, list, member string) (string, error) {
+	return listScript.Run(ctx, x.rdb, []string{indexLists}, "leave", list, member).Text()
+}
+
+// Schedule makes an import due for a Tick now, also one that the reconciler did not know.
+func (t *Tracker) Schedule(ctx context.Context, id string) error {
+	return t.rdb.ZAdd(ctx, indexDue, redis.Z{Member: id}).Err()
+}
+
+// Unschedule keeps the reconciler away from an import.
+func (t *Tracker) Unschedule(ctx context.Context, id string) error {
+	return t.rdb.ZRem(ctx, indexDue, id).Err()
 }
 
 // TakeDue returns up to limit imports that are due for a Tick, and makes them

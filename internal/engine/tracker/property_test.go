@@ -129,7 +129,7 @@ func (w *world) end(t *rapid.T, l held, next func() outcome.State) (effects Effe
 		}
 		effects, err = l.Open(ctx, batch)
 	case tasks.Finish:
-		effects, err = l.Finish(ctx, "")
+		effects, err = l.Finish(ctx, Ending{})
 	default:
 		effects, err = l.Commit(ctx, w.commit(l, next))
 	}

@@ -3,40 +3,77 @@ package tracker
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
-	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/tasks"
 )
 
-// Snapshot is an import at one moment.
+// Snapshot is an import at one moment; describe.lua and lib.lua explain its fields.
 type Snapshot struct {
-	Spec     *Spec  `json:"-"`
-	State    string `json:"state"`
-	Reason   string `json:"reason"`
-	Pass     int    `json:"pass"`
-	Undo     bool   `json:"undo"`
-	Revision int    `json:"revision"`
-	Position int    `json:"position"` // batches opened in this pass
-	Owned    bool   `json:"owned"`
+	Spec         *Spec  `json:"-"`
+	State        State  `json:"state"`
+	Reason       string `json:"reason"`
+	Pass         int    `json:"pass"`
+	Undo         bool   `json:"undo"`
+	Cascade      bool   `json:"cascade"`
+	Revision     int    `json:"revision"`
+	Position     int    `json:"position"` // steps opened in this pass
+	Owned        bool   `json:"owned"`
+	OpenItems    int    `json:"open_items"`
+	SetupChanged bool   `json:"setup_changed"`
+	Requeues     int    `json:"requeues"`
+	Holding      bool   `json:"holding"` // it waits out an outage or a rate limit
+	InLine       bool   `json:"in_line"`
+	Ticket       int    `json:"ticket"`
+	WaitsFor     string `json:"waits_for"`
+	LastError    string `json:"last_error"`
+	SlowCall     bool   `json:"slow_call"`
+	Listeners    int    `json:"listeners"`
+	Notifying    int    `json:"notifying"`
+	NoticeError  string `json:"notice_error"`
+	Damaged      bool   `json:"damaged"`
+	Speed
 
+	// Elsewhere means that a Keeper has read it from another process that works on it.
+	Elsewhere  bool      `json:"-"`
 	Counts     Counts    `json:"-"`
-	OpenItems  int       `json:"-"`
 	OldestItem time.Time `json:"-"`
 	Earlier    Sample    `json:"-"` // a dozen samples back; zero while stalled
 	Now        time.Time `json:"-"` // by Redis's clock, like the other times
+	PassAt     time.Time `json:"-"`
+	NextTryAt  time.Time `json:"-"`
 	FinishedAt time.Time `json:"-"`
 	ExpiresAt  time.Time `json:"-"`
 }
+
+// State is where an import stands. control.lua has the changes that a person can make.
+type State string
+
+// The states that a snapshot can have. A revert is a pass like others, with Undo set.
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Paused    State = "paused"
+	Completed State = "completed"
+	Failed    State = "failed"
+	Canceled  State = "canceled"
+	Reverted  State = "reverted"
+)
+
+// Speed is the time spent on rows in this pass, without pauses and outages.
+type Speed struct {
+	StepMillis    float64 `json:"step_ms"`
+	StepRows      float64 `json:"step_rows"`
+	EarlierMillis float64 `json:"earlier_ms"`
+	EarlierRows   float64 `json:"earlier_rows"`
+}
+
+// Errors returns the number of rows that are failed, blocked or dead.
+func (s *Snapshot) Errors() int { return s.Counts.Failed + s.Counts.Blocked + s.Counts.Dead }
 
 // Sample is the count at one moment.
 type Sample struct {
@@ -51,33 +88,62 @@ func parseSample(text string) Sample {
 
 // Snapshot reads an import, or returns ErrGone.
 func (t *Tracker) Snapshot(ctx context.Context, id string) (*Snapshot, error) {
-	values, _, err := run(ctx, t, "status", id, struct{}{})
+	elsewhere, err := t.fetch(ctx, id, false)
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{
-		OpenItems: number(values[1]), Earlier: parseSample(values[3]),
-		Now: moment(values[4]), FinishedAt: moment(values[5]), ExpiresAt: moment(values[6]),
-	}
-	if err := json.Unmarshal([]byte(values[0]), s); err != nil {
+	values, _, err := run(ctx, t, id, Change{Op: "status"}, struct {
+		CheckParts bool `json:"check_parts"`
+	}{t.keeper == nil}) // a keeper may leave the rows away
+	if err != nil {
 		return nil, err
 	}
-	if s.Spec, err = t.Spec(ctx, id); err != nil {
+	s, err := t.parseSnapshot(ctx, id, values)
+	if err != nil {
 		return nil, err
 	}
-	if oldest, err := tasks.ParseKey(values[2]); err == nil {
+	s.Elsewhere = elsewhere
+	// A script cannot tell an import that has lost both its counts and its outcomes from an empty one.
+	s.Damaged = s.Damaged || s.State == Completed && s.Spec.Rows > 0 && s.Counts.Done() == 0
+	return s, nil
+}
+
+// parseSnapshot reads the values of describe() in describe.lua.
+func (t *Tracker) parseSnapshot(ctx context.Context, id string, values []string) (*Snapshot, error) {
+	spec, err := t.Spec(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{Spec: spec, Earlier: parseSample(values[2])}
+	described := struct {
+		*Snapshot
+		Now        instant `json:"now"`
+		PassAt     instant `json:"pass_at"`
+		NextTryAt  instant `json:"next_try_at"`
+		FinishedAt instant `json:"finished_at"`
+		ExpiresAt  instant `json:"expires_at"`
+	}{Snapshot: s}
+	if err := json.Unmarshal([]byte(values[0]), &described); err != nil {
+		return nil, err
+	}
+	s.Now, s.PassAt, s.NextTryAt = described.Now.Time, described.PassAt.Time, described.NextTryAt.Time
+	s.FinishedAt, s.ExpiresAt = described.FinishedAt.Time, described.ExpiresAt.Time
+	if oldest, err := tasks.ParseKey(values[1]); err == nil {
 		s.OldestItem = oldest.CreatedAt
 	}
 	fields := map[string]int{}
-	for pair := range slices.Chunk(values[7:], 2) {
+	for pair := range slices.Chunk(values[3:], 2) {
 		fields[pair[0]] = number(pair[1])
 	}
-	s.Counts = parseCounts(len(s.Spec.Steps), fields)
+	s.Counts = parseCounts(len(spec.Steps), fields)
 	return s, nil
 }
 
 // Samples returns the count over time in the current pass.
 func (t *Tracker) Samples(ctx context.Context, id string) ([]Sample, error) {
+	if _, err := t.fetch(ctx, id, false); err != nil {
+		return nil, err
+	}
 	stored, err := t.rdb.LRange(ctx, key(id, "samples"), 0, -1).Result()
 	samples := make([]Sample, len(stored))
 	for i, text := range stored {
@@ -95,6 +161,9 @@ type Item struct {
 
 // Items returns the items table in insertion order.
 func (t *Tracker) Items(ctx context.Context, id string) ([]Item, error) {
+	if _, err := t.fetch(ctx, id, false); err != nil {
+		return nil, err
+	}
 	tx := t.rdb.TxPipeline()
 	payloads, claims := tx.HGetAll(ctx, key(id, "items")), tx.HGetAll(ctx, key(id, "claims"))
 	if _, err := tx.Exec(ctx); err != nil {
@@ -109,90 +178,4 @@ func (t *Tracker) Items(ctx context.Context, id string) ([]Item, error) {
 		items = append(items, item)
 	}
 	return items, nil
-}
-
-// Records returns one page of an import's records.
-func (t *Tracker) Records(ctx context.Context, spec *Spec, page int, detail record.Detail) ([]record.Record, error) {
-	data, err := t.stored(ctx, spec, strconv.Itoa(page))
-	if err != nil {
-		return nil, err
-	}
-	return record.DecodePage(data, page, spec.Layout, detail)
-}
-
-// Links returns the references between an import's records.
-func (t *Tracker) Links(ctx context.Context, spec *Spec) ([]record.Link, error) {
-	data, err := t.stored(ctx, spec, "links")
-	if err != nil {
-		return nil, err
-	}
-	return record.DecodeLinks(data)
-}
-
-func (t *Tracker) stored(ctx context.Context, spec *Spec, field string) ([]byte, error) {
-	data, err := t.rdb.HGet(ctx, key(spec.ID, "pages"), field).Bytes()
-	if errors.Is(err, redis.Nil) {
-		return nil, fmt.Errorf("the rows of import %s are not in Redis (deleted, expired or evicted): %w", spec.ID, ErrGone)
-	}
-	return data, err
-}
-
-// Outcomes returns the outcomes of the pages from first up to, but not including, end.
-func (t *Tracker) Outcomes(ctx context.Context, spec *Spec, first, end int) ([]*outcome.Page, error) {
-	var fields []string
-	for page := first; page < end; page++ {
-		fields = append(fields, strconv.Itoa(page))
-	}
-	lengths, err := t.outcomeFields(ctx, spec, fields)
-	if err != nil {
-		return nil, err
-	}
-	var numbered []string
-	for i, length := range lengths {
-		for n := range number(length) {
-			numbered = append(numbered, fields[i]+":"+strconv.Itoa(n+1))
-		}
-	}
-	segments, err := t.outcomeFields(ctx, spec, numbered)
-	if err != nil {
-		return nil, err
-	}
-	pages := make([]*outcome.Page, len(lengths))
-	for i, length := range lengths {
-		if pages[i], err = outcome.Fold(first+i, len(spec.Steps), segments[:number(length)]); err != nil {
-			return nil, err
-		}
-		segments = segments[number(length):]
-	}
-	return pages, nil
-}
-
-func (t *Tracker) outcomeFields(ctx context.Context, spec *Spec, fields []string) ([]string, error) {
-	var values []string
-	for chunk := range slices.Chunk(fields, 2048) { // keeps each call short
-		reply, err := t.rdb.HMGet(ctx, key(spec.ID, "outcomes"), chunk...).Result()
-		if err != nil {
-			return nil, err
-		}
-		values = append(values, texts(reply)...)
-	}
-	return values, nil
-}
-
-// EachTrack calls fn for each of an import's records in order.
-func (t *Tracker) EachTrack(ctx context.Context, spec *Spec, fn func(index int, track outcome.Track)) error {
-	const pagesAtOnce = 32
-	for first, pages := 0, record.Pages(spec.Records); first < pages; first += pagesAtOnce {
-		folded, err := t.Outcomes(ctx, spec, first, min(first+pagesAtOnce, pages))
-		if err != nil {
-			return err
-		}
-		for i, page := range folded {
-			start := (first + i) * record.PageSize
-			for index := start; index < min(start+record.PageSize, spec.Records); index++ {
-				fn(index, page.Track(index))
-			}
-		}
-	}
-	return nil
 }

@@ -20,11 +20,15 @@ type Spec struct {
 	Importer string `json:"importer"`
 	File     string `json:"file"`
 	FileHash string `json:"file_hash,omitempty"` // for an upload with a key
+	// Line names the list in which the import waits for its turn; "" if it need not.
+	Line string `json:"line,omitempty"`
 
 	Steps    []StepSpec     `json:"steps"`
 	Rows     int            `json:"rows"`
 	Records  int            `json:"records"`
 	Links    int            `json:"links"`
+	Invalid  int            `json:"invalid,omitempty"`  // rows; format 1 lacks it
+	Excluded int            `json:"excluded,omitempty"` // rows, outside Rows
 	Layout   *record.Layout `json:"layout"`
 	Warnings []string       `json:"warnings,omitempty"`
 
@@ -41,6 +45,11 @@ type StepSpec struct {
 	Name   string `json:"name"`
 	Undo   bool   `json:"undo,omitempty"`
 	Ledger bool   `json:"ledger,omitempty"`
+	Once   bool   `json:"once,omitempty"`
+	// Ordered means that the step runs in rounds, by the stored depth of each record.
+	Ordered bool `json:"ordered,omitempty"`
+	// NotTried means that the import is a dry run, in which the step cannot run.
+	NotTried bool `json:"not_tried,omitempty"`
 }
 
 // Step returns the index of the named step, or -1.
@@ -53,11 +62,18 @@ func (s *Spec) Step(name string) int {
 	return -1
 }
 
+// StandIn returns the index under which the outcomes of steps that run once are kept:
+// that of a record on a page of its own, after the last.
+func (s *Spec) StandIn() int { return record.Pages(s.Records) * record.PageSize }
+
 // Spec returns an import's spec, which the caller must not change. It may come
 // from memory, so it is no proof that the import still exists.
 func (t *Tracker) Spec(ctx context.Context, id string) (*Spec, error) {
 	if spec, ok := t.specs.Get(id); ok {
 		return spec, nil
+	}
+	if _, err := t.fetch(ctx, id, false); err != nil {
+		return nil, err
 	}
 	data, err := t.rdb.HGet(ctx, key(id, "import"), "spec").Bytes()
 	if errors.Is(err, redis.Nil) {
@@ -70,7 +86,7 @@ func (t *Tracker) Spec(ctx context.Context, id string) (*Spec, error) {
 	if spec.Format > format {
 		return nil, fmt.Errorf("the import was %w", record.ErrNewerFormat)
 	} else if err != nil {
-		return nil, fmt.Errorf("import %s is damaged: %w", id, err)
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	t.specs.Add(id, spec)
 	return spec, nil

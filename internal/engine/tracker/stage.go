@@ -16,63 +16,101 @@ import (
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-// stagedFor is how long an upload that is never sealed stays in Redis.
-const stagedFor = time.Hour
+const (
+	// stagedFor is how long an upload that is never sealed stays in Redis.
+	stagedFor = time.Hour
+	// That many goroutines store an upload's pages, about that many bytes in one call.
+	stagers      = 4
+	stagedAtOnce = 512 << 10
+)
 
 // Upload is an import before it is stored.
 type Upload struct {
-	Spec      Spec
-	MaxErrors string
-	Retention time.Duration
-	Page      func(n int) ([]byte, error) // called concurrently
-	Links     []record.Link
-	Invalid   []outcome.Segment // at most one for each page
-	Counts    Counts
+	Spec         Spec
+	MaxErrors    string
+	Retention    time.Duration
+	AllowMissing int
+	Listeners    int
+	Page         func(n int) ([]byte, error) // called concurrently, like ExcludedPage
+	ExcludedPage func(n int) ([]byte, error)
+	Links        []record.Link
+	Depths       []byte            // encoded; for an import with an ordered step
+	Invalid      []outcome.Segment // at most one for each page
+	Counts       Counts
 }
 
 // Stage stores an upload. Nothing runs until it is sealed.
 func (t *Tracker) Stage(ctx context.Context, u *Upload) error {
 	u.Spec.Format, u.Spec.Links = format, len(u.Links)
-	id, pages := u.Spec.ID, record.Pages(u.Spec.Records)
-	write := func(ctx context.Context, part string, fields ...any) error {
-		cmds, err := t.rdb.TxPipelined(ctx, func(tx redis.Pipeliner) error {
-			tx.HSet(ctx, key(id, part), fields...)
-			tx.PExpire(ctx, key(id, part), stagedFor)
-			return nil
-		})
-		if slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return redis.IsOOMError(cmd.Err()) }) {
-			return errors.New("it is at its maxmemory; raise that, or delete finished imports")
-		}
-		return err
-	}
-	header, err := u.header(pages + 1 + 2*len(u.Invalid))
-	if err != nil {
-		return err
-	}
-
+	pages, excluded := record.Pages(u.Spec.Records), record.Pages(u.Spec.Excluded)
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(4)
-	put := func(part string, fields ...any) { group.Go(func() error { return write(groupCtx, part, fields...) }) }
-	for n := 0; n < pages && groupCtx.Err() == nil; n++ {
-		group.Go(func() error {
-			page, err := u.Page(n)
-			if err != nil {
-				return err
-			}
-			return write(groupCtx, "pages", n, page)
-		})
-	}
-	put("pages", "links", record.EncodeLinks(u.Links))
-	for _, segment := range u.Invalid {
-		put("outcomes", segment.Page, 1, strconv.Itoa(segment.Page)+":1", segment.Data)
-	}
-	for name, rows := range u.Counts.fields() {
-		put("counts", name, rows)
+	for first := range min(stagers, pages+excluded) {
+		group.Go(func() error { return t.stagePages(groupCtx, u, first) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return write(ctx, "import", header...)
+
+	fields := map[string][]any{
+		"pages":  {"links", record.EncodeLinks(u.Links), "depths", u.Depths},
+		"counts": {"done", 0},
+	}
+	for _, segment := range u.Invalid {
+		fields["outcomes"] = append(fields["outcomes"], segment.Page, 1, strconv.Itoa(segment.Page)+":1", segment.Data)
+	}
+	for name, rows := range u.Counts.fields() {
+		fields["counts"] = append(fields["counts"], name, rows)
+	}
+	header, err := u.header(pages + excluded + 2 + 2*len(u.Invalid))
+	if err != nil {
+		return err
+	}
+	fields["import"] = header
+	return t.stageFields(ctx, u.Spec.ID, fields)
+}
+
+// stagePages stores one stager's share of the pages, starting with that one. Several
+// pages go in one call, so that a distant Redis costs few round trips.
+func (t *Tracker) stagePages(ctx context.Context, u *Upload, first int) error {
+	pages := record.Pages(u.Spec.Records)
+	all := pages + record.Pages(u.Spec.Excluded)
+	var fields []any
+	size := 0
+	for n := first; n < all; n += stagers {
+		field, read, page := strconv.Itoa(n), u.Page, n
+		if n >= pages {
+			field, read, page = excludedField(n-pages), u.ExcludedPage, n-pages
+		}
+		data, err := read(page)
+		if err != nil {
+			return err
+		}
+		fields = append(fields, field, data)
+		size += len(data)
+		if size < stagedAtOnce && n+stagers < all {
+			continue
+		}
+		if err := t.stageFields(ctx, u.Spec.ID, map[string][]any{"pages": fields}); err != nil {
+			return err
+		}
+		fields, size = nil, 0
+	}
+	return nil
+}
+
+// stageFields sets fields of an import's hashes, which are given by part.
+func (t *Tracker) stageFields(ctx context.Context, id string, fields map[string][]any) error {
+	cmds, err := t.rdb.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+		for part, values := range fields {
+			tx.HSet(ctx, key(id, part), values...)
+			tx.PExpire(ctx, key(id, part), stagedFor)
+		}
+		return nil
+	})
+	if slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return redis.IsOOMError(cmd.Err()) }) {
+		return errors.New("it is at its maxmemory; raise that, or delete finished imports")
+	}
+	return err
 }
 
 // header returns the first fields of the import's hash; lib.lua explains them.
@@ -90,6 +128,7 @@ func (u *Upload) header(parts int) ([]any, error) {
 		"format", format, "id", u.Spec.ID, "state", "staged", "spec", spec, "parts", parts,
 		"steps", strings.Join(names, ","), "version", u.Spec.JobVersion, "extra", extraJSON(u.Spec.Meta),
 		"max_errors", u.MaxErrors, "retention", max(1, u.Retention.Milliseconds()), "purges", purges,
+		"line", u.Spec.Line != "", "listeners", u.Listeners, "allow_missing", u.AllowMissing,
 	}, nil
 }
 
@@ -103,13 +142,13 @@ func extraJSON(extra map[string]string) string {
 
 // Unstage removes an upload that will not be sealed.
 func (t *Tracker) Unstage(ctx context.Context, id string) error {
-	return t.rdb.Unlink(ctx, keys(id)...).Err()
+	return t.rdb.Unlink(ctx, Keys(id)...).Err()
 }
 
 // Seal starts a staged import, and does nothing to one that has started. For
 // the time own, its tasks go to its private queue.
 func (t *Tracker) Seal(ctx context.Context, id string, own time.Duration) (Effects, error) {
-	_, effects, err := run(ctx, t, "seal", id, struct {
+	_, effects, err := run(ctx, t, id, Change{Op: "seal", Durable: true}, struct {
 		Own millis `json:"own,omitempty"`
 	}{millis(own)})
 	return effects, err

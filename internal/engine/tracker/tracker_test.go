@@ -170,7 +170,7 @@ func TestStoredKeys(t *testing.T) {
 				Counts: Counts{Retries: 1, Steps: []StepCounts{{Done: 1, Notes: map[string]int{"a note": 1}}}},
 			})
 			check(t, err)
-			golden.Check(t, fmt.Sprintf("keys-format1-job%d.txt", version), []byte(describe(tr.rdb)))
+			golden.Check(t, fmt.Sprintf("keys-format2-job%d.txt", version), []byte(describe(tr.rdb)))
 		})
 	}
 }

@@ -1,54 +1,80 @@
 package worker
 
 import (
-	"context"
+	"sync"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
-	"github.com/rowstep/rowstep/internal/engine/tracker"
-	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/internal/record"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// cache keeps the pages that several small items share. Records never change, and
-// neither do the outcomes that a batch depends on: those from before its barrier.
-type cache struct {
-	tracker *tracker.Tracker
-	pages   *lru.Cache[pageKey, *batchPage]
+// A cache keeps values that never change, within a budget in bytes. Items that want
+// the same value at once wait for one of them to read it.
+type cache[K comparable, V any] struct {
+	budget int
+
+	mu      sync.Mutex
+	entries *simplelru.LRU[K, *cacheEntry[V]]
+	bytes   int
 }
 
-type pageKey struct {
-	id               string
-	pass, step, page int
+type cacheEntry[V any] struct {
+	read  sync.Once
+	value V
+	err   error
+	bytes int // guarded by the cache's mu
 }
 
-// batchPage is a page as one batch sees it.
-type batchPage struct {
-	records  []record.Record
-	outcomes *outcome.Page
+func newCache[K comparable, V any](budget int) *cache[K, V] {
+	const mostEntries = 1024
+	c := &cache[K, V]{budget: budget}
+	// This fails only for a size under 1.
+	c.entries, _ = simplelru.NewLRU(mostEntries, func(_ K, e *cacheEntry[V]) { c.bytes -= e.bytes })
+	return c
 }
 
-func newCache(t *tracker.Tracker) *cache {
-	pages, _ := lru.New[pageKey, *batchPage](16) // fails only for a size under 1
-	return &cache{t, pages}
+// get returns the value for a key. If need be it calls read, which also says how many
+// bytes the value holds. The newest value is kept whatever its size.
+func (c *cache[K, V]) get(key K, read func() (V, int, error)) (V, error) {
+	c.mu.Lock()
+	entry, found := c.entries.Get(key)
+	if !found {
+		entry = &cacheEntry[V]{}
+		c.entries.Add(key, entry)
+	}
+	c.mu.Unlock()
+
+	mine := false
+	entry.read.Do(func() {
+		mine = true
+		var bytes int
+		entry.value, bytes, entry.err = read()
+		c.account(key, entry, bytes)
+	})
+	if entry.err != nil && !mine { // the cause may have been the other item's alone
+		return c.get(key, read)
+	}
+	return entry.value, entry.err
 }
 
-// page returns a page. shared says that other items will want it too.
-func (c *cache) page(ctx context.Context, spec *tracker.Spec, key pageKey, shared bool) (*batchPage, error) {
-	if page, ok := c.pages.Get(key); ok {
-		return page, nil
+// has reports whether a value is there or on its way.
+func (c *cache[K, V]) has(key K) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.entries.Contains(key)
+}
+
+func (c *cache[K, V]) account(key K, entry *cacheEntry[V], bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if current, _ := c.entries.Get(key); current != entry {
+		return
 	}
-	records, err := c.tracker.Records(ctx, spec, key.page, record.ValuesOnly)
-	if err != nil {
-		return nil, err
+	if entry.err != nil {
+		c.entries.Remove(key)
+		return
 	}
-	outcomes, err := c.tracker.Outcomes(ctx, spec, key.page, key.page+1)
-	if err != nil {
-		return nil, err
+	entry.bytes = bytes
+	c.bytes += bytes
+	for c.bytes > c.budget && c.entries.Len() > 1 {
+		c.entries.RemoveOldest()
 	}
-	page := &batchPage{records, outcomes[0]}
-	if shared {
-		c.pages.Add(key, page)
-	}
-	return page, nil
 }

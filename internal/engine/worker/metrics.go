@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
 )
 
@@ -24,6 +25,8 @@ var (
 		"Items that are queued, running or waiting, in imports that are not paused.", []string{"importer"}, nil)
 	oldestItemDesc = prometheus.NewDesc("rowstep_oldest_item_age_seconds",
 		"Age of the oldest open item, in imports that are not paused.", []string{"importer"}, nil)
+	oldestImportDesc = prometheus.NewDesc("rowstep_oldest_import_age_seconds",
+		"Time since the oldest import that has not finished was uploaded, retried or reverted.", []string{"importer"}, nil)
 	pausedDesc = prometheus.NewDesc("rowstep_paused_imports", "Imports that are paused.", []string{"importer"}, nil)
 )
 
@@ -66,22 +69,22 @@ func newMetrics(w *Worker) (*metrics, error) {
 	return m, nil
 }
 
-func (m *metrics) count(j *job, label string, rows int) {
+func (m *metrics) count(li *leasedItem, label string, rows int) {
 	if rows > 0 {
-		m.outcomes.WithLabelValues(j.spec.Importer, j.step.Name, label).Add(float64(rows))
+		m.outcomes.WithLabelValues(li.spec.Importer, li.step.Name, label).Add(float64(rows))
 	}
 }
 
 func (m *metrics) committed(c *commit) {
-	j := c.job
+	li := c.item
 	for _, state := range []outcome.State{outcome.Succeeded, outcome.Skipped, outcome.Rejected, outcome.Dead} {
-		m.count(j, state.String(), c.rows[state])
+		m.count(li, state.String(), c.rows[state])
 	}
 	if rows := c.rows[outcome.Erred]; rows > 0 {
-		m.retries.WithLabelValues(j.spec.Importer, j.step.Name).Add(float64(rows))
+		m.retries.WithLabelValues(li.spec.Importer, li.step.Name).Add(float64(rows))
 	}
 	if rows := c.rows[outcome.Dead]; rows > 0 {
-		m.dead.WithLabelValues(j.spec.Importer, j.step.Name, c.deadReason).Add(float64(rows))
+		m.dead.WithLabelValues(li.spec.Importer, li.step.Name, c.deadReason).Add(float64(rows))
 	}
 }
 
@@ -91,6 +94,7 @@ func (m *metrics) Describe(out chan<- *prometheus.Desc) {
 	}
 	out <- openItemsDesc
 	out <- oldestItemDesc
+	out <- oldestImportDesc
 	out <- pausedDesc
 }
 
@@ -106,28 +110,39 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	if err != nil {
 		return
 	}
-	items, oldest, paused := map[string]float64{}, map[string]float64{}, map[string]float64{}
-	for _, id := range ids {
-		s, err := t.Snapshot(ctx, id)
-		if err != nil {
-			continue
-		}
-		if name := s.Spec.Importer; s.State == "paused" {
-			paused[name]++
-		} else if s.OpenItems > 0 {
-			items[name] += float64(s.OpenItems)
-			oldest[name] = max(oldest[name], s.Now.Sub(s.OldestItem).Seconds())
-		}
-	}
+	byImporter := map[string]backlog{}
 	for name := range m.worker.plans {
-		items[name] += 0
+		byImporter[name] = backlog{}
 	}
-	for name := range paused {
-		items[name] += 0
+	for _, id := range ids {
+		if s, err := t.Snapshot(ctx, id); err == nil && s.FinishedAt.IsZero() {
+			byImporter[s.Spec.Importer] = byImporter[s.Spec.Importer].with(s)
+		}
 	}
-	for name := range items {
-		out <- prometheus.MustNewConstMetric(openItemsDesc, prometheus.GaugeValue, items[name], name)
-		out <- prometheus.MustNewConstMetric(oldestItemDesc, prometheus.GaugeValue, oldest[name], name)
-		out <- prometheus.MustNewConstMetric(pausedDesc, prometheus.GaugeValue, paused[name], name)
+	for name, b := range byImporter {
+		gauge := func(desc *prometheus.Desc, value float64) {
+			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, name)
+		}
+		gauge(openItemsDesc, float64(b.items))
+		gauge(oldestItemDesc, b.oldestItem.Seconds())
+		gauge(oldestImportDesc, b.oldestImport.Seconds())
+		gauge(pausedDesc, float64(b.paused))
 	}
+}
+
+// backlog sums up an importer's imports that have not finished.
+type backlog struct {
+	items, paused            int
+	oldestItem, oldestImport time.Duration
+}
+
+func (b backlog) with(s *tracker.Snapshot) backlog {
+	b.oldestImport = max(b.oldestImport, s.Now.Sub(s.PassAt))
+	if s.State == tracker.Paused {
+		b.paused++
+	} else if s.OpenItems > 0 {
+		b.items += s.OpenItems
+		b.oldestItem = max(b.oldestItem, s.Now.Sub(s.OldestItem))
+	}
+	return b
 }

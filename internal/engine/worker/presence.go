@@ -37,9 +37,11 @@ func (w *Worker) heartbeat(ctx context.Context) error {
 	if w.only != nil {
 		self.Import = w.only.ID
 	}
+	began := time.Now()
 	live, err := w.store.Tracker.Heartbeat(ctx, self, aliveFor)
 	if err == nil {
 		w.presence.live.Store(&live)
+		w.costs.refreshRoundTrip(time.Since(began))
 	}
 	return err
 }
@@ -73,6 +75,7 @@ func (w *Worker) warnOfEviction(ctx context.Context) {
 		return // not every store answers
 	}
 	if policy := info.Item("Memory", "maxmemory_policy"); policy != "" && policy != "noeviction" {
-		w.store.Log.WarnContext(ctx, "Redis may evict keys and so lose imports; set maxmemory-policy to noeviction", "policy", policy)
+		w.store.Log.WarnContext(ctx, "Redis may evict keys and so lose imports; set maxmemory-policy to noeviction",
+			"policy", policy)
 	}
 }

@@ -50,10 +50,12 @@ func (w *Worker) tick(ctx context.Context, id string) error {
 	found, err := w.look(ctx, id, look)
 	if err == nil && found.ExpiresIn > 0 && w.only == nil {
 		// A new pass may begin just as the import is put to rest, so look again after.
-		if err = w.store.Tracker.SetDue(ctx, id, min(found.ExpiresIn, restFor)); err == nil {
-			if found, err = w.look(ctx, id, look); err != nil || found.ExpiresIn == 0 {
-				err = cmp.Or(err, w.store.Tracker.SetDue(ctx, id, 0))
-			}
+		err = w.store.Tracker.SetDue(ctx, id, min(found.ExpiresIn, restFor))
+		if err == nil {
+			found, err = w.look(ctx, id, look)
+		}
+		if err != nil || found.ExpiresIn == 0 {
+			err = cmp.Or(err, w.store.Tracker.SetDue(ctx, id, 0))
 		}
 	}
 	switch {
@@ -68,7 +70,7 @@ func (w *Worker) tick(ctx context.Context, id string) error {
 // look ticks an import, and replaces the tasks that asynq has lost.
 func (w *Worker) look(ctx context.Context, id string, look tracker.Look) (tracker.Finding, error) {
 	found, err := w.store.Tracker.Tick(ctx, id, look)
-	if err != nil || len(found.Tasks)+len(found.Overdue) == 0 {
+	if err != nil || len(found.Tasks)+len(found.Overdue) == 0 && found.Line == "" {
 		w.wakeAfter(ctx, id, found.Wake)
 		return found, err
 	}
@@ -78,11 +80,11 @@ func (w *Worker) look(ctx context.Context, id string, look tracker.Look) (tracke
 	}
 	// This worker gets no head start on these tasks: it may be the one that
 	// could not read them.
-	w.store.Send(ctx, spec, found.Effects)
-	w.wakeAfter(ctx, id, found.Wake)
+	w.wakeAfter(ctx, id, w.store.Apply(ctx, spec, found.Effects))
 	if found.Recovered > 0 {
 		w.metrics.recovered.WithLabelValues(spec.Importer).Add(float64(found.Recovered))
-		w.store.Log.WarnContext(ctx, "took back items whose lease ran out", "import", id, "importer", spec.Importer, "items", found.Recovered)
+		w.store.Log.WarnContext(ctx, "took back items whose lease ran out",
+			"import", id, "importer", spec.Importer, "items", found.Recovered)
 	}
 	look.Missing = nil
 	for _, task := range found.Overdue {

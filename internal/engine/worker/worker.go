@@ -4,6 +4,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -17,8 +18,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/rowstep/rowstep/internal/engine"
+	"github.com/rowstep/rowstep/internal/engine/barrier"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/engine/transport"
+	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/tasks"
 )
@@ -29,6 +32,8 @@ type Options struct {
 	Lease           time.Duration
 	ShutdownTimeout time.Duration
 	Metrics         prometheus.Registerer
+	// Describe returns an import's public status and the reason in it, for its listeners.
+	Describe func(*tracker.Snapshot) (status json.RawMessage, reason string)
 }
 
 // Worker runs the steps of its importers, and reconciles all imports in its
@@ -38,38 +43,46 @@ type Worker struct {
 	opts     Options
 	plans    map[string]*plan.Plan
 	metrics  *metrics
-	cache    *cache
 	presence presence
 	wakes    wakes
+	costs    costs
 	trouble  rate.Sometimes                      // how often to log that Redis fails
 	halts    *lru.Cache[string, *rate.Sometimes] // and that an import's target does
 
-	// alone is held once by each item under way, and whole by a suspect one.
-	alone    *semaphore.Weighted
+	records     *cache[recordsKey, recordsPage]
+	outcomes    *cache[outcomesKey, *outcome.Page]
+	rounds      *cache[string, *barrier.Rounds]
+	laterWrites *cache[turnKey, *laterWrites]
+
+	// Each item under way holds one share of the process, and a suspect item all of them.
+	process  *semaphore.Weighted
 	receiver *transport.Receiver
 	started  atomic.Bool
 
-	// For Client.Run: the one import to work, and a nudge when it may have stopped.
+	// Set by Dedicate: the one import to work, and a nudge when it may have stopped.
 	only   *tracker.Spec
 	dryRun *plan.DryRun
 	halted chan struct{}
 }
 
+// wholeProcess is more shares than there can be items.
+const wholeProcess = 1 << 30
+
 // New returns a worker for the plans, which are given by name.
 func New(store *engine.Store, opts Options, plans map[string]*plan.Plan) (*Worker, error) {
 	w := &Worker{
-		store: store, opts: opts, plans: plans,
-		alone: semaphore.NewWeighted(int64(opts.Concurrency)), halted: make(chan struct{}, 1),
-		trouble: rate.Sometimes{Interval: 10 * time.Second},
+		store: store, opts: opts, plans: plans, trouble: rate.Sometimes{Interval: 10 * time.Second},
+		records:     newCache[recordsKey, recordsPage](recordsBudget),
+		outcomes:    newCache[outcomesKey, *outcome.Page](outcomesBudget),
+		rounds:      newCache[string, *barrier.Rounds](orderBudget),
+		laterWrites: newCache[turnKey, *laterWrites](orderBudget),
+		process:     semaphore.NewWeighted(wholeProcess), halted: make(chan struct{}, 1),
 	}
 	w.halts, _ = lru.New[string, *rate.Sometimes](64) // fails only for a size under 1
-	w.cache = newCache(w.store.Tracker)
 	w.presence.init(slices.Sorted(maps.Keys(w.plans)), opts.Concurrency)
 	var err error
-	if w.metrics, err = newMetrics(w); err != nil {
-		return nil, err
-	}
-	return w, nil
+	w.metrics, err = newMetrics(w)
+	return w, err
 }
 
 // Dedicate has the worker serve one import alone, through that import's private
@@ -92,11 +105,14 @@ const commitGrace = 5 * time.Second
 
 // Run works until ctx ends. It then lets the calls under way return, stores their
 // outcomes, hands the rest back to other workers, and returns nil. It outlasts
-// any trouble with Redis. Steps get a context with the values of ctx. A worker
+// any trouble with Redis but a lack of rights. Steps get a context with the values of ctx. A worker
 // runs once.
 func (w *Worker) Run(ctx context.Context) error {
 	if w.started.Swap(true) {
 		return errors.New("the worker has already been started")
+	}
+	if err := w.store.CheckAccess(ctx); errors.Is(err, tracker.ErrNoAccess) {
+		return err
 	}
 	committing, stopCommitting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopCommitting()
@@ -111,7 +127,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	if w.only != nil {
 		queues = []string{engine.Queue(w.only, true)}
 	}
-	w.receiver = transport.NewReceiver(w.store.Redis, queues, w.opts.Concurrency, w.opts.ShutdownTimeout+2*commitGrace, w.store.Log)
+	grace := w.opts.ShutdownTimeout + 2*commitGrace
+	w.receiver = transport.NewReceiver(w.store.Redis, queues, w.opts.Concurrency, grace, w.store.Log)
 	w.report(ctx, "announce the worker", w.heartbeat(ctx))
 	if err := w.receiver.Start(func(itemKey string) { w.handle(life, itemKey) }); err != nil {
 		return err

@@ -1,19 +1,25 @@
 -- Changes the outcomes of a finished import, and may start a new pass over it.
 --
 -- args     revision: the one that the caller worked from; token: new for each change
---          counts; restart: begin a pass, in which case undo, max_errors and own apply
+--          counts; restart: begin a pass, in which case undo, cascade, max_errors,
+--          allow_missing and own apply
 -- ARGV     segments
 -- replies  ok; conflict with {state} if the import has changed since
 
-if I.token == args.token then return reply('ok') end
-if I.finished_at == 0 or I.state == 'deleted' or I.revision ~= args.revision then
-  return reply('conflict', {I.state})
+if imp.token == args.token then return reply('ok') end
+if imp.finished_at == 0 or imp.state == 'deleted' or imp.revision ~= args.revision then
+  return reply('conflict', {imp.state})
 end
-I.token, I.revision = args.token, I.revision + 1
+imp.token, imp.revision = args.token, imp.revision + 1
 append_segments()
 add_counts()
 if args.restart then
-  I.undo, I.max_errors, I.owned_until = args.undo and 1 or 0, args.max_errors or I.max_errors, now + (args.own or 0)
-  begin_pass()
+  imp.undo = args.undo and 1 or 0
+  imp.cascade = args.cascade and 1 or 0
+  imp.max_errors = args.max_errors or imp.max_errors
+  imp.allow_missing = args.allow_missing or imp.allow_missing
+  imp.owned_until = now + (args.own or 0)
+  reset_pass()
+  advance()
 end
 return reply('ok')

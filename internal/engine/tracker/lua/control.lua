@@ -11,22 +11,23 @@ local TRANSITIONS = {
   delete = {completed = true, failed = true, canceled = true, reverted = true, staged = true, deleted = false},
 }
 
-local acts = TRANSITIONS[args.action][I.state]
-if acts == nil or args.action == 'delete' and I.state == 'canceled' and I.finished_at == 0 then
-  return reply('conflict', {I.state})
+local acts = TRANSITIONS[args.action][imp.state]
+if acts == nil or args.action == 'delete' and imp.state == 'canceled' and imp.finished_at == 0 then
+  return reply('conflict', {imp.state})
 end
 if not acts then return reply('ok') end
 
 if args.action == 'delete' then
-  if I.state == 'staged' then I.purges = 0 end
+  if imp.state == 'staged' then imp.purges = 0 end
   return discard()
 elseif args.action == 'pause' then
-  I.state, I.reason = 'paused', args.reason
+  pause(args.reason)
 elseif args.action == 'resume' then
-  I.state, I.reason, I.hold_until, I.outages = 'running', '', 0, 0
+  if imp.state == 'paused' then renew_ticket() end
+  imp.state, imp.reason, imp.hold_until, imp.outages, imp.progress_at = 'running', '', 0, 0, now
 else
   -- Leased items stay, so that the rows they have finished get their outcomes.
-  I.state, I.reason, I.left = 'canceled', args.reason, 0
+  imp.state, imp.reason, imp.left = 'canceled', args.reason, 0
   redis.call('DEL', TODO, WAITING)
   for _, key in ipairs(redis.call('HKEYS', ITEMS)) do
     if claim_of(key).status ~= 'leased' then remove(key) end

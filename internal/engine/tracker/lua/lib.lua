@@ -18,25 +18,44 @@ local OUT      = KEYS[5] -- zset: items in the window, by when to look at them n
 local WAITING  = KEYS[6] -- zset: items outside the window, by not-before time
 local TODO     = KEYS[7] -- list: "from,to" ranges of the open batch that are in no item
 local OUTCOMES = KEYS[8] -- hash: page -> number of segments, "page:n" -> segment
-local PAGES    = KEYS[9] -- hash: page -> records, "links" -> references
+local PAGES    = KEYS[9] -- hash: page -> records, "links", "depths", "excluded:PAGE"
 local SAMPLES  = KEYS[10] -- list: "time,done"
+local OUTBOX   = KEYS[11] -- hash: what listeners are yet to be told; see outbox.lua
 
-local FORMAT = 1
+local FORMAT = 2 -- format 1 lacks some of the fields below, which then read as 0 or ""
 local CHECK_TASK_AFTER = 2000 -- ms until the reconciler asks whether a task still exists
 local PURGE_GRACE = 86400000  -- ms that an ended import waits for a worker to purge it
 
-local TEXTS = {'id', 'state', 'reason', 'steps', 'extra', 'batch_extra', 'max_errors', 'token'}
+local TEXTS = {
+  'id', 'state', 'reason', 'steps', 'extra', 'batch_extra', 'max_errors', 'token',
+  'last_error',   -- of the records that wait to be tried again
+  'notice_error', -- of a listener
+}
 local NUMBERS = {
   'format', 'version', 'retention',
-  'purges',      -- 1 if a worker must purge a ledger when the import goes
-  'pass', 'pass_at', 'undo',
-  'revision',    -- rises with every change to a finished import
-  'prepared',    -- 1 once setup has run
-  'position',    -- how many batches this pass has opened
-  'left',        -- records in TODO
-  'size', 'fixed', 'limit', 'window',
+  'purges',        -- 1 if a worker must purge a ledger when the import goes
+  'pass', 'pass_at', 'undo', 'cascade', 'allow_missing',
+  'revision',      -- rises with every change to a finished import
+  'prepared',      -- 1 once setup has run
+  'setup_changed', -- 1 if it changed rows
+  'position',      -- how many steps this pass has opened
+  'round',         -- which round of an ordered step is open, from 0
+  'more_rounds',   -- 1 if another follows
+  'errors_seen',   -- rows that had not succeeded when this round opened
+  'epoch',         -- rises when the outcomes that a batch depends on have changed
+  'left',          -- records in TODO
+  'size',          -- due records to an item
+  'stride',        -- records in TODO for each that is due
+  'block',         -- above 0, records whose index / block agree stay in one item
+  'fixed', 'limit', 'window',
   'hold_until', 'outages',
-  'owned_until', -- until then, tasks go to the private queue of the process that runs it
+  'retrying',      -- items past their first attempt
+  'requeues',      -- requests for dead letters to run again when this pass ends
+  'line', 'turn', 'ticket', -- see line.lua
+  'listeners', 'notices', 'notifying', -- see outbox.lua
+  'owned_until',   -- until then, tasks go to the private queue of the process that runs it
+  'progress_at',   -- when work last began or went on
+  'step_ms', 'step_rows', 'earlier_ms', 'earlier_rows', -- the speed of this step, and of those before it
   'sequence', 'last_micros', 'sampled_at', 'finished_at', 'expires_at',
 }
 
@@ -47,41 +66,46 @@ local now = math.floor(micros / 1000)
 
 local function int(n) return string.format('%d', n) end
 
--- I is the import. Scripts change it freely, and reply() stores what differs.
-local I, loaded = {}, {}
+-- imp is the import. Scripts change it freely, and reply() stores what differs.
+local imp, loaded = {}, {}
 do
   local texts = redis.call('HMGET', IMPORT, unpack(TEXTS))
   local numbers = redis.call('HMGET', IMPORT, unpack(NUMBERS))
-  for i, name in ipairs(TEXTS) do I[name] = texts[i] or ''; loaded[name] = I[name] end
-  for i, name in ipairs(NUMBERS) do I[name] = tonumber(numbers[i] or '0'); loaded[name] = I[name] end
+  for i, name in ipairs(TEXTS) do imp[name] = texts[i] or ''; loaded[name] = imp[name] end
+  for i, name in ipairs(NUMBERS) do imp[name] = tonumber(numbers[i] or '0'); loaded[name] = imp[name] end
 end
-if I.state == '' then return {'gone'} end
-if I.format > FORMAT then return {'newer'} end
+if imp.state == '' then return {'gone'} end
+if imp.format > FORMAT then return {'newer'} end
 
 local sent = {} -- item key, delivery number, …: the tasks that the caller must enqueue
 local wake = 0  -- ms after which the caller should tick the import, if not 0
+local line_news = '' -- "wants" or "left", if the caller should look at the import's line
+
+local function wake_within(ms)
+  if wake == 0 or ms < wake then wake = math.max(1, ms) end
+end
 
 local function persist()
   for _, key in ipairs(KEYS) do redis.call('PERSIST', key) end
 end
 
--- reply stores I and returns {code, wake, 1 if owned, sent, values}.
+-- reply stores imp and returns {code, wake, 1 if owned, sent, values, line news, ticket}.
 local function reply(code, values)
-  if (args.window or 0) > 0 and I.finished_at == 0 then I.window = args.window end
+  if (args.window or 0) > 0 and imp.finished_at == 0 then imp.window = args.window end
   local changed = {}
   for name, old in pairs(loaded) do
-    local new = I[name]
+    local new = imp[name]
     if new ~= old then
       changed[#changed + 1] = name
       changed[#changed + 1] = type(new) == 'number' and int(new) or new
     end
   end
   if #changed > 0 then redis.call('HSET', IMPORT, unpack(changed)) end
-  if #changed > 0 and I.finished_at > 0 then
-    local at = int(I.expires_at + I.purges * PURGE_GRACE)
+  if #changed > 0 and imp.finished_at > 0 then
+    local at = int(imp.expires_at + imp.purges * PURGE_GRACE)
     for _, key in ipairs(KEYS) do redis.call('PEXPIREAT', key, at) end
   end
-  return {code, wake, I.owned_until > now and 1 or 0, sent, values or {}}
+  return {code, wake, imp.owned_until > now and 1 or 0, sent, values or {}, line_news, imp.ticket}
 end
 
 -- A claim is what the tracker knows of an item besides its payload:
@@ -90,10 +114,13 @@ end
 --   delivery  how many tasks were made for it; each has its own ID
 --   fence     how many leases it has had; token names the present holder
 --   attempt   which attempt this is for its records
---   losses    how many leases ran out
---   settled   how many of its records are committed already, when run one by one
---   calling   1 while the next of those is being called; crashes counts the
+--   losses    how many leases ran out and were never heard of again; lost has, by
+--             their fence, what calling was then
+--   parts     how many parts of it are committed already, when it is run bit by bit
+--   settled   format 1: how many of the payload's records are committed already
+--   calling   1 while its next record is being called alone; crashes counts the
 --             leases lost in that call
+--   lease     ms that the present lease was given for, from leased_at
 --   born      created_at of the first attempt; sent_at is the last delivery
 local function claim_of(key)
   local claim = redis.call('HGET', CLAIMS, key)
@@ -102,9 +129,37 @@ end
 
 local function store(key, claim) redis.call('HSET', CLAIMS, key, cjson.encode(claim)) end
 
+-- forgive takes back the loss of a lease whose holder turns out to be alive. If no
+-- other worker has claimed the item since, the holder keeps it.
+local function forgive(claim)
+  local calling = claim.lost and claim.lost[int(args.fence)]
+  if not calling then return end
+  claim.lost[int(args.fence)] = nil
+  claim.losses = claim.losses - 1
+  claim.crashes = math.max(0, claim.crashes - calling)
+  if claim.fence == args.fence and claim.token == args.token and claim.status ~= 'waiting' then
+    claim.status, claim.calling = 'leased', calling
+    redis.call('ZADD', OUT, int(now + args.lease), args.key)
+  end
+  store(args.key, claim)
+end
+
 -- held is the fence: it returns the claim only to the holder of the latest lease.
 local function held(claim)
+  if claim then forgive(claim) end
   return claim and claim.status == 'leased' and claim.fence == args.fence and claim.token == args.token and claim
+end
+
+local function is_notice(key) return string.find(key, '/notify/', 1, true) ~= nil end
+
+-- leases returns the claims of the import's items whose lease has not run out.
+local function leases()
+  local claims = {}
+  for _, key in ipairs(redis.call('ZRANGEBYSCORE', OUT, '(' .. int(now), '+inf')) do
+    local claim = claim_of(key)
+    if claim and claim.status == 'leased' and not is_notice(key) then claims[#claims + 1] = claim end
+  end
+  return claims
 end
 
 local function send(key, claim)
@@ -123,7 +178,7 @@ local function wait(key, claim, not_before)
 end
 
 local function remove(key)
-  redis.call('HDEL', ITEMS, key)
+  redis.call('HDEL', is_notice(key) and OUTBOX or ITEMS, key)
   redis.call('HDEL', CLAIMS, key)
   redis.call('ZREM', OUT, key)
 end
@@ -143,8 +198,8 @@ local function add_counts()
     local total = redis.call('HINCRBY', COUNTS, name, int(rows))
     if name == 'done' then done = total end
   end
-  if done and now - I.sampled_at >= math.max(250, (now - I.pass_at) / 50) then
-    I.sampled_at = now
+  if done and now - imp.sampled_at >= math.max(250, (now - imp.pass_at) / 50) then
+    imp.sampled_at = now
     redis.call('RPUSH', SAMPLES, int(now) .. ',' .. int(done))
   end
 end

@@ -31,36 +31,49 @@ end
 local function envelope(body, extra, claim)
   local updated = rfc3339(now)
   local created = claim.born == now and updated or rfc3339(claim.born)
-  return '{"version":' .. int(I.version) .. ',"metadata":{"created_at":"' .. created .. '","updated_at":"' .. updated ..
+  return '{"version":' .. int(imp.version) .. ',"metadata":{"created_at":"' .. created .. '","updated_at":"' .. updated ..
     '","retry":' .. int(claim.attempt - 1) .. ',"extra":' .. extra .. '},"body":' .. body .. '}'
 end
 
 -- step_at returns the name of the step of the pass's n-th batch, or nil.
 local function step_at(n)
   local names = {}
-  for name in string.gmatch(I.steps, '[^,]+') do names[#names + 1] = name end
-  return names[I.undo == 1 and #names + 1 - n or n]
+  for name in string.gmatch(imp.steps, '[^,]+') do names[#names + 1] = name end
+  return names[imp.undo == 1 and #names + 1 - n or n]
 end
 
--- create stores a new item and returns its key and claim, for send or wait.
--- ranges is a list of "from,to"; parent is the claim of the item they come from.
-local function create(kind, step, ranges, attempt, parent)
-  I.sequence, I.last_micros = I.sequence + 1, math.max(micros, I.last_micros + 1)
-  local id = base32(now, 10) .. string.sub(I.id, 17, 26) .. base32(I.sequence, 6)
+local function ranges_json(ranges) return '"ranges":[[' .. table.concat(ranges, '],[') .. ']]' end
+
+-- create stores a new item and returns its key and claim, for send or wait. Of
+-- item, all is optional: step, round, ranges (a list of "from,to"), attempt, and
+-- parent, the claim of the item that its records come from.
+local function create(kind, item)
+  imp.sequence = imp.sequence + 1
+  imp.last_micros = math.max(micros, imp.last_micros + 1)
+  local id = base32(now, 10) .. string.sub(imp.id, 17, 26) .. base32(imp.sequence, 6)
   local claim = {
     delivery = 0, fence = 0, losses = 0, settled = 0, calling = 0, crashes = 0,
-    attempt = attempt or 1, born = parent and parent.born or now,
+    attempt = item.attempt or 1, born = item.parent and item.parent.born or now,
   }
-  local payload = '{"pass":' .. int(I.pass) .. (step and ',"step":"' .. step .. '"' or '') ..
-    (ranges and ',"ranges":[[' .. table.concat(ranges, '],[') .. ']]' or '') .. '}'
-  if I.version > 0 then
-    id, payload = int(I.version) .. id, envelope(payload, ranges and I.batch_extra or I.extra, claim)
+  local payload = '{"pass":' .. int(imp.pass) .. (item.step and ',"step":"' .. item.step .. '"' or '') ..
+    ((item.round or 0) > 0 and ',"round":' .. int(item.round) or '') ..
+    (item.ranges and ',' .. ranges_json(item.ranges) or '') .. '}'
+  if imp.version > 0 then
+    id = int(imp.version) .. id
+    payload = envelope(payload, item.ranges and imp.batch_extra or imp.extra, claim)
   end
-  local key = I.id .. '/' .. string.format('%016d', I.last_micros) .. '/' .. kind .. '/' .. id
-  redis.call('HSET', ITEMS, key, payload)
+  local key = imp.id .. '/' .. string.format('%016d', imp.last_micros) .. '/' .. kind .. '/' .. id
+  redis.call('HSET', kind == 'notify' and OUTBOX or ITEMS, key, payload)
   return key, claim
 end
 
 local function create_rows(ranges, attempt, parent)
-  return create(I.undo == 1 and 'undo' or 'rows', step_at(I.position), ranges, attempt, parent)
+  local item = {step = step_at(imp.position), round = imp.round, ranges = ranges, attempt = attempt, parent = parent}
+  return create(imp.undo == 1 and 'undo' or 'rows', item)
+end
+
+-- shrink leaves an item with only these ranges. They are the last thing in its payload.
+local function shrink(key, ranges)
+  local head, tail = string.match(redis.call('HGET', ITEMS, key), '^(.*)"ranges":%[.*%](}+)$')
+  redis.call('HSET', ITEMS, key, head .. ranges_json(ranges) .. tail)
 end

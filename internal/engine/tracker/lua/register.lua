@@ -1,6 +1,7 @@
 -- Enters an import in the index, unless its upload key belongs to another.
 --
--- KEYS     imports (zset of IDs), entries (hash: ID -> JSON), due (zset), keys (hash: upload key -> ID)
+-- KEYS     imports (zset of IDs), entries (hash: ID -> JSON), due (zset),
+--          keys (hash: upload key -> ID), lists (see list.lua)
 -- ARGV     ID, entry, upload key or ""
 -- replies  the ID of the import that the caller should use
 

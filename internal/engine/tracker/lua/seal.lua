@@ -3,11 +3,12 @@
 -- args     own: ms for which the caller keeps the tasks to itself
 -- replies  ok; deleted; incomplete if a part of the upload is missing
 
-if I.state == 'deleted' then return reply('deleted') end
-if I.state == 'staged' then
+if imp.state == 'deleted' then return reply('deleted') end
+if imp.state == 'staged' then
   local parts = redis.call('HLEN', PAGES) + redis.call('HLEN', OUTCOMES)
   if parts ~= tonumber(redis.call('HGET', IMPORT, 'parts')) then return reply('incomplete') end
-  if args.own then I.owned_until = now + args.own end
-  begin_pass()
+  if args.own then imp.owned_until = now + args.own end
+  reset_pass()
+  advance()
 end
 return reply('ok')

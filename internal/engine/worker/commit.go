@@ -13,43 +13,47 @@ import (
 	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
-	"github.com/rowstep/rowstep/tasks"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // failuresReported is how many of an item's failed rows get a span and a log
 // line. The results have them all.
 const failuresReported = 20
 
-// commit gathers the outcomes of a job's records for the tracker.
+// commit gathers the outcomes of an item's records for the tracker.
 type commit struct {
 	tracker.Commit
-	job        *job
+	item       *leasedItem
 	writer     outcome.Writer
+	settled    int                   // records that have an outcome
 	rows       [outcome.Dead + 1]int // by state
 	deadReason string
 	failures   int
 }
 
-func (j *job) newCommit() *commit {
-	c := &commit{job: j, deadReason: "attempts"}
-	c.Counts = tracker.NewCounts(len(j.spec.Steps))
-	c.Backoff = backoff(j.step.Backoff, j.lease.Attempt)
-	c.writer.Origin = outcome.Origin{Pass: j.envelope.Body.Pass, Step: j.index, Undo: j.key.Kind == tasks.Undo, Attempt: j.lease.Attempt}
+func (li *leasedItem) newCommit() *commit {
+	c := &commit{item: li, deadReason: "attempts"}
+	c.Counts = tracker.NewCounts(len(li.spec.Steps))
+	c.Backoff = backoff(li.step.Backoff, li.lease.Attempt)
+	c.Block = li.step.BulkSize
+	c.writer.Origin = outcome.Origin{
+		Pass: li.envelope.Body.Pass, Step: li.stepIndex, Undo: li.undo(), Attempt: li.lease.Attempt,
+	}
 	return c
 }
 
-// add takes in the records of k, and returns how many of them have an outcome.
-func (c *commit) add(ctx context.Context, k work) (settled int) {
-	j := c.job
+// add takes in the records of a portion. Those that have no outcome will run again.
+func (c *commit) add(ctx context.Context, p portion) {
+	li := c.item
 	var scratch outcome.Track
 	event := &outcome.Event{Origin: &c.writer.Origin}
-	for i := range k.calls {
-		r, o := k.calls[i].Record, &k.outcomes[i]
+	for i := range p.calls {
+		r, o := p.calls[i].Record, &p.outcomes[i]
 		if o.State == outcome.None {
 			c.Rest.Add(r.Index)
 			continue
 		}
-		if o.State == outcome.Erred && j.lease.Attempt >= j.step.Attempts {
+		if o.State == outcome.Erred && li.lease.Attempt >= li.step.Attempts {
 			o.State = outcome.Dead
 		}
 		if !o.State.Passed() {
@@ -57,29 +61,33 @@ func (c *commit) add(ctx context.Context, k work) (settled int) {
 			c.report(ctx, r.Rows[0].Number, o)
 		}
 		rows := len(r.Rows)
-		settled++
+		c.settled++
 		c.rows[o.State] += rows
 		c.writer.Add(r.Index, rows, o)
 		if o.State == outcome.Erred {
 			c.Erred.Add(r.Index)
+			c.Error = wording.FirstLine(o.Message)
 			c.Counts.Retries += rows
 			continue
 		}
-		c.Counts.Steps[j.index].Add(o, rows)
+		c.Counts.Steps[li.stepIndex].Add(o, rows)
 		event.Outcome = o
-		c.Counts.Add(k.tracks[i], -rows)
-		c.Counts.Add(k.tracks[i].With(event, &scratch), rows)
+		c.Counts.Add(p.tracks[i], -rows)
+		c.Counts.Add(p.tracks[i].With(event, &scratch), rows)
 	}
-	return settled
 }
 
 // report gives a row that did not succeed its span and its log line.
 func (c *commit) report(ctx context.Context, row int, o *outcome.Outcome) {
-	if c.failures++; c.failures > failuresReported {
+	c.failures++
+	if c.failures > failuresReported {
 		return
 	}
-	_, span := engine.Tracer().Start(ctx, "row "+o.State.String(), trace.WithAttributes(engine.ImportAttribute(c.job.spec.ID),
-		attribute.String("rowstep.step", c.job.step.Name), attribute.Int("rowstep.row", row)))
+	_, span := engine.Tracer().Start(ctx, "row "+o.State.String(), trace.WithAttributes(
+		engine.ImportAttribute(c.item.spec.ID),
+		attribute.String("rowstep.step", c.item.step.Name),
+		attribute.Int("rowstep.row", row),
+	))
 	engine.EndSpan(span, errors.New(o.Message))
 
 	level, message := slog.LevelDebug, "row rejected"
@@ -90,20 +98,21 @@ func (c *commit) report(ctx context.Context, row int, o *outcome.Outcome) {
 		level, message = slog.LevelWarn, "row is a dead letter"
 	default:
 	}
-	c.job.log(ctx, level, message, "row", row, "attempt", c.job.lease.Attempt, "error", o.Message)
+	c.item.log(ctx, level, message, "row", row, "attempt", c.item.lease.Attempt, "error", o.Message)
 }
 
 // store commits, and reports whether the lease was still held.
 func (c *commit) store() bool {
-	j := c.job
-	if c.writer.Origin.At = time.Now(); c.rows[outcome.Dead] > 0 {
-		c.writer.Origin.Meta = j.envelope.Metadata.Extra
+	li := c.item
+	c.writer.Origin.At = time.Now()
+	if c.rows[outcome.Dead] > 0 {
+		c.writer.Origin.Meta = li.envelope.Metadata.Extra
 	}
 	c.Segments = c.writer.Segments()
-	if !j.end(func(ctx context.Context) (tracker.Effects, error) { return j.lease.Commit(ctx, &c.Commit) }) {
+	if !li.persist(func(ctx context.Context) (tracker.Effects, error) { return li.lease.Commit(ctx, &c.Commit) }) {
 		return false
 	}
-	j.w.metrics.committed(c)
+	li.worker.metrics.committed(c)
 	return true
 }
 

@@ -1,0 +1,129 @@
+package worker
+
+import (
+	"cmp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/engine/tracker"
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+const (
+	// An item should hold at least leastWork: long enough that its fixed costs vanish,
+	// short enough that other imports get a turn. Where the fixed costs are high, as with
+	// a distant database or Redis, it holds workPerOverhead times those, up to mostWork.
+	leastWork       = 100 * time.Millisecond
+	mostWork        = 2 * time.Second
+	workPerOverhead = 4
+	// roundTripsPerItem is how often an item waits for Redis.
+	roundTripsPerItem = 6
+
+	// firstItemSize holds until a step's speed is known. A slow step hands most of
+	// such an item back.
+	firstItemSize = 32
+	// mostGrowth is how many times larger than one that was measured an item may be.
+	mostGrowth = 16
+
+	// itemBytes bounds the memory of an item's records, each of which takes callBytes
+	// besides its values. maxPagedItem bounds the time that it takes to find a poison row.
+	itemBytes    = 5 << 20
+	callBytes    = 600
+	maxPagedItem = 8 * record.PageSize
+
+	// Of a serial step, one item works while the next is loaded. They may be that
+	// much larger than others, which spares the target most of its commits.
+	serialItems = 2
+	serialScale = 4
+	// A dry run has one item out, and each of them costs it a subtransaction.
+	dryRunScale = 8
+)
+
+// costs is what a worker has seen of the time that an item takes whatever its size.
+type costs struct {
+	roundTrip atomic.Int64 // to Redis: the shortest of late, since a busy process only lengthens it
+	overheads sync.Map     // *plan.Step to the time.Duration that its runner last reported
+}
+
+func (c *costs) noteRoundTrip(took time.Duration) {
+	if int64(took) < c.roundTrip.Load() {
+		c.roundTrip.Store(int64(took))
+	}
+}
+
+// refreshRoundTrip lets the estimate rise too, though slowly.
+func (c *costs) refreshRoundTrip(took time.Duration) {
+	if known := time.Duration(c.roundTrip.Load()); known > 0 {
+		took = min(took, 2*known)
+	}
+	c.roundTrip.Store(int64(took))
+}
+
+// targetWork returns how long the step should work on the records of one item.
+func (li *leasedItem) targetWork() time.Duration {
+	costs := &li.worker.costs
+	fixed := roundTripsPerItem * time.Duration(costs.roundTrip.Load())
+	if overhead, ok := costs.overheads.Load(li.step); ok {
+		fixed += overhead.(time.Duration)
+	}
+	return min(max(leastWork, workPerOverhead*fixed), mostWork)
+}
+
+func (li *leasedItem) serial() bool { return li.step.Serial != nil && li.step.Serial() }
+
+// paged reports whether the step gets an item a page at a time. A step with a
+// ledger needs all of it for one transaction, an undo to go last first, and a
+// suspect item so that none of it is handed back as innocent.
+func (li *leasedItem) paged() bool { return li.step.Purge == nil && !li.undo() && !li.suspect() }
+
+// byteBudget returns how much memory the records of one item may take.
+func (li *leasedItem) byteBudget() int {
+	switch {
+	case li.spec.DryRun:
+		return itemBytes * dryRunScale
+	case li.serial():
+		return itemBytes * serialScale
+	}
+	return itemBytes
+}
+
+// shape sets how a batch is cut at first.
+func (li *leasedItem) shape(batch *tracker.Batch) {
+	batch.Size = firstItemSize * int(li.targetWork()/leastWork)
+	batch.Limit = li.step.Concurrency
+	batch.Block = li.step.BulkSize
+	if li.serial() {
+		batch.Size = firstItemSize * serialScale
+		batch.Limit = min(cmp.Or(batch.Limit, serialItems), serialItems)
+	}
+	if li.step.ItemSize > 0 {
+		batch.Size = li.step.ItemSize
+		batch.Fixed = true
+		batch.Due = 0 // so that no item is cut wider for the records that it will pass over
+	}
+}
+
+// A measure is what one item took.
+type measure struct {
+	records   int
+	bytesEach int
+	worked    time.Duration
+	overhead  time.Duration // the part of worked that any item would have cost
+}
+
+// nextSize returns the size of later items.
+func (li *leasedItem) nextSize(m measure) int {
+	li.worker.costs.overheads.Store(li.step, m.overhead)
+	most := max(1, li.byteBudget()/m.bytesEach)
+	if li.paged() {
+		most = min(most, maxPagedItem)
+	}
+	forRecords := max(m.worked-m.overhead, m.worked/mostGrowth) + 1
+	fitting := int((time.Duration(m.records)*li.targetWork() + forRecords/2) / forRecords)
+	if li.spec.DryRun && li.step.Purge != nil {
+		fitting = max(fitting, 2*li.lease.Size)
+	}
+	// A small item that was quick is no reason to make the others smaller.
+	return min(max(1, fitting), max(mostGrowth*m.records, li.lease.Size), most)
+}
