@@ -8,7 +8,6 @@ import (
 	"io"
 	"path"
 	"strings"
-	"sync/atomic"
 
 	"github.com/klauspost/compress/flate"
 	"golang.org/x/text/encoding/unicode"
@@ -25,8 +24,7 @@ func isZip(head []byte) bool {
 }
 
 func openArchive(r io.ReaderAt, size int64) (archive, error) {
-	limited := &limitedReaderAt{ReaderAt: r}
-	limited.left.Store(maxArchiveIndex)
+	limited := limitIndex(r, maxArchiveIndex)
 	z, err := zip.NewReader(limited, size)
 	switch {
 	case errors.Is(err, ErrTooLarge):
@@ -34,7 +32,7 @@ func openArchive(r io.ReaderAt, size int64) (archive, error) {
 	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // nothing is unpacked under its name
 		return nil, fmt.Errorf("it is cut short or is not a whole zip archive (%w)", err)
 	}
-	limited.left.Store(1 << 62)
+	limited.lift()
 	z.RegisterDecompressor(zip.Deflate, func(r io.Reader) io.ReadCloser {
 		return flate.NewReader(bufio.NewReaderSize(r, 32<<10))
 	})
@@ -43,20 +41,6 @@ func openArchive(r io.ReaderAt, size int64) (archive, error) {
 		a[partKey(f.Name)] = f
 	}
 	return a, nil
-}
-
-// A limitedReaderAt bounds the list of files that archive/zip reads into memory.
-type limitedReaderAt struct {
-	io.ReaderAt
-	left atomic.Int64
-}
-
-func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left.Add(-int64(len(p))) < 0 {
-		return 0, tooLarge("archive index", maxArchiveIndex,
-			"the zip archive's list of files is longer than the limit of %s", wording.Bytes(maxArchiveIndex))
-	}
-	return r.ReaderAt.ReadAt(p, offset)
 }
 
 func partKey(name string) string {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-
-	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // An area is a rectangle of cells, bounds included, that are merged or have a
@@ -73,8 +71,7 @@ func (r *rowBuilder) yieldAll(b *batch, yield func(Row) bool) (more bool, err er
 		}
 		before = row
 		if err == nil && r.bytes > MaxInflatedBytes {
-			err = tooLarge("cells", MaxInflatedBytes, "the cells hold more than the limit of %s of text; split the file",
-				wording.Bytes(MaxInflatedBytes))
+			err = tooMuchText()
 		}
 		if err != nil {
 			return false, err
@@ -136,9 +133,7 @@ func (r *rowBuilder) merge(row int32) error {
 		}
 		r.clearCovered(m, row)
 	}
-	for len(r.cells) > 0 && r.cells[len(r.cells)-1].Kind == Blank {
-		r.cells = r.cells[:len(r.cells)-1]
-	}
+	r.cells = withoutBlankEnd(r.cells)
 	if len(r.cells) == 0 {
 		return nil
 	}

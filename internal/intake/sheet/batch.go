@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // A batch carries rows from the goroutine that parses a worksheet to the one
@@ -119,10 +117,6 @@ func (w *rowWriter) addArea(a area) error {
 		return rowTooLong()
 	}
 	return nil
-}
-
-func rowTooLong() error {
-	return tooLarge("row", MaxRowBytes, "the row is longer than the limit of %s", wording.Bytes(MaxRowBytes))
 }
 
 // endRow ends the row that has the cells added since the last, and passes on the batch if it is full.

@@ -164,6 +164,13 @@ type Row struct {
 	links []area
 }
 
+func withoutBlankEnd(cells []Cell) []Cell {
+	for len(cells) > 0 && cells[len(cells)-1].Kind == Blank {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
+}
+
 // Link returns the target of a cell's hyperlink, or "".
 func (r Row) Link(column int) string {
 	for _, link := range r.links {

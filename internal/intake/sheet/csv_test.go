@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rowstep/rowstep/internal/dev/seeded"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 func utf16Text(t *testing.T, order unicode.Endianness, text string) string {
@@ -52,19 +53,23 @@ func TestDelimiterIsFound(t *testing.T) {
 		text string
 		want rune
 	}{
-		"decimal commas":            {"a;b;c\nx;1,5;2,5\ny;3,5;4,5\n", ';'},
-		"commas in title and data":  {"Prices, March\nBy sales, north\na;b\nx;1,5\ny;2,5\n", ';'},
-		"lists in every row":        {"sku,parts\nK,a|b|c|d\nL,e|f|g|h\n", ','},
-		"semicolons in a list":      {"sku,tags\nK,a;b;c\nL,d;e;f\n", ','},
-		"comma in the header too":   {"name;price, EUR\nx;1,5\ny;2,5\n", ';'},
-		"title with another":        {"North | South\na,b\n1,2\n", ','},
-		"footer":                    {"a;b\n1;2\nprinted by sales, page 1, of 1\n", ';'},
-		"quoted rivals":             {"\"a;x;y\",b\n\"1;\n2;3\",2\n", ','},
-		"inch marks":                {"a\tb\n12\" x, y\t2\n3\t4\n", '\t'},
-		"header alone":              {"a;b;c, d", ';'},
-		"one column":                {"sku\nA\nB\n", ','},
-		"no header, decimal commas": {"x;1,5\ny;2,5\n", ';'},
-		"quoted sep line":           {"\"sep=:\"\na:b,c\n", ':'},
+		"decimal commas":                {"a;b;c\nx;1,5;2,5\ny;3,5;4,5\n", ';'},
+		"commas in title and data":      {"Prices, March\nBy sales, north\na;b\nx;1,5\ny;2,5\n", ';'},
+		"lists in every row":            {"sku,parts\nK,a|b|c|d\nL,e|f|g|h\n", ','},
+		"semicolons in a list":          {"sku,tags\nK,a;b;c\nL,d;e;f\n", ','},
+		"comma in the header too":       {"name;price, EUR\nx;1,5\ny;2,5\n", ';'},
+		"title with another":            {"North | South\na,b\n1,2\n", ','},
+		"footer":                        {"a;b\n1;2\nprinted by sales, page 1, of 1\n", ';'},
+		"quoted rivals":                 {"\"a;x;y\",b\n\"1;\n2;3\",2\n", ','},
+		"inch marks":                    {"a\tb\n12\" x, y\t2\n3\t4\n", '\t'},
+		"header alone":                  {"a;b;c, d", ';'},
+		"one column":                    {"sku\nA\nB\n", ','},
+		"no header, decimal commas":     {"x;1,5\ny;2,5\n", ';'},
+		"no header, more commas":        {"Hinge, small;12,50;0,25\nLatch,long;3,75;1,5\n", ';'},
+		"no header, tabs":               {"Hinge, small, zinc\t12,50\n", '\t'},
+		"no header, numbers and a list": {"1,2,3,a;b\n4,5,6,c;d\n", ','},
+		"spaces after commas":           {"sku, name\nA, Hinge\n", ','},
+		"quoted sep line":               {"\"sep=:\"\na:b,c\n", ':'},
 	} {
 		f, err := open([]byte(c.text), Options{})
 		must(t, err)
@@ -97,10 +102,11 @@ func TestCSVFields(t *testing.T) {
 	}
 }
 
-func TestFieldsCountsTrailingEmptyOnes(t *testing.T) {
-	rows, err := read([]byte("a,b,,\nc\n"), Options{})
+func TestALineSaysHowItEnds(t *testing.T) {
+	rows, err := read([]byte("a,b,,\nc"), Options{})
 	must(t, err)
-	if len(rows[0].Cells) != 2 || rows[0].Fields != 4 || rows[1].Fields != 1 {
+	if len(rows[0].Cells) != 2 || rows[0].Fields != 4 || rows[1].Fields != 1 ||
+		rows[0].Unterminated || !rows[1].Unterminated {
 		t.Errorf("got %+v", rows)
 	}
 }
@@ -124,16 +130,55 @@ func TestCSVRefusals(t *testing.T) {
 		"unknown encoding":          {"a", Options{Encoding: "klingon"}, []string{"klingon", "windows-1252"}},
 		"delimiter of two letters":  {"a", Options{Delimiter: "ab"}, []string{"delimiter=", "one character"}},
 		"delimiter that is a quote": {"a", Options{Delimiter: `"`}, []string{"delimiter="}},
+		"unknown quote":             {"a", Options{Quote: "curly"}, []string{"quote=curly", "double, single or none"}},
+		"unknown escape":            {"a", Options{Escape: "caret"}, []string{"escape=caret"}},
 		"empty":                     {"", Options{}, []string{"empty"}},
 	} {
 		t.Run(name, func(t *testing.T) { _ = wantRefusal(t, []byte(c.text), c.opts, c.words...) })
 	}
 }
 
+func TestQuotingStyles(t *testing.T) {
+	const stray = "sku\tname\tn\nA\t\"Open\t1\nB\tHook\t2\nC\tPipe 12\"\t3\n"
+	for name, c := range map[string]struct {
+		text    string
+		refusal wording.Code // without the options
+		opts    Options
+		want    string
+	}{
+		"backslash":                    {`"a 12\" b","c"`, CodeBackslashQuote, Options{Escape: "backslash"}, `1[a 12" b][c]`},
+		"backslash pair":               {`x,"a \"b\" c"`, CodeBackslashQuote, Options{Escape: "backslash"}, `1[x][a "b" c]`},
+		"backslash at the end":         {"\"3\\\"\",b\nc,d", CodeBackslashQuote, Options{Escape: `\`}, `1[3"][b] 2[c][d]`},
+		"backslash before a delimiter": {`"3\", b",c`, CodeBackslashQuote, Options{Escape: "backslash"}, `1[3", b][c]`},
+		"backslash that is text":       {`"C:\a\" x,b`, CodeBackslashQuote, Options{Escape: "none"}, `1["C:\a\" x][b]`},
+		"folder":                       {`"C:\a\",b`, "", Options{}, `1[C:\a\][b]`},
+		"JSON in a field":              {`"{""a"":""\""""}",b`, "", Options{}, `1[{"a":"\""}][b]`},
+		"database dump":                {"a\\,b,\\N,c\\\\,d\\\ne\nf", "", Options{Escape: "backslash"}, "1[a,b][\\N][c\\][d\ne] 2[f]"},
+		"single quotes":                {`'a;b','it''s',"c"`, "", Options{Quote: "single"}, `1[a;b][it's]["c"]`},
+		"stray": {
+			stray, CodeStrayQuote, Options{Quote: "none"},
+			`1[sku][name][n] 2[A]["Open][1] 3[B][Hook][2] 4[C][Pipe 12"][3]`,
+		},
+		"meant":         {"a,b\nA,\"x\ny,z\"\n", CodeStrayQuote, Options{Quote: "double"}, "1[a][b] 2[A][x\ny,z]"},
+		"stray, spaced": {"a, b\nA, \"x\nB, 2\"\n", CodeStrayQuote, Options{Quote: "none"}, `1[a][ b] 2[A][ "x] 3[B][ 2"]`},
+		"never closed":  {"a,b\n\"x,1\n", CodeUnclosedQuote, Options{Quote: "none"}, `1[a][b] 2["x][1]`},
+		"address":       {"a,b\nA,\"1 Elm St\nDover, DE 19901\"\n", "", Options{}, "1[a][b] 2[A][1 Elm St\nDover, DE 19901]"},
+		"all quoted":    {"a,b\n\"A\",\"x\ny,z\"\n", "", Options{}, "1[a][b] 2[A][x\ny,z]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if _, err := read([]byte(c.text), Options{}); wording.FactsOf(err).Code != c.refusal {
+				t.Errorf("without options: %v, want the code %q", err, c.refusal)
+			}
+			wantRows(t, []byte(c.text), c.opts, c.want)
+		})
+	}
+}
+
 func TestEscape(t *testing.T) {
 	for text, want := range map[string]string{
 		"=1+1": "'=1+1", "+31 6": "'+31 6", "@x": "'@x", "-1+1": "'-1+1", " =1": "' =1", "\t=1": "'\t=1", "'=1": "''=1",
-		"-12.5": "-12.5", "-1 234,5": "-1 234,5", "-": "-", "a=b": "a=b", "'tis": "'tis", "": "",
+		"-12.5": "-12.5", "-1 234,5": "-1 234,5", "-": "-", "a=b": "a=b", "'-5": "''-5",
+		"'tis": "'tis", "": "",
 	} {
 		if got := Escape(text); got != want || unescape(got) != text {
 			t.Errorf("Escape(%q) = %q, want %q; back: %q", text, got, want, unescape(got))

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // parts are the files of a workbook, by name.
@@ -93,8 +95,7 @@ func collect(s *Sheet) (rows []Row, _ error) {
 		if err != nil {
 			return rows, err
 		}
-		row.Cells = slices.Clone(row.Cells)
-		rows = append(rows, row)
+		rows = append(rows, row.Clone())
 	}
 	return rows, nil
 }
@@ -119,11 +120,77 @@ func wantRows(t *testing.T, data []byte, opts Options, want string) {
 	}
 }
 
+// spellDetails is spell with all else that a row and its cells say: 2 hidden[a struck].
+func spellDetails(rows []Row) string {
+	var s strings.Builder
+	note := func(holds bool, words string) {
+		if holds {
+			s.WriteString(" " + words)
+		}
+	}
+	for _, row := range rows {
+		fmt.Fprintf(&s, " %d", row.Number)
+		note(row.Filtered && row.Hidden, "filtered")
+		note(!row.Filtered && row.Hidden, "hidden")
+		for i, c := range row.Cells {
+			s.WriteString("[" + c.Shown())
+			note(c.Fault() != "" && c.FaultCode() != "", "faulty")
+			note(c.Struck, "struck")
+			note(c.FromAbove, "from above")
+			note(c.Across > 0, fmt.Sprintf("and %d more", c.Across))
+			note(c.Percent(), "percent")
+			note(c.Grouped(), "grouped")
+			note(c.PartialDate(), "partial")
+			note(row.Link(i) != "", "to "+row.Link(i))
+			s.WriteString("]")
+		}
+	}
+	return strings.TrimSpace(s.String())
+}
+
+func wantDetails(t *testing.T, data []byte, want string) {
+	t.Helper()
+	rows, err := read(data, Options{})
+	if got := spellDetails(rows); err != nil || got != want {
+		t.Errorf("got %q, %v\nwant %q", got, err, want)
+	}
+}
+
+func wantSheets(t *testing.T, data []byte, want string) {
+	t.Helper()
+	f, err := open(data, Options{})
+	must(t, err)
+	var sheets []string
+	for _, s := range f.Sheets {
+		rows, err := collect(s)
+		must(t, err)
+		name := s.Name
+		if s.Hidden {
+			name += " hidden"
+		}
+		sheets = append(sheets, strings.TrimSpace(name+": "+spell(rows)))
+	}
+	if got := strings.Join(sheets, " | "); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// wantNoRows requires a file to be refused before its first row.
+func wantNoRows(t *testing.T, data []byte) {
+	t.Helper()
+	if rows, err := read(data, Options{}); len(rows) > 0 || wording.FactsOf(err).Code != CodeDamaged {
+		t.Fatalf("%d bytes are read as %.200q, %v", len(data), spell(rows), err)
+	}
+}
+
 func wantRefusal(t *testing.T, data []byte, opts Options, words ...string) error {
 	t.Helper()
 	rows, err := read(data, opts)
 	if err == nil {
 		t.Fatalf("read as %.200q", spell(rows))
+	}
+	if wording.FactsOf(err).Code == "" {
+		t.Errorf("%q has no code", err)
 	}
 	for _, word := range words {
 		if !strings.Contains(err.Error(), word) {

@@ -1,11 +1,8 @@
 package sheet
 
 import (
-	"io"
 	"regexp"
 	"strings"
-
-	"github.com/richardlehane/mscfb"
 )
 
 // foreign refuses a file that people take for a spreadsheet, naming it for what it is.
@@ -22,26 +19,9 @@ func nestedArchive() error {
 	return CodeUnsupported.With("format", "archive").Errorf("this is an archive inside an archive; unpack it first")
 }
 
-const compoundSignature = "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-
-func openCompound(r io.ReaderAt, _ int64, _ Scratch) (*File, error) {
-	container, err := mscfb.New(r)
-	if err != nil {
-		return nil, damaged(err)
-	}
-	for _, stream := range container.File {
-		if stream.Name == "EncryptedPackage" {
-			return nil, encrypted()
-		}
-	}
-	return nil, foreign("xls", "an Excel 97-2003 workbook (.xls) or another old Office file")
-}
-
 // refuseArchive names a zip archive that holds no workbook which can be read.
 func refuseArchive(a archive) error {
 	switch {
-	case a.has("content.xml") && a.has("mimetype"):
-		return foreign("opendocument", "an OpenDocument file (.ods)")
 	case a.has("xl/workbook.bin"):
 		return foreign("xlsb", "an Excel binary workbook (.xlsb)")
 	case a.has("index/document.iwa"):
@@ -68,6 +48,9 @@ func refuseMarkup(text string) error {
 		return foreign("html", "a web page (HTML), whatever its name says")
 	case strings.HasPrefix(strings.TrimSpace(text), "<?xml"):
 		return foreign("xml", "an XML document, such as an Excel 2003 XML spreadsheet")
+	case jsonArrayStart.MatchString(text):
+		return CodeUnsupported.With("format", "json").Errorf("this is a JSON array, which cannot be imported; " +
+			"write one object on each line (JSON Lines), as jq -c '.[]' does")
 	default:
 		return nil
 	}

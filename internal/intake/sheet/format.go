@@ -44,10 +44,6 @@ func (f *numberFormat) resolution() time.Duration {
 
 // parseFormat returns nil for a code that shows a number as it is.
 func parseFormat(code string) *numberFormat {
-	const longest = 1024 // Excel stops at 255 characters
-	if len(code) > longest {
-		return nil
-	}
 	tokens := splitCode(code)
 	if f := timeFormat(tokens[0]); f != nil {
 		return f
@@ -132,18 +128,44 @@ func (t *formatTable) define(id int, code string) error {
 	if len(t.codes) >= maxStyles {
 		return tooMany("styles", maxStyles)
 	}
+	if len(code) > maxCodeBytes {
+		code = ""
+	}
 	t.codes[id] = code
 	return nil
 }
 
-func (t *formatTable) byID(id int) (*numberFormat, error) {
-	if code, ok := t.codes[id]; ok {
-		return t.byCode(code)
+// A styleReference is a style as xlsx and xls store it: by the numbers of its format and font.
+type styleReference struct{ format, font int }
+
+func (t *formatTable) styles(references []styleReference, struckFonts []bool) ([]style, error) {
+	styles := make([]style, len(references))
+	for i, r := range references {
+		code, defined := t.codes[r.format]
+		if !defined {
+			code = builtInCodes[r.format]
+		}
+		format, err := t.byCode(code)
+		if err != nil {
+			return nil, err
+		}
+		styles[i] = style{format: format, struck: elementOrZero(struckFonts, r.font)}
 	}
-	return t.byCode(builtInCodes[id])
+	return styles, nil
+}
+
+// elementOrZero forgives an index that a file gets wrong, as spreadsheet programs do with looks.
+func elementOrZero[T any](list []T, index int) (element T) {
+	if 0 <= index && index < len(list) {
+		return list[index]
+	}
+	return element
 }
 
 func (t *formatTable) byCode(code string) (*numberFormat, error) {
+	if len(code) > maxCodeBytes {
+		return nil, nil
+	}
 	f, ok := t.parsed[code]
 	if ok {
 		return f, nil

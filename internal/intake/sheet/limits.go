@@ -3,6 +3,7 @@ package sheet
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 
 	"github.com/rowstep/rowstep/internal/wording"
@@ -19,13 +20,20 @@ const (
 	MaxCellBytes           = 1 << 20
 	MaxRowBytes            = 16 << 20
 
-	maxIndexBytes   = 64 << 20 // each of the parts that list sheets, styles and links
-	maxSheets       = 1 << 12
-	maxStyles       = 1 << 18 // Excel stops at 65,490
-	maxFormats      = 1 << 12 // different number formats in use; Excel stops at about 250
-	maxAreas        = 1 << 20 // the merged ranges and hyperlinks of a worksheet
-	maxStrings      = 32 << 20
-	maxArchiveIndex = 8 << 20 // the bytes of a zip archive's list of files
+	maxIndexBytes = 64 << 20 // each of the parts that list sheets, styles and links
+	maxSheets     = 1 << 12
+	maxStyles     = 1 << 18 // Excel stops at 65,490
+	maxFormats    = 1 << 12 // different number formats in use; Excel stops at about 250
+	maxAreas      = 1 << 20 // the merged ranges and hyperlinks of a worksheet
+	maxStrings    = 32 << 20
+	maxCells      = 128 << 20 // in a sheet of an .ods file: about as many as MaxInflatedBytes holds in xlsx
+	maxStyleBytes = 16 << 20  // of the names and codes of an .ods file's styles
+	maxCodeBytes  = 1024      // of a number format, which Excel keeps to 255 characters
+	maxNameBytes  = 1024      // of a sheet's name
+
+	// The bytes of a container's list of files, which its library reads into memory.
+	maxArchiveIndex  = 8 << 20
+	maxCompoundIndex = 384 << 10
 )
 
 // ErrTooLarge is wrapped by every refusal of input past a limit.
@@ -54,6 +62,15 @@ func textTooLong() error {
 		wording.Bytes(MaxCellBytes))
 }
 
+func tooMuchText() error {
+	return tooLarge("cells", MaxInflatedBytes, "the cells hold more than the limit of %s of text; split the file",
+		wording.Bytes(MaxInflatedBytes))
+}
+
+func rowTooLong() error {
+	return tooLarge("row", MaxRowBytes, "the row is longer than the limit of %s", wording.Bytes(MaxRowBytes))
+}
+
 func cellTooLong(line, column int) error {
 	return tooLarge("cell", MaxCellBytes, "line %d, column %s is longer than the limit of %s for a cell",
 		line, ColumnName(column), wording.Bytes(MaxCellBytes))
@@ -71,6 +88,30 @@ func lineTooWide(line int) error {
 func tooManyLines() error {
 	return tooLarge("rows", MaxRows, "the file has more than %s rows; split it into several files",
 		wording.Number(MaxRows))
+}
+
+// An indexLimit bounds what is read of a container while its list of files is.
+type indexLimit struct {
+	io.ReaderAt
+	limit, read int64
+	lifted      bool // from then on it is safe for concurrent use
+}
+
+func limitIndex(r io.ReaderAt, limit int64) *indexLimit {
+	return &indexLimit{ReaderAt: r, limit: limit}
+}
+
+func (l *indexLimit) lift() { l.lifted = true }
+
+func (l *indexLimit) ReadAt(p []byte, offset int64) (int, error) {
+	if !l.lifted {
+		l.read += int64(len(p))
+	}
+	if l.read > l.limit {
+		return 0, tooLarge("index", l.limit, "the file's list of its parts is longer than the limit of %s",
+			wording.Bytes(l.limit))
+	}
+	return l.ReaderAt.ReadAt(p, offset)
 }
 
 // CheckSize refuses a file of more than MaxFileBytes.

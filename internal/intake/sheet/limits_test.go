@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -32,6 +33,14 @@ func TestPastALimit(t *testing.T) {
 	shared := func(rows string) []byte {
 		return book(rows).with(stringsPart, "<sst><si><t>"+long+"</t></si></sst>").zip(t)
 	}
+	styled := func(styles string) []byte {
+		return book("").with(stylesName, "<styleSheet>"+styles+"</styleSheet>").zip(t)
+	}
+	var formats, styles strings.Builder
+	for id := range maxFormats + 1 {
+		fmt.Fprintf(&formats, `<numFmt numFmtId="%d" formatCode="%[1]d"/>`, id)
+		fmt.Fprintf(&styles, `<xf numFmtId="%d"/>`, id)
+	}
 	const use = `<c t="s"><v>0</v></c>`
 	for name, c := range map[string]struct {
 		data []byte
@@ -49,8 +58,20 @@ func TestPastALimit(t *testing.T) {
 		"xlsx token":       {book(strings.Repeat(long, 20)).zip(t), "1 MiB"},
 		"xlsx row":         {shared("<row>" + strings.Repeat(use, 17) + "</row>"), "16 MiB"},
 		"repeated strings": {shared(strings.Repeat("<row>"+use+"</row>", 4097)), "4 GiB"},
-		"xlsx columns":     {book(`<row><c r="XFE1"/></row>`).zip(t), "16,384 columns"},
-		"xlsx rows":        {book(`<row r="1048577"/>`).zip(t), "1,048,576 rows"},
+		"count of styles":  {styled("<cellXfs>" + strings.Repeat("<xf/>", maxStyles+1) + "</cellXfs>"), "262,144 styles"},
+		"number formats": {
+			styled("<numFmts>" + formats.String() + "</numFmts><cellXfs>" + styles.String() + "</cellXfs>"), "number formats",
+		},
+		"ods rows":    {ods(t, odsTable(`<row number-rows-repeated="1048577"><c n="1"/></row>`)), "1,048,576 rows"},
+		"ods columns": {ods(t, odsTable(`<row><c n="1" number-columns-repeated="16385"/></row>`)), "16,384 columns"},
+		"ods cells": {
+			ods(t, odsTable(`<row number-rows-repeated="1000000"><c n="1" number-columns-repeated="16000"/></row>`)), "cells",
+		},
+		"ods spaces":   {ods(t, odsTable(`<row><c><p><s c="99999999"/></p></c></row>`)), "1 MiB"},
+		"JSON cell":    {[]byte(`{"a":"` + long + `x"}`), "line 1, column A"},
+		"JSON line":    {[]byte("{\"a\":1}\n" + strings.Repeat(long, 17)), "line 2 is longer"},
+		"xlsx columns": {book(`<row><c r="XFE1"/></row>`).zip(t), "16,384 columns"},
+		"xlsx rows":    {book(`<row r="1048577"/>`).zip(t), "1,048,576 rows"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if err := wantRefusal(t, c.data, Options{}, c.word); !errors.Is(err, ErrTooLarge) {

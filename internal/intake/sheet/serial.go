@@ -17,8 +17,29 @@ const (
 	unixEpoch1900 = 25_569
 	unixEpoch1904 = 24_107
 
+	// A serial past this, under a format that shows only a time, is a date all the same.
+	longestClockDays = 366
+
 	localLayout = "2006-01-02T15:04:05"
 )
+
+// appendStored spells a number that is stored as text, as its format has it: as a number, a date or a time.
+func appendStored(dst, stored []byte, f *numberFormat, date1904 bool) ([]byte, Kind) {
+	if f.showsTime() {
+		if serial, err := strconv.ParseFloat(string(stored), 64); err == nil {
+			return appendSerial(dst, serial, f, date1904)
+		}
+	}
+	return appendNumber(dst, stored)
+}
+
+// appendFormatted is appendStored for a number that is stored in binary.
+func appendFormatted(dst []byte, number float64, f *numberFormat, date1904 bool) ([]byte, Kind) {
+	if f.showsTime() {
+		return appendSerial(dst, number, f, date1904)
+	}
+	return appendFloat(dst, number)
+}
 
 // appendSerial spells a number whose format shows it as a date or a time.
 func appendSerial(dst []byte, serial float64, f *numberFormat, date1904 bool) ([]byte, Kind) {
@@ -30,7 +51,7 @@ func appendSerial(dst []byte, serial float64, f *numberFormat, date1904 bool) ([
 		millis := int64(math.Round(serial*float64(millisPerDay/unit))) * unit
 		day := millis / millisPerDay
 		dayless := day == 0 && !date1904
-		if f.meaning == asDuration || f.meaning == asClock && day <= 366 || dayless && millis > 0 {
+		if f.meaning == asDuration || f.meaning == asClock && day <= longestClockDays || dayless && millis > 0 {
 			return appendDuration(dst, millis*1000), Time
 		}
 		date := time.UnixMilli(millis - unixEpoch(day, date1904)*millisPerDay).UTC()

@@ -12,15 +12,16 @@ import (
 	"iter"
 )
 
-// Options settle what a CSV file leaves open. Other formats ignore all but Scratch.
+// Options settle what a CSV file leaves open. JSON Lines heeds Encoding.
 type Options struct {
 	Delimiter string // one character, or tab, comma, semicolon or pipe; "" finds it from the content
 	Encoding  string // a name such as windows-1252; "" is UTF-8. A byte order mark overrules it
 	Quote     string // double, single or none; "" is double, and refuses a quote that seems to join rows
 	Escape    string // backslash or none; "" is none, and refuses a backslash that seems to escape a quote
 
-	// Scratch takes the texts of a workbook that has too many for memory. It must
-	// be empty, and outlive the use of the file. Without it they stay in memory.
+	// Scratch takes the cells of an .ods file, and the texts of a workbook that has
+	// too many for memory. It must be empty, and outlive the use of the file. Without
+	// it they stay in memory.
 	Scratch Scratch
 }
 
@@ -88,7 +89,10 @@ func Open(r io.ReaderAt, size int64, opts Options) (*File, error) {
 	case isZip(head):
 		return openZipped(r, size, opts.Scratch)
 	case string(head) == compoundSignature:
-		return openCompound(r, size, opts.Scratch)
+		file, err := openXLS(r, size, opts.Scratch)
+		return file, damaged(err)
+	case isBareBIFF(head):
+		return nil, oldXLS()
 	case isGzip(head):
 		return nil, nestedArchive()
 	case bytes.HasPrefix(head, []byte("%PDF-")):
@@ -109,6 +113,10 @@ func openZipped(r io.ReaderAt, size int64, scratch Scratch) (*File, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	file, err := openXLSX(a, scratch)
+	open := openXLSX
+	if isOpenDocument(a) {
+		open = openODS
+	}
+	file, err := open(a, scratch)
 	return file, damaged(err)
 }

@@ -57,6 +57,9 @@ func openText(r io.ReaderAt, size int64, opts Options) (*File, error) {
 			"this is neither a workbook nor UTF-8 text; save it as .xlsx or CSV, or if it is UTF-16, add %s",
 			wording.Option("encoding", "utf-16le"))
 	}
+	if jsonObjectStart.MatchString(sample) {
+		return openJSONLines(f)
+	}
 	return &File{Sheets: []*Sheet{newCSVSheet(f, sample, opts)}}, nil
 }
 

@@ -194,9 +194,18 @@ func (w *walker) skip() {
 
 // text appends the current element's text to dst and moves past its end.
 func (w *walker) text(dst []byte) []byte {
+	dst, isChild := w.textUntilChild(dst)
+	if isChild {
+		w.fail(errors.New("a value holds markup"))
+	}
+	return dst
+}
+
+// textUntilChild is next, but appends the text on the way to dst.
+func (w *walker) textUntilChild(dst []byte) (_ []byte, isChild bool) {
 	if w.empty {
 		w.empty = false
-		return dst
+		return dst, false
 	}
 	for start := len(dst); w.err == nil; {
 		event, err := w.sax.Event()
@@ -206,12 +215,13 @@ func (w *walker) text(dst []byte) []byte {
 			w.fail(err)
 			dst = append(dst, text...)
 		case typ == gosax.EventEnd:
-			return dst
+			return dst, false
 		case typ == gosax.EventCData:
 			text := bytes.TrimSuffix(bytes.TrimPrefix(event.Bytes, []byte("<![CDATA[")), []byte("]]>"))
 			dst = append(dst, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))...)
 		case typ == gosax.EventStart:
-			w.fail(errors.New("a value holds markup"))
+			w.enter(event.Bytes)
+			return dst, true
 		case err != nil || typ == gosax.EventEOF:
 			w.ended(err)
 		}
@@ -219,5 +229,5 @@ func (w *walker) text(dst []byte) []byte {
 			w.fail(textTooLong())
 		}
 	}
-	return dst
+	return dst, false
 }

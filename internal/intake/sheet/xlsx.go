@@ -132,8 +132,7 @@ func (x *xlsxFile) load(related relations) error {
 }
 
 func (x *xlsxFile) readStyles(w *walker) {
-	type reference struct{ format, font int }
-	var references []reference
+	var references []styleReference
 	var struckFonts []bool
 	formats := newFormatTable()
 	for w.next() {
@@ -149,7 +148,8 @@ func (x *xlsxFile) readStyles(w *walker) {
 			}
 		case "cellXfs":
 			w.each("xf", func() {
-				references = append(references, reference{parseIndex(w.find("numFmtId")), parseIndex(w.find("fontId"))})
+				format, font := parseIndex(w.find("numFmtId")), parseIndex(w.find("fontId"))
+				references = append(references, styleReference{format: format, font: font})
 				if len(references) > maxStyles {
 					w.fail(tooMany("styles", maxStyles))
 				}
@@ -159,19 +159,9 @@ func (x *xlsxFile) readStyles(w *walker) {
 			w.skip()
 		}
 	}
-	for _, r := range references {
-		format, err := formats.byID(r.format)
-		w.fail(err)
-		x.styles = append(x.styles, style{format: format, struck: elementOrZero(struckFonts, r.font)})
-	}
-}
-
-// elementOrZero forgives an index that a file gets wrong, as spreadsheet programs do with looks.
-func elementOrZero[T any](list []T, index int) (element T) {
-	if 0 <= index && index < len(list) {
-		return list[index]
-	}
-	return element
+	styles, err := formats.styles(references, struckFonts)
+	w.fail(err)
+	x.styles = styles
 }
 
 // A relation leads from one part to another, or to the target of a hyperlink.

@@ -44,6 +44,32 @@ func TestNumbersUnderFormats(t *testing.T) {
 		{"12345678", `000\-00\-0000`, Number, "12345678", "012-34-5678"},
 		{"42", `"SKU-"0000`, Number, "42", "SKU-0042"},
 		{"6791", `[$-407]00000;@`, Number, "6791", "06791"},
+		{"21341234", `[<=99999]00000;00000\-0000`, Number, "21341234", "02134-1234"},
+		{"2134", `[<=99999]00000;00000-0000`, Number, "2134", "02134"},
+		{"5551234567", `[<=9999999]###\-####;\(###\)\ ###\-####`, Number, "5551234567", "(555) 123-4567"},
+		{"1234567", `[<=9999999]###\-####;\(###\)\ ###\-####`, Number, "1234567", "123-4567"},
+		{"612345678", `0#" "##" "##" "##" "##`, Number, "612345678", "06 12 34 56 78"},
+		{"7", `"10-"000`, Number, "7", "10-007"},
+		{"123", `00/0000`, Number, "123", "00/0123"},
+		{"0.19", `0%`, Number, "0.19", "19%"},
+		{"-1.005", `0.00\ %`, Number, "-1.005", "-100.50 %"},
+		{"1.1", `0.00`, Number, "1.1", "1.10"},
+		{"1.1", `0.0#_)`, Number, "1.1", ""},
+		{"-1.1", `0.00;[Red]\-0.00`, Number, "-1.1", "-1.10"},
+		{"-1.1", `0.00;(0.00)`, Number, "-1.1", ""},
+		{"0", `0.00;-0.00;"-"`, Number, "0", ""},
+		{"1.125", `0.00`, Number, "1.125", ""},
+		{"1234", `#\ ##0`, Number, "1234", ""},
+		{"1.5", `# ?/?`, Number, "1.5", ""},
+		{"1234", `Standard`, Number, "1234", ""},
+		{"1234", `Estándar`, Number, "1234", ""},
+		{"1234", `G/標準`, Number, "1234", ""},
+		{"5", `0.00\ DM`, Number, "5", ""},
+		{"46086.38541811342", `yyyy-mm-ddThh:mm:ss.000Z`, Datetime, "2026-03-05T09:15:00.125", ""},
+		{"46086.99999710648", `d/m/yy h:mm:ss.00`, Datetime, "2026-03-05T23:59:59.75", ""},
+		{"46086.38541811342", `d/m/yy h:mm:ssAM/PM`, Datetime, "2026-03-05T09:15:00", ""},
+		{"46106.479166666657", `d/m/yy h:mm:ss.000`, Datetime, "2026-03-25T11:30:00", ""},
+		{"0.00071817129", `[mm]:ss.00`, Time, "00:01:02.05", ""},
 		{"5", `0 "days"`, Number, "5", ""},
 		{"5", `0.0\ \m`, Number, "5", ""},
 		{"5", `"$"0`, Number, "5", ""},
@@ -228,6 +254,60 @@ func TestSheetsAndMergedRanges(t *testing.T) {
 	}
 }
 
+func TestWhatFollowsTheCells(t *testing.T) {
+	const rows = `<row><c t="str"><v>a</v></c><c s="1"><v>1234</v></c><c><v>9</v></c></row>` +
+		`<row hidden="1"><c><v>9</v></c><c/><c/><c s="2"><v>46085</v></c></row><row><c><v>9</v></c></row>` +
+		`<row r="5" hidden="true"><c t="str"><f>HYPERLINK("b:""c", "x")</f><v>x</v></c>` +
+		`<c t="str"><f>HYPERLINK("b:"&amp;A1)</f><v>y</v></c><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row>`
+	const filter = `<autoFilter ref="A1:D3"><filterColumn colId="0"/></autoFilter>`
+	const after = filter + `<mergeCells><mergeCell ref="B1:C1"/><mergeCell ref="A1:A3"/><mergeCell ref="?"/></mergeCells>` +
+		`<hyperlinks><hyperlink ref="A1" r:id="h" location="top"/><hyperlink ref="B1" location="Data!A1"/></hyperlinks>`
+	const want = `1[a to a:b&c#top][1234 struck and 1 more grouped] 2 filtered[a from above to a:b&c#top][][]` +
+		`[2026-03-04 partial] 5 hidden[x to b:"c][y][old struck][new]`
+	for name, vary := range map[string]func(parts){
+		"plain": func(parts) {},
+		"filter of a table": func(p parts) {
+			p.edit(sheetPart, filter, "").with("xl/tables/t.xml", "<table>"+filter+"</table>")
+		},
+		"space in the end tag": func(p parts) { p.edit(sheetPart, "</sheetData>", "</sheetData >") },
+		"end tag in a comment": func(p parts) { p.edit(sheetPart, "</row>", "</row><!-- </sheetData> -->") },
+		"end tag across blocks": func(p parts) {
+			padding := strings.Repeat(" ", 128<<10-strings.Index(p[sheetPart], "</sheetData>")-9)
+			p.edit(sheetPart, "</sheetData>", padding+"</sheetData>")
+		},
+	} {
+		p := book(rows).edit(sheetPart, "</sheetData>", "</sheetData>"+after).
+			with(stylesName, `<styleSheet><fonts><font><strike val="0"/></font><font><strike/></font></fonts><cellXfs>`+
+				`<xf fontId="0"/><xf numFmtId="3" fontId="1"/><xf numFmtId="16"/></cellXfs></styleSheet>`).
+			with(stringsPart, `<sst><si><r><rPr><strike/></rPr><t>old</t></r></si><si><t>new</t></si></sst>`).
+			with("xl/worksheets/_rels/sheet1.xml.rels", `<Relationships><Relationship Id="h" Type="x/hyperlink" `+
+				`Target="a:b&amp;c"/><Relationship Id="t" Type="x/table" Target="../tables/t.xml"/></Relationships>`)
+		vary(p)
+		t.Run(name, func(t *testing.T) { wantDetails(t, p.zip(t), want) })
+	}
+}
+
+func TestLongTextsGoToScratchStorage(t *testing.T) {
+	const count = stringsPerPage + 10
+	text := func(i int) string { return fmt.Sprint(i, strings.Repeat("x", 3*maxPageBytes/stringsPerPage)) }
+	var texts, rows strings.Builder
+	for i := range count {
+		fmt.Fprintf(&texts, "<si><t>%s</t></si>", text(i))
+		fmt.Fprintf(&rows, `<row><c t="s"><v>%d</v></c></row>`, i)
+	}
+	scratch := &memoryScratch{}
+	got, err := read(book(rows.String()).with(stringsPart, "<sst>"+texts.String()+"</sst>").zip(t), Options{Scratch: scratch})
+	must(t, err)
+	if len(got) != count || scratch.Len() < 3*maxPageBytes {
+		t.Fatalf("%d rows, and %d bytes in scratch storage", len(got), scratch.Len())
+	}
+	for i, row := range got {
+		if row.Cells[0].Text != text(i) {
+			t.Fatalf("row %d has %.20q", row.Number, row.Cells[0].Text)
+		}
+	}
+}
+
 func TestDamageIsRefused(t *testing.T) {
 	const row = `<row><c><v>12345</v></c></row>`
 	whole := book(row).zip(t)
@@ -264,7 +344,7 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 	must(t, err)
 	for _, c := range []struct{ data, word string }{
 		{string(encrypted), "encrypted"},
-		{string(parts{"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": "<a/>"}.zip(t)), ".ods"},
+		{string(parts{"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": "<a/>"}.zip(t)), "OpenDocument"},
 		{string(book("").with("xl/workbook.bin", "\x83").edit("_rels/.rels", ".xml", ".bin").zip(t)), ".xlsb"},
 		{"\ufeff\r\n<!DOCTYPE html><table><tr><td>a,b", "HTML"},
 		{"<table border=1>", "HTML"},

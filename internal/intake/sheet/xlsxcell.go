@@ -2,10 +2,9 @@ package sheet
 
 import (
 	"bytes"
-	"strconv"
 )
 
-// A storage is how a cell's value is stored: its t attribute.
+// A storage is how a cell's value is stored. In xlsx that is its t attribute.
 type storage uint8
 
 const (
@@ -15,6 +14,8 @@ const (
 	storedBool
 	storedError
 	storedISO
+	storedNoResult // in .xls, a formula that lacks the record with its text
+	storedNothing  // in .xls, a formula that gives ""
 )
 
 func storageOf(t []byte) storage {
@@ -130,12 +131,7 @@ func (p *xlsxParser) appendValue(dst, value []byte, stored storage, format *numb
 	kind := Text
 	switch stored {
 	case storedNumber:
-		if format.showsTime() {
-			if serial, err := strconv.ParseFloat(string(value), 64); err == nil {
-				return appendSerial(dst, serial, format, p.file.date1904)
-			}
-		}
-		dst, kind = appendNumber(dst, value)
+		dst, kind = appendStored(dst, value, format, p.file.date1904)
 	case storedISO:
 		dst, kind = appendISO(dst, value, format)
 	case storedBool:

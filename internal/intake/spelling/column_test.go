@@ -9,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // readEach reads every text as the only one of its column. A result that
@@ -18,6 +19,9 @@ func readEach(t *testing.T, typ record.Type, l Locale, cases map[string][]string
 	for want, texts := range cases {
 		for _, text := range texts {
 			got, fault := NewColumn(typ, l).Read(text, 2)
+			if fault != "" && fault.Code() == "" {
+				t.Errorf("the fault %q has no code", fault)
+			}
 			if fault == "" && got != want || fault != "" && (got != "" || !strings.HasPrefix(string(fault), want)) {
 				t.Errorf("%s %q gives %q and the fault %q, want %q", typ, text, got, fault, want)
 			}
@@ -61,11 +65,68 @@ func TestIntegers(t *testing.T) {
 	})
 }
 
-func TestAColumnHasOneCurrency(t *testing.T) {
+// readColumn gives each text's value or else its fault's code, and then the code of a refusal.
+func readColumn(c *Column, texts string) string {
+	var results []string
+	for i, text := range strings.Split(texts, "|") {
+		value, fault := c.Read(text, i+2)
+		results = append(results, value+string(fault.Code()))
+	}
+	if err := c.Finish(); err != nil {
+		results = append(results, "refused:"+string(wording.FactsOf(err).Code))
+	}
+	return strings.Join(results, " ")
+}
+
+func TestAColumnHasOneUnit(t *testing.T) {
+	for texts, want := range map[string]string{
+		"5|$5|6|5 €":                 "5 5 6 mixed_currencies",
+		"EUR 12,50|3 €|-EUR 1|EUR-2": "12.5 3 -1 -2",
+		"$1|2 USD|US$3|4 CAD":        "1 2 3 mixed_currencies",
+		"CHF 1'234.50|Fr. 2|Fr.50":   "1234.5 2 50",
+		"R$ 10,00|R$ 1.250,90|$1":    "10 1250.9 mixed_currencies",
+		"1 EUR|2 USD|3 USD":          "1 mixed_currencies mixed_currencies refused:mixed_currencies",
+		"5 PCS|5 eur|5 EUR USD":      "not_a_number not_a_number not_a_number",
+		"19%|19|0|0.2|-0.5|1|120%":   "0.19 mixed_percent 0 0.2 -0.5 mixed_percent 1.2",
+		"0.2|7%":                     "0.2 0.07",
+		"19|7%":                      "19 0.07 refused:mixed_percent",
+		"'-42|'-1.50|'007":           "-42 -1.5 7",
+	} {
+		if got := readColumn(NewColumn(record.Decimal, Locale{}), texts); got != want {
+			t.Errorf("%s gives %s, want %s", texts, got, want)
+		}
+	}
 	c := NewColumn(record.Decimal, Locale{})
-	for i, text := range []string{"5", "$5", "6", "5 €"} {
-		if _, fault := c.Read(text, i+2); (fault != "") != (i == 3) {
-			t.Errorf("%q has the fault %q", text, fault)
+	_, first := c.ReadNumber("0.19", true, 2)
+	if _, second := c.ReadNumber("19", false, 3); first != "" || second != notPercent {
+		t.Errorf("stored numbers have the faults %q and %q", first, second)
+	}
+}
+
+func TestTheCenturyOfTwoDigitYears(t *testing.T) {
+	const refused = " refused:ambiguous_century"
+	for _, c := range []struct {
+		years           string
+		century         int
+		least, greatest string
+		want            string
+	}{
+		{years: "99|25|26", want: "1999 2025 2026"},
+		{years: "55|99|05|26", want: "1955 1999 2005 2026"},
+		{years: "26|48", want: "2026 2048"},
+		{years: "98|15|35", want: "1998 2015 2035"},
+		{years: "47|52|38|66", want: "2047 1952 2038 1966" + refused},
+		{years: "47|85", want: "2047 1985" + refused},
+		{years: "47|52|05", century: 1900, want: "1947 1952 1905"},
+		{years: "47|52|05", century: 1930, want: "1947 1952 2005"},
+		{years: "51|41|25", greatest: "2026-01-01", want: "1951 1941 2025"},
+		{years: "47|52", least: "2000-01-01T00:00:00Z", want: "2047 2052"},
+	} {
+		column := NewColumn(record.Date, Locale{Century: c.century})
+		column.SetBounds(c.least, c.greatest)
+		got := readColumn(column, "21.06."+strings.ReplaceAll(c.years, "|", "|21.06."))
+		if got := strings.ReplaceAll(got, "-06-21", ""); got != c.want {
+			t.Errorf("%+v gives %s", c, got)
 		}
 	}
 }
