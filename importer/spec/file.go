@@ -35,6 +35,7 @@ func (f *file) fields() fields {
 		"setup":        fixed(texts(&f.setup)),
 		"export":       fixed(text(&f.export)),
 		"workflow":     named(new(step).fields(), f.readStep),
+		"notify":       list(f.readNotify),
 		"expiry":       duration(&c.Expiry),
 		"one_at_a_time": func(n *node) error {
 			c.OneAtATime = new(bool)

@@ -45,7 +45,8 @@ func (n *node) at(offset int) place {
 			if r != wanted[0] || line == n.starts.line && i+1 < n.starts.column {
 				continue
 			}
-			if wanted = wanted[1:]; len(wanted) == 0 {
+			wanted = wanted[1:]
+			if len(wanted) == 0 {
 				return place{line, i + 1}
 			}
 		}
@@ -113,6 +114,9 @@ func (n *node) pinpoint(err error) place {
 
 // locate gives an error of importer.New its place.
 func (f *file) locate(root *node, err error) error {
+	if placed, ok := errors.AsType[*placedError](err); ok {
+		return placed
+	}
 	declared, ok := errors.AsType[*plan.DeclarationError](err)
 	if !ok {
 		return &placedError{root.place, err}

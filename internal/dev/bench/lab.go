@@ -79,7 +79,8 @@ func seconds(work func()) float64 {
 
 func (l *lab) command(binary string, args ...string) *exec.Cmd {
 	cmd := exec.Command(binary, args...)
-	cmd.Dir, cmd.Env = l.dir, append(os.Environ(), actAsProgram+"=1", "ROWSTEP_REDIS="+l.redis.URL())
+	cmd.Dir = l.dir
+	cmd.Env = append(os.Environ(), actAsProgram+"=1", "ROWSTEP_REDIS="+l.redis.URL(), "ROWSTEP_STORE=none")
 	return cmd
 }
 
