@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
+	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/report"
 	"github.com/rowstep/rowstep/internal/wording"
 )
@@ -76,6 +77,11 @@ func explain(id string, err error) error {
 	}
 	if _, ok := errors.AsType[*report.NoRowError](err); ok {
 		return kindError{err, ErrNotFound}
+	}
+	for _, unusable := range []error{tracker.ErrElsewhere, tracker.ErrDamaged, record.ErrNewerFormat} {
+		if errors.Is(err, unusable) {
+			return kindError{err, ErrConflict}
+		}
 	}
 	if conflict, ok := errors.AsType[*tracker.ConflictError](err); ok {
 		return errorf(ErrConflict, "import %s is %s", id, conflict.State)

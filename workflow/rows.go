@@ -75,10 +75,6 @@ func (c *Client) Rows(ctx context.Context, id string, opts RowsOptions) iter.Seq
 	})
 }
 
-func (c *Client) source(ctx context.Context, spec *tracker.Spec) *report.Source {
-	return c.rowsOf(ctx, &tracker.Snapshot{Spec: spec})
-}
-
 func (c *Client) rowsOf(ctx context.Context, s *tracker.Snapshot) *report.Source {
 	return report.OfImport(ctx, c.tracker, s)
 }

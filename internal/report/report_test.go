@@ -223,3 +223,20 @@ func BenchmarkLargeImport(b *testing.B) {
 		})
 	}
 }
+
+func TestCheckCountsAsTheImportWill(t *testing.T) {
+	imp := compile(t, config{Key: []string{"sku"}, Columns: []importer.Column{
+		{Name: "sku"}, {Name: "price", Type: importer.Decimal}, {Name: "parts", Type: importer.List, References: "sku"},
+	}})
+	file := "sku,price,parts\nSET,1,KIT\nKIT,2,BOLT\nBOLT,x,\nNUT,4,\nPACK,9,NUT\n"
+	r := check(t, imp, file, workflow.CheckOptions{MaxErrors: "2"})
+	u := run(t, imp, file, workflow.ReadOptions{})
+	equal(t, []int{r.Valid, r.Failed, r.Blocked}, []int{2, 1, 2})
+	equal(t, []int{u.Succeeded, u.Failed, u.Blocked}, []int{2, 1, 2})
+	stopped := workflow.RowsOptions{States: []workflow.RowState{workflow.RowFailed, workflow.RowBlocked}}
+	equal(t, collect(t, r.Results(stopped)), u.rows(stopped))
+	if !strings.HasPrefix(r.Reason, "3 of 5 rows") {
+		t.Errorf("past the limit, the reason is %q", r.Reason)
+	}
+	equal(t, check(t, imp, file, workflow.CheckOptions{MaxErrors: "3"}).Reason, "")
+}

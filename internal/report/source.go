@@ -54,10 +54,14 @@ func OfImport(ctx context.Context, t *tracker.Tracker, snapshot *tracker.Snapsho
 		Spec: spec,
 		Counts: map[State]int{
 			Succeeded: n.Succeeded, Failed: n.Failed, Blocked: n.Blocked, Dead: n.Dead, Reverted: n.Reverted,
-			Pending: spec.Rows - n.Succeeded - n.Failed - n.Blocked - n.Dead - n.Reverted,
+			Pending:  spec.Rows - n.Succeeded - n.Failed - n.Blocked - n.Dead - n.Reverted,
+			Excluded: spec.Excluded,
 		},
 		records: func(page int, detail record.Detail) ([]record.Record, error) {
 			return t.Records(ctx, spec, page, detail)
+		},
+		excluded: func(page int, detail record.Detail) ([]record.Record, error) {
+			return t.Excluded(ctx, spec, page, detail)
 		},
 		outcomes: func(page int) (*outcome.Page, error) {
 			pages, err := t.Outcomes(ctx, spec, page, page+1)

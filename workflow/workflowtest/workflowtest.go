@@ -13,12 +13,10 @@
 package workflowtest
 
 import (
-	"context"
 	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 
 	"github.com/rowstep/rowstep/importer"
@@ -27,34 +25,69 @@ import (
 )
 
 // Result is an import that has finished, or has paused on a misconfiguration.
+// The importer's OnStateChange has been told so.
 type Result struct {
 	*workflow.Status
-	// Results has every row, in sheet order.
+	// Results has every row, excluded ones too, in sheet order.
 	Results []workflow.Row
 
+	engine *engine
+}
+
+// engine is one importer on a store of its own.
+type engine struct {
 	tb       testing.TB
 	importer *importer.Importer
-	store    *embedded.Store
-	logger   *slog.Logger
+	client   *workflow.Client
+}
+
+func newEngine(tb testing.TB, imp *importer.Importer) *engine {
+	tb.Helper()
+	store, err := embedded.Open()
+	check(tb, err)
+	tb.Cleanup(func() { _ = store.Close() })
+	logger := slog.New(slog.NewTextHandler(tb.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	return &engine{tb, imp, workflow.NewClient(store.Client(), workflow.ClientOptions{Logger: logger})}
 }
 
 // Run imports a sheet, with at most one set of options. It ends the test if the
 // file is refused; failed rows are for the caller to judge.
 func Run(tb testing.TB, imp *importer.Importer, file io.Reader, opts ...workflow.SubmitOptions) *Result {
 	tb.Helper()
+	e := newEngine(tb, imp)
+	return e.result(e.client.Run(tb.Context(), imp, file, workflow.RunOptions{SubmitOptions: atMostOne(tb, opts)}))
+}
+
+// RunRows is [Run] for rows as [workflow.Client.SubmitRows] takes them, with values by column name.
+func RunRows(tb testing.TB, imp *importer.Importer, rows []map[string]any, opts ...workflow.SubmitOptions) *Result {
+	tb.Helper()
+	each := func(yield func(map[string]any, error) bool) {
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
+	e := newEngine(tb, imp)
+	return e.work(e.client.SubmitRows(tb.Context(), imp, each, atMostOne(tb, opts)))
+}
+
+// Refusal returns why the importer refuses a file as a whole. It ends the test if the file is accepted.
+func Refusal(tb testing.TB, imp *importer.Importer, file io.Reader, opts ...workflow.SubmitOptions) workflow.Problem {
+	tb.Helper()
+	_, err := newEngine(tb, imp).client.Submit(tb.Context(), imp, file, atMostOne(tb, opts))
+	if err == nil {
+		tb.Fatal("the file was not refused")
+	}
+	return workflow.ProblemOf(err)
+}
+
+func atMostOne(tb testing.TB, opts []workflow.SubmitOptions) workflow.SubmitOptions {
+	tb.Helper()
 	if len(opts) > 1 {
-		tb.Fatal("workflowtest.Run takes at most one SubmitOptions")
+		tb.Fatal("workflowtest takes at most one SubmitOptions")
 	}
-	store, err := embedded.Open()
-	check(tb, err)
-	tb.Cleanup(func() { _ = store.Close() })
-	r := Result{
-		tb: tb, importer: imp, store: store,
-		logger: slog.New(slog.NewTextHandler(tb.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
-	}
-	status, err := r.client().Run(tb.Context(), imp, file, workflow.RunOptions{SubmitOptions: append(opts, workflow.SubmitOptions{})[0]})
-	check(tb, err)
-	return r.with(status)
+	return append(opts, workflow.SubmitOptions{})[0]
 }
 
 // RunFile is [Run] for the file at path.
@@ -69,50 +102,47 @@ func RunFile(tb testing.TB, imp *importer.Importer, path string) *Result {
 // Row returns the row with that number in the spreadsheet, where the header is
 // usually row 1. It ends the test if there is none.
 func (r *Result) Row(number int) workflow.Row {
-	r.tb.Helper()
+	r.engine.tb.Helper()
 	for _, row := range r.Results {
 		if row.Number == number {
 			return row
 		}
 	}
-	r.tb.Fatalf("the import has no row %d", number)
+	r.engine.tb.Fatalf("the import has no row %d", number)
 	return workflow.Row{}
+}
+
+// Retry runs the rows that did not succeed again, and returns the import as it is then.
+func (r *Result) Retry() *Result {
+	e := r.engine
+	e.tb.Helper()
+	return e.work(e.client.Retry(e.tb.Context(), r.ID, workflow.RetryOptions{}))
 }
 
 // Revert runs the steps' undo, passing over steps that have none, and returns the
 // import as it is then.
 func (r *Result) Revert() *Result {
-	r.tb.Helper()
-	ctx, stop := context.WithCancel(r.tb.Context())
-	var working sync.WaitGroup
-	defer working.Wait()
-	defer stop()
-	worker, err := workflow.NewWorker(r.store.Client(), workflow.WorkerOptions{Logger: r.logger}, r.importer)
-	check(r.tb, err)
-	status, err := r.client().Revert(ctx, r.ID, workflow.RevertOptions{Force: true})
-	check(r.tb, err)
-	working.Go(func() { _ = worker.Run(ctx) }) // fails only if started twice
-	for status, err = range r.client().Watch(ctx, r.ID) {
-		if check(r.tb, err); status.State == workflow.Paused {
-			break
-		}
-	}
-	return r.with(status)
+	e := r.engine
+	e.tb.Helper()
+	return e.work(e.client.Revert(e.tb.Context(), r.ID, workflow.RevertOptions{Force: true}))
 }
 
-func (r *Result) client() *workflow.Client {
-	return workflow.NewClient(r.store.Client(), workflow.ClientOptions{Logger: r.logger})
+// work takes the answer of a call that started a pass, and works that pass to its end.
+func (e *engine) work(started *workflow.Status, err error) *Result {
+	e.tb.Helper()
+	check(e.tb, err)
+	return e.result(e.client.Work(e.tb.Context(), e.importer, started.ID, workflow.WorkOptions{}))
 }
 
-func (r *Result) with(status *workflow.Status) *Result {
-	r.tb.Helper()
-	next := *r
-	next.Status, next.Results = status, nil
-	for row, err := range r.client().Rows(r.tb.Context(), status.ID, workflow.RowsOptions{}) {
-		check(r.tb, err)
-		next.Results = append(next.Results, row)
+func (e *engine) result(status *workflow.Status, err error) *Result {
+	e.tb.Helper()
+	check(e.tb, err)
+	r := &Result{Status: status, engine: e}
+	for row, err := range e.client.Rows(e.tb.Context(), status.ID, workflow.RowsOptions{}) {
+		check(e.tb, err)
+		r.Results = append(r.Results, row)
 	}
-	return &next
+	return r
 }
 
 func check(tb testing.TB, err error) {

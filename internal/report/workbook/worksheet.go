@@ -9,6 +9,7 @@ import (
 
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // A worksheet is one sheet of a workbook, being written row by row.
@@ -91,9 +92,13 @@ func fits(text string) bool {
 	return len(text) <= excelize.TotalCellChars || len(utf16.Encode([]rune(text))) <= excelize.TotalCellChars
 }
 
+const codeTooLarge wording.Code = "too_large_for_workbook"
+
 // tooLarge says which of a workbook's limits is in the way.
 func tooLarge(format string, args ...any) error {
-	return fmt.Errorf("%w for a workbook: %s; write a .csv file instead", sheet.ErrTooLarge, fmt.Sprintf(format, args...))
+	limit := fmt.Sprintf(format, args...)
+	return codeTooLarge.With("limit", limit).Errorf(
+		"%w for a workbook: %s; write a .csv file instead", sheet.ErrTooLarge, limit)
 }
 
 // skip leaves a cell out, so that it has its column's style.
