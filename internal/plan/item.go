@@ -74,6 +74,8 @@ type Call struct {
 	// Applied says, in an undo, that the tracker has the step's success. Otherwise
 	// it never heard back, and the step may or may not have committed.
 	Applied bool
+	// Excluded says, in Item.Named, that the row was left out of its import.
+	Excluded bool
 	// Rejections counts the earlier passes in which this step rejected the record.
 	Rejections int
 	// Draft is where the step notes its record ID, outputs, effect and notes.
