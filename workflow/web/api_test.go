@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 
@@ -72,7 +73,7 @@ func TestRowsFailuresAndResults(t *testing.T) {
 	s.get(at+"/failures").is(http.StatusOK, "is discontinued", "cheap", "the shop hung up")
 
 	r := s.get(at + "/results").is(http.StatusOK)
-	equal(t, "disposition", r.header.Get("Content-Disposition"), "attachment; filename=products-results.xlsx")
+	equal(t, "disposition", r.header.Get("Content-Disposition"), "attachment; filename=products-results-"+path.Base(at)+".xlsx")
 	_, err := excelize.OpenReader(strings.NewReader(r.body))
 	s.check(err)
 	equal(t, "lines of all results", strings.Count(s.get(at+"/results?format=jsonl").body, "\n"), 5)
@@ -166,8 +167,8 @@ func TestRedisOutageIsReportedWithoutItsAddress(t *testing.T) {
 	s := newSiteOn(t, server.Client(), web.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	s.get("/healthz").is(http.StatusOK, `{"status":"ok"}`)
 	server.Kill()
-	s.get("/healthz").refused(http.StatusServiceUnavailable, "Redis")
-	if p := s.get("/api/imports").refused(http.StatusServiceUnavailable, "Redis"); strings.Contains(p.Detail, server.Addr()) {
+	s.get("/healthz").refused(http.StatusServiceUnavailable, "does not answer")
+	if p := s.get("/api/imports").refused(http.StatusServiceUnavailable, "does not answer"); strings.Contains(p.Detail, server.Addr()) {
 		t.Errorf("the caller is told %q", p.Detail)
 	}
 	if s.server.Close(); !strings.Contains(log.String(), server.Addr()) {

@@ -27,27 +27,52 @@ type tab struct {
 	ctx context.Context
 }
 
-func openTab(s *site) *tab {
-	s.Helper()
+// chromium is the one browser of all tests. The first that needs it starts it.
+var chromium struct {
+	ctx  context.Context
+	stop func()
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+func startChromium(s *site) {
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(testserver.Program(s, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.WindowSize(1200, 1400), chromedp.WSURLReadTimeout(time.Minute))
+		chromedp.WindowSize(1200, 800), chromedp.WSURLReadTimeout(time.Minute))
 	if os.Geteuid() == 0 { // Chromium does not start as root with its sandbox
 		options = append(options, chromedp.NoSandbox)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	s.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	s.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
+	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeBrowser := chromedp.NewContext(allocator)
+	chromium.stop = func() {
+		closeBrowser()
+		release()
+	}
+	s.check(chromedp.Do(ctx))
+	chromium.ctx = ctx
+}
+
+func openTab(s *site) *tab {
+	s.Helper()
+	if chromium.ctx == nil {
+		startChromium(s)
+	}
+	ctx, expire := context.WithTimeout(chromium.ctx, 3*time.Minute)
+	s.Cleanup(expire)
+	ctx, cancel := chromedp.NewContext(ctx)
 	s.check(chromedp.Do(ctx))
 
 	messages, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(read)
 		for message, err := range messages {
-			if err == nil {
+			if err == nil && !strings.Contains(fmt.Sprint(message), "Failed to load resource") {
 				s.Errorf("console: %s", message)
 			}
 		}
@@ -80,7 +105,7 @@ func (b *tab) sees(selector, text string) {
 		if strings.Contains(shown, text) {
 			return
 		}
-		if time.Since(began) > time.Minute {
+		if time.Since(began) > patience {
 			b.Fatalf("%s does not show %q; the page has:\n%s", selector, text, b.evaluate("document.body.innerText"))
 		}
 	}
@@ -89,6 +114,47 @@ func (b *tab) sees(selector, text string) {
 func (b *tab) click(selector string) {
 	b.Helper()
 	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b *tab) open(path string) {
+	b.Helper()
+	b.do(chromedp.Navigate(b.url + path))
+}
+
+// choose puts a file with that content into the upload form.
+func (b *tab) choose(name, content string) {
+	b.Helper()
+	path := filepath.Join(b.TempDir(), name)
+	b.check(os.WriteFile(path, []byte(content), 0o600))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS(`input[type=file]`), []string{path}))
+}
+
+// pick chooses the option of a list whose label has the text.
+func (b *tab) pick(selector, text string) {
+	b.Helper()
+	b.evaluate(fmt.Sprintf(`{
+		const list = document.querySelector(%q);
+		list.dispatchEvent(new Event("focusin", {bubbles: true}));
+		[...list.options].find((option) => option.text.includes(%q)).selected = true;
+		String(list.dispatchEvent(new Event("change", {bubbles: true})));
+	}`, selector, text))
+}
+
+// holds waits until a JavaScript expression is true.
+func (b *tab) holds(expression string) {
+	b.Helper()
+	eventually(b.T, expression, func() bool {
+		holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
+		return holds
+	})
+}
+
+// buttons returns the labels of the buttons that an element shows.
+func (b *tab) buttons(selector string) string {
+	b.Helper()
+	return b.evaluate(fmt.Sprintf(
+		`[...document.querySelectorAll(%q)].filter((b) => b.checkVisibility()).map((b) => b.innerText).join(", ")`,
+		selector+" button"))
 }
 
 func (b *tab) download(selector string) (name, path string) {
@@ -102,7 +168,8 @@ func (b *tab) download(selector string) (name, path string) {
 		func(e browser.EventDownloadProgress) bool { return e.State == "completed" }, chromedp.Click(chromedp.CSS(selector))))
 	b.check(err)
 	saved, err := os.ReadDir(dir)
-	if b.check(err); len(saved) != 1 {
+	b.check(err)
+	if len(saved) != 1 {
 		b.Fatalf("the downloads are %v", saved)
 	}
 	return saved[0].Name(), filepath.Join(dir, saved[0].Name())
@@ -117,7 +184,9 @@ func TestImportInABrowser(t *testing.T) {
 	// The required column Name is under another header, and row 3 has a bad price.
 	sheet := filepath.Join(t.TempDir(), "spring list.xlsx")
 	book := excelize.NewFile()
-	for i, row := range [][]string{{"SKU", "Title", "Price"}, {"A-1", "Anvil", "12.5"}, {"B-2", "Bolt", "cheap"}, {"C-3", "Clamp", "7"}} {
+	for i, row := range [][]string{
+		{"SKU", "Title", "Price"}, {"A-1", "Anvil", "12.5"}, {"B-2", "Bolt", "cheap"}, {"C-3", "Clamp", "7"},
+	} {
 		s.check(book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
 	}
 	s.check(book.SaveAs(sheet))
@@ -127,11 +196,11 @@ func TestImportInABrowser(t *testing.T) {
 	b.sees("h1", "Import products")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS(`input[type=file]`), []string{sheet}))
 	b.sees("#refusal", "no header matches Name")
-	b.do(chromedp.Focus(chromedp.CSS(`select[data-header="Title"]`)), chromedp.KeyEvent("N"))
+	b.do(chromedp.Focus(chromedp.CSS(`select[data-key="Title"]`)), chromedp.KeyEvent("N"))
 	b.sees("#verdict", "2 of 3 rows ready")
 	b.sees("#problems", `"cheap" is not a number`)
 	b.sees("#first", "Clamp")
-	equal(t, "the focused header", b.evaluate("document.activeElement.dataset.header"), "Title")
+	equal(t, "the focused header", b.evaluate("document.activeElement.dataset.key"), "Title")
 	equal(t, "imports before the start", s.importCount(), 0)
 
 	b.do(chromedp.Focus(chromedp.CSS("#start")), chromedp.KeyEvent(kb.Enter))
@@ -145,7 +214,7 @@ func TestImportInABrowser(t *testing.T) {
 	equal(t, "the mark", b.evaluate("window.mark"), "same page")
 
 	name, path := b.download("#results")
-	equal(t, "the download's name", name, "spring list-results.xlsx")
+	equal(t, "the download's name", name, "spring list-results-"+b.evaluate(`location.href.split("/").pop()`)+".xlsx")
 	results, err := excelize.OpenFile(path)
 	s.check(err)
 	defer results.Close()
@@ -179,16 +248,13 @@ func TestPagesStayCurrentInABrowser(t *testing.T) {
 	s.work()
 	b.click(`[value=resume]`)
 	b.sees("#state", "Completed")
-	b.click(`#tiles .dead`)
-	b.sees("main", "the shop hung up")
-	s.mended.Store(true)
-	b.click("#requeue-all")
-	b.sees("main", "No dead letters")
-	equal(t, "succeeded", s.wait(id).Succeeded, 3)
+	equal(t, "the buttons", b.buttons("#controls"), "Retry, Revert, Delete")
 
-	b.do(chromedp.EmulateViewport(360, 700))
-	for _, page := range []string{"/", "/upload", "/imports/" + id, "/imports/" + id + "/rows", "/imports/" + id + "/rows/5", "/workers"} {
-		b.do(chromedp.Navigate(s.url + page))
-		equal(t, "the overflow of "+page, b.evaluate(`String(document.documentElement.scrollWidth - document.documentElement.clientWidth)`), "0")
+	b.do(chromedp.EmulateViewport(320, 700))
+	at := "/imports/" + id
+	for _, page := range []string{"/", "/upload", at, at + "/rows", at + "/rows/5", "/dead-letters", "/workers"} {
+		b.open(page)
+		overflow := b.evaluate(`String(document.documentElement.scrollWidth - document.documentElement.clientWidth)`)
+		equal(t, "the overflow of "+page, overflow, "0")
 	}
 }

@@ -1,60 +1,51 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/rowstep/rowstep/internal/report/problem"
 	"github.com/rowstep/rowstep/workflow"
 )
 
-// An action changes the request's import and returns its new status.
-type action func(*request) (*workflow.Status, error)
-
-// actions are named as the pages' buttons name them.
-var actions = map[string]action{
-	"pause": pause, "resume": resume, "cancel": cancelImport, "retry": retry, "revert": revert,
-	"requeue": requeueDead, "drop": dropDead,
-	"delete": func(req *request) (*workflow.Status, error) { return nil, req.client.Delete(req.ctx, req.status.ID) },
-}
-
-func pause(req *request) (*workflow.Status, error) { return req.client.Pause(req.ctx, req.status.ID) }
-
-func resume(req *request) (*workflow.Status, error) { return req.client.Resume(req.ctx, req.status.ID) }
-
-func cancelImport(req *request) (*workflow.Status, error) {
-	return req.client.Cancel(req.ctx, req.status.ID)
-}
-
-func retry(req *request) (*workflow.Status, error) {
-	return req.client.Retry(req.ctx, req.status.ID, workflow.RetryOptions{MaxErrors: req.params.Get("max_errors")})
-}
-
-func revert(req *request) (*workflow.Status, error) {
-	opts := workflow.RevertOptions{Force: req.params.boolean("force")}
-	if req.params.err != nil {
-		return nil, req.params.err
+// act does an action to the request's import, and returns its new status, if it still has one.
+func (req *request) act(action Action) (*workflow.Status, error) {
+	p := &req.params
+	retry := workflow.RetryOptions{MaxErrors: p.Get("max_errors"), AllowMissing: p.number("allow_missing")}
+	revert := workflow.RevertOptions{Force: p.boolean("force"), Cascade: p.boolean("cascade")}
+	rows := p.rows()
+	if err := cmp.Or(req.authorize(accessTo(req.status, action)), p.err); err != nil {
+		return nil, err
 	}
-	return req.client.Revert(req.ctx, req.status.ID, opts)
-}
-
-func requeueDead(req *request) (*workflow.Status, error) {
-	rows := req.params.rows()
-	if req.params.err != nil {
-		return nil, req.params.err
+	ctx, client, id := req.ctx, req.client, req.status.ID
+	switch action {
+	case Pause:
+		return client.Pause(ctx, id)
+	case Resume:
+		return client.Resume(ctx, id)
+	case Cancel:
+		return client.Cancel(ctx, id)
+	case Retry:
+		return client.Retry(ctx, id, retry)
+	case Revert:
+		return client.Revert(ctx, id, revert)
+	case Requeue:
+		return client.RequeueDead(ctx, id, rows...)
+	case Drop:
+		return client.DropDead(ctx, id, rows...)
+	case Delete:
+		return nil, client.Delete(ctx, id)
 	}
-	return req.client.RequeueDead(req.ctx, req.status.ID, rows...)
+	return nil, problem.New(http.StatusBadRequest, "there is no action %q", action)
 }
 
-func dropDead(req *request) (*workflow.Status, error) {
-	rows := req.params.rows()
-	if req.params.err != nil {
-		return nil, req.params.err
-	}
-	return req.client.DropDead(req.ctx, req.status.ID, rows...)
+// control makes an API route of an action.
+func control(action Action) func(*request) error {
+	return answer(func(req *request) (*workflow.Status, error) { return req.act(action) })
 }
 
-func deleteImport(req *request) error {
-	if err := req.client.Delete(req.ctx, req.status.ID); err != nil {
+func answerDelete(req *request) error {
+	if _, err := req.act(Delete); err != nil {
 		return err
 	}
 	req.w.WriteHeader(http.StatusNoContent)
@@ -62,14 +53,11 @@ func deleteImport(req *request) error {
 }
 
 // press does what a page's button says, then sends the browser on to location.
-// If the import's state forbids that, it shows the page again with the reason.
+// If that is refused, it shows the page again with the reason.
 func (req *request) press(location string, show func(*request) error) error {
-	act := actions[req.params.Get("action")]
-	if act == nil {
-		return problem.New(http.StatusBadRequest, "there is no action %q", req.params.Get("action"))
-	}
-	if _, err := act(req); err != nil {
-		req.refusal, req.params.err = req.explain(err), nil
+	if _, err := req.act(Action(req.params.Get("action"))); err != nil {
+		req.refusal = req.explain(err)
+		req.params.err = nil
 		return show(req)
 	}
 	redirect(req.w, http.StatusSeeOther, location)

@@ -5,9 +5,9 @@
 //	...
 //	mux.Handle("/admin/imports/", requireLogin(http.StripPrefix("/admin/imports", handler)))
 //
-// The handler runs no step; that takes a [workflow.Worker], in this process or
-// another. It keeps nothing between requests, so any number of processes may
-// serve the same Redis.
+// The handler runs steps only for a dry run; an import takes a [workflow.Worker],
+// in this process or another. No request depends on an earlier one, so any number
+// of processes may serve the same Redis.
 //
 // # Mounting
 //
@@ -21,6 +21,8 @@
 // The handler authenticates nobody: put it behind your own login. It refuses
 // writes that a browser sends from another origin, so a session cookie is enough.
 // With [Options.Tenant] each request sees one tenant's imports and no others.
+// [Options.Authorize] decides who may do what, and [Options.Params] which
+// parameters an upload has, whatever its form says.
 //
 // # Timeouts
 //

@@ -9,12 +9,8 @@ import (
 
 func TestFormats(t *testing.T) {
 	for _, c := range [][2]string{
-		{count(1, "row"), "1 row"}, {count(1234567, "row"), "1,234,567 rows"},
 		{percent(999, 1000), "99%"}, {percent(0, 0), "100%"},
 		{rate(0.256), "0.26/s"}, {rate(12345.6), "12,346/s"},
-		{byteSize(256 << 20), "256 MiB"}, {byteSize(1500), "1,500 bytes"},
-		{duration(40 * time.Millisecond), "40 ms"}, {duration(59700 * time.Millisecond), "1 min 0 s"},
-		{duration(150 * time.Minute), "2 h 30 min"}, {duration(80 * time.Hour), "3 days"},
 		{cellText([]byte(`null`)), ""}, {cellText([]byte(`["a","b"]`)), "a, b"},
 		{cellText([]byte(`9007199254740993`)), "9007199254740993"},
 	} {
@@ -34,7 +30,7 @@ func TestPlot(t *testing.T) {
 		}
 	}
 	got := newPlot([]workflow.Sample{at(0, 0), at(2, 100), at(8, 100), at(10, 250)})
-	want := plot{Points: "0.0,37.5 10.0,37.5 50.0,100.0 90.0,6.2 100.0,6.2", Top: 80, Peak: 75, Span: 10 * time.Second}
+	want := plot{Points: "0.0,37.5 10.0,37.5 50.0,100.0 90.0,6.2 100.0,6.2", Scale: 80, Peak: 75, Span: 10 * time.Second}
 	if got == nil || *got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

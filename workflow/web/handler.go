@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -26,8 +25,23 @@ type Options struct {
 	// full, and workers are not listed. A request for which it returns "" is
 	// refused.
 	Tenant func(*http.Request) string
+	// Authorize, if set, is asked before a request sees or does anything. Its error
+	// refuses the request with the status 403, and is shown to the caller. Lists
+	// leave out what it refuses to view, and pages the buttons that it would refuse,
+	// so it is asked often and should be quick.
+	Authorize func(*http.Request, Access) error
+	// Params, if set, gets the parameters that came with an upload, a check or a dry
+	// run, and returns those that the importer is to see: it can fix some and drop
+	// others. Its error refuses the request as Authorize's does. It may change the map.
+	Params func(r *http.Request, importer string, sent map[string]string) (map[string]string, error)
+
 	// MaxUploadBytes limits the size of a file. The default is 256 MiB.
 	MaxUploadBytes int64
+	// MaxConcurrentUploads is how many files are read at once; the others wait for
+	// their turn. The default is 2.
+	MaxConcurrentUploads int
+	// DryRunTimeout limits a dry run, from when it has its turn. The default is two minutes.
+	DryRunTimeout time.Duration
 	// JobVersion is the job format of uploads without an Enable-Job-Version
 	// header. JobVersion and Retention are those of [workflow.SubmitOptions].
 	JobVersion *int
@@ -37,7 +51,11 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-const defaultMaxUploadBytes = 256 << 20
+const (
+	defaultMaxUploadBytes    = 256 << 20
+	defaultConcurrentUploads = 2
+	defaultDryRunTimeout     = 2 * time.Minute
+)
 
 type handler struct {
 	client    *workflow.Client
@@ -46,29 +64,40 @@ type handler struct {
 	mux       *http.ServeMux
 	origins   http.CrossOriginProtection
 
+	readers  queue // for reading files
+	dryRuns  queue
+	failures failureCache
+
 	mu        sync.Mutex
 	lifetimes map[*http.Server]context.Context // see serverLifetime
 }
 
 // NewHandler returns the API and the pages. It takes uploads for the given
 // importers, and shows and controls the imports of any importer on the client's
-// Redis.
+// store.
 func NewHandler(client *workflow.Client, opts Options, importers ...*importer.Importer) (http.Handler, error) {
-	switch v := opts.JobVersion; {
+	version := opts.JobVersion
+	switch {
 	case client == nil:
 		return nil, errors.New("the handler needs a client")
 	case opts.MaxUploadBytes < 0:
 		return nil, errors.New("the upload limit must not be negative")
 	case opts.Retention < 0:
 		return nil, errors.New("the retention must not be negative")
-	case v != nil && *v != bareJobs && *v != versionedJobs:
-		return nil, fmt.Errorf("job version %d is not %d or %d", *v, bareJobs, versionedJobs)
+	case opts.MaxConcurrentUploads < 0:
+		return nil, errors.New("the number of concurrent uploads must not be negative")
+	case opts.DryRunTimeout < 0:
+		return nil, errors.New("the time limit of a dry run must not be negative")
+	case version != nil && *version != bareJobs && *version != versionedJobs:
+		return nil, fmt.Errorf("job version %d is not %d or %d", *version, bareJobs, versionedJobs)
 	}
 	opts.MaxUploadBytes = cmp.Or(opts.MaxUploadBytes, defaultMaxUploadBytes)
+	opts.DryRunTimeout = cmp.Or(opts.DryRunTimeout, defaultDryRunTimeout)
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	h := &handler{
 		client: client, opts: opts, mux: http.NewServeMux(),
 		importers: map[string]*importer.Importer{}, lifetimes: map[*http.Server]context.Context{},
+		readers: make(queue, cmp.Or(opts.MaxConcurrentUploads, defaultConcurrentUploads)), dryRuns: make(queue, 1),
 	}
 	for _, imp := range importers {
 		if h.importers[imp.Name()] != nil {
@@ -95,7 +124,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Referrer-Policy", "same-origin")
 	w.Header().Set("Cache-Control", "no-store")
 
-	if asked, _, _ := strings.Cut(r.RequestURI, "?"); r.URL.Path == "" && !strings.HasSuffix(asked, "/") {
+	asked, _, _ := strings.Cut(r.RequestURI, "?")
+	if r.URL.Path == "" && !strings.HasSuffix(asked, "/") {
 		// Relative links need the slash after the mount prefix.
 		redirect(w, http.StatusTemporaryRedirect, "./"+path.Base(asked)+"/")
 		return
@@ -125,8 +155,6 @@ func (h *handler) dispatch(w http.ResponseWriter, r *http.Request, routes []rout
 		req.fail(err)
 	}
 }
-
-func (h *handler) importerNames() []string { return slices.Sorted(maps.Keys(h.importers)) }
 
 // redirect keeps location relative, which [http.Redirect] does not.
 func redirect(w http.ResponseWriter, status int, location string) {

@@ -19,6 +19,7 @@ type (
 		Introduction string       `json:"introduction,omitempty"`
 		Columns      []columnInfo `json:"columns"`
 		Steps        []string     `json:"steps"`
+		Sources      []string     `json:"sources,omitempty"`
 	}
 	columnInfo struct {
 		Name     string   `json:"name"`
@@ -30,6 +31,7 @@ type (
 		Allowed  []string `json:"allowed,omitempty"`
 		Hint     string   `json:"hint,omitempty"`
 		Example  string   `json:"example,omitempty"`
+		Computed bool     `json:"computed,omitempty"` // no header of a file fills it by itself
 	}
 )
 
@@ -40,11 +42,14 @@ func describe(imp *importer.Importer) importerInfo {
 		c := &p.Columns[i]
 		info.Columns = append(info.Columns, columnInfo{
 			Name: c.Name, Title: c.Title, Aliases: c.Aliases, Type: string(c.Type), Required: c.Required,
-			Default: c.Spell(c.Default), Allowed: c.Allowed, Hint: c.Hint, Example: c.Example,
+			Default: c.Spell(c.Default), Allowed: c.Allowed, Hint: c.Hint, Example: c.Example, Computed: c.Computed(),
 		})
 	}
 	for _, step := range p.Steps {
 		info.Steps = append(info.Steps, step.Name)
+	}
+	for _, source := range p.Sources {
+		info.Sources = append(info.Sources, source.Name)
 	}
 	return info
 }
@@ -66,5 +71,7 @@ func getTemplate(req *request) error {
 	if req.params.err != nil {
 		return req.params.err
 	}
-	return req.download(imp.Name(), format, func(w io.Writer) error { return workflow.WriteTemplate(w, imp, format) })
+	return req.download(imp.Name()+"-template", format, func(w io.Writer) error {
+		return workflow.WriteTemplate(w, imp, format)
+	})
 }

@@ -19,7 +19,7 @@ var states = []workflow.State{
 
 var rowStates = []workflow.RowState{
 	workflow.RowSucceeded, workflow.RowFailed, workflow.RowBlocked,
-	workflow.RowDead, workflow.RowReverted, workflow.RowPending,
+	workflow.RowDead, workflow.RowReverted, workflow.RowPending, workflow.RowExcluded,
 }
 
 // In every list, Next is the query for the next page, if there is one.
@@ -55,23 +55,47 @@ func findImports(req *request) (list importList, err error) {
 	limit := p.limit()
 	opts := workflow.ListOptions{
 		Importer: p.Get("importer"), State: oneOf(p, "state", p.Get("state"), states),
+		Query: strings.TrimSpace(p.Get("q")), Problems: p.boolean("problems"), Since: p.moment("since"),
 		Params: p.pairs("param", strings.Index), Before: p.Get("before"), Limit: limit + 1,
 	}
-	if opts.Tenant, err = req.tenantNamed(p.Get("tenant")); err != nil || p.err != nil {
+	opts.Tenant, err = req.tenantNamed(p.Get("tenant"))
+	if err != nil || p.err != nil {
 		return list, cmp.Or(err, p.err)
 	}
-	found, err := req.client.List(req.ctx, opts)
-	if len(found) > limit {
-		found = found[:limit]
-		list.Next = req.with("before", found[limit-1].ID)
+	imports, more, err := take(req.viewableImports(opts), 0, limit)
+	if more {
+		list.Next = req.with("before", imports[limit-1].ID)
 	}
-	list.Imports = orEmpty(found)
+	list.Imports = imports
 	return list, err
+}
+
+// viewableImports yields the imports that the caller may see, asking for opts.Limit at a time.
+func (req *request) viewableImports(opts workflow.ListOptions) iter.Seq2[*workflow.Status, error] {
+	return func(yield func(*workflow.Status, error) bool) {
+		for {
+			found, err := req.client.List(req.ctx, opts)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, status := range found {
+				if req.may(accessTo(status, View)) && !yield(status, nil) {
+					return
+				}
+			}
+			if len(found) < opts.Limit {
+				return
+			}
+			opts.Before = found[len(found)-1].ID
+		}
+	}
 }
 
 func findRows(req *request) (list rowList, err error) {
 	p := &req.params
-	opts, limit := workflow.RowsOptions{After: p.number("after")}, p.limit()
+	limit := p.limit()
+	opts := workflow.RowsOptions{After: p.number("after"), Query: strings.TrimSpace(p.Get("q")), Warned: p.boolean("warned")}
 	for _, state := range p.list("state") {
 		opts.States = append(opts.States, oneOf(p, "state", state, rowStates))
 	}
@@ -95,20 +119,31 @@ func findHistory(req *request) (*workflow.RowHistory, error) {
 }
 
 func findFailures(req *request) (failureList, error) {
-	groups, err := req.client.Failures(req.ctx, req.status.ID)
+	groups, err := req.failuresOf(req.status)
 	return failureList{orEmpty(groups)}, err
 }
 
 func getResults(req *request) error {
 	p := &req.params
-	opts := workflow.ResultsOptions{Format: p.format(workflow.XLSX, workflow.CSV, workflow.JSONL), Failed: p.boolean("failed")}
+	format := p.format(workflow.XLSX, workflow.CSV, workflow.JSONL)
+	opts := workflow.ResultsOptions{Format: format, Failed: p.boolean("failed")}
 	if p.err != nil {
 		return p.err
 	}
-	name := cmp.Or(strings.TrimSuffix(req.status.File, path.Ext(req.status.File)), req.status.Importer)
-	return req.download(name+"-results", opts.Format, func(w io.Writer) error {
+	contents := "results"
+	if opts.Failed {
+		contents = "failed"
+	}
+	name := cmp.Or(stem(req.status.File), req.status.Importer) + "-" + contents + "-" + req.status.ID
+	return req.download(name, format, func(w io.Writer) error {
 		return req.client.WriteResults(req.ctx, req.status.ID, w, opts)
 	})
+}
+
+// stem returns a file's name without its directory and its extension, which may be ".csv.gz".
+func stem(file string) string {
+	name := strings.TrimSuffix(file[strings.LastIndexAny(file, `/\`)+1:], ".gz")
+	return strings.TrimSuffix(name, path.Ext(name))
 }
 
 // format reads the parameter of that name; the first choice is the default.

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"crypto/sha256"
 	"errors"
+	"hash"
 	"io"
 	"io/fs"
 	"mime/multipart"
@@ -10,6 +12,7 @@ import (
 	"os"
 
 	"github.com/rowstep/rowstep/internal/report/problem"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // An upload is a multipart form that has been received. Its file waits on disk,
@@ -20,6 +23,7 @@ type upload struct {
 	file   *os.File
 	named  bool // the file is still in its directory
 	size   int64
+	hash   hash.Hash // of the file
 }
 
 // receive reads the form and calls use, during which the file can be read.
@@ -34,9 +38,13 @@ func (req *request) receive(t *transfer, use func(*upload) error) error {
 	if err != nil {
 		return problem.New(http.StatusUnsupportedMediaType, `send multipart/form-data with the fields "importer" and "file"`)
 	}
-	u := &upload{fields: params{Values: url.Values{}}}
+	u := &upload{fields: params{Values: url.Values{}}, hash: sha256.New()}
 	defer u.discard()
 	if err := req.readParts(u, parts); err != nil {
+		return req.blameTransfer(err)
+	}
+	// The server notices that the caller has left only once the body is at its end.
+	if _, err := io.Copy(io.Discard, r.Body); err != nil {
 		return req.blameTransfer(err)
 	}
 	if u.file == nil {
@@ -65,9 +73,10 @@ func (req *request) readParts(u *upload, parts *multipart.Reader) error {
 		if err != nil {
 			return err
 		}
-		if left -= len(name) + len(value) + 1; left < 0 {
+		left -= len(name) + len(value) + 1
+		if left < 0 {
 			return problem.New(http.StatusRequestEntityTooLarge,
-				`the fields take more than %s; the sheet goes in the field "file", not %q`, byteSize(maxFormBytes), name)
+				`the fields take more than %s; the sheet goes in the field "file", not %q`, wording.Bytes(maxFormBytes), name)
 		}
 		u.fields.Add(name, string(value))
 	}
@@ -77,7 +86,8 @@ func (req *request) spool(u *upload, part *multipart.Part) (err error) {
 	if u.file != nil {
 		return problem.New(http.StatusBadRequest, "an import takes one file; upload each by itself")
 	}
-	if u.name = part.FileName(); u.name == "" {
+	u.name = part.FileName()
+	if u.name == "" {
 		return problem.New(http.StatusBadRequest, `the field "file" has no file name; with curl, write -F file=@PATH`)
 	}
 	if u.file, err = os.CreateTemp("", "rowstep-upload-*"); err != nil {
@@ -85,7 +95,7 @@ func (req *request) spool(u *upload, part *multipart.Part) (err error) {
 	}
 	// Where the system lets an open file lose its name, a crash leaves nothing behind.
 	u.named = os.Remove(u.file.Name()) != nil
-	u.size, err = io.Copy(u.file, http.MaxBytesReader(req.w, part, req.opts.MaxUploadBytes))
+	u.size, err = io.Copy(io.MultiWriter(u.file, u.hash), http.MaxBytesReader(req.w, part, req.opts.MaxUploadBytes))
 	return err
 }
 
@@ -106,7 +116,7 @@ func (req *request) blameTransfer(err error) error {
 
 func (req *request) tooLarge() error {
 	return problem.New(http.StatusRequestEntityTooLarge,
-		"the file is larger than the limit of %s; split it into several files", byteSize(req.opts.MaxUploadBytes))
+		"the file is larger than the limit of %s; split it into several files", wording.Bytes(req.opts.MaxUploadBytes))
 }
 
 func (u *upload) content() io.Reader { return io.NewSectionReader(u.file, 0, u.size) }

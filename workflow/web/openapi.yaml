@@ -7,8 +7,8 @@ info:
     Objects may gain fields. An unknown parameter is refused. A POST's query
     parameters may also be sent as application/x-www-form-urlencoded.
 
-    `rowstep serve` asks for its token, if it has one. A service that mounts the
-    handler has its own authentication, and may confine a request to one tenant.
+    `rowstep serve` asks for its token. A service that mounts the handler has its
+    own authentication, and may confine a request to one tenant or some actions.
 servers:
   - url: ..
 security:
@@ -81,6 +81,9 @@ paths:
         required: true
         content: {multipart/form-data: {schema: {$ref: "#/components/schemas/Upload"}}}
       responses:
+        "200":
+          description: The result of a dry run. Dry runs take turns, have a time limit, and end when the caller leaves.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DryRun"}}}
         "202":
           description: The import is stored.
           headers:
@@ -95,6 +98,9 @@ paths:
         - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
         - {$ref: "#/components/parameters/tenant"}
         - {name: param, in: query, description: Only imports with each of these as NAME=VALUE., schema: {type: array, items: {type: string}}}
+        - {name: q, in: query, description: Only imports whose file name or ID has this text in any letter case., schema: {type: string}}
+        - {name: problems, in: query, description: Only imports with rows that did not succeed., schema: {type: boolean}}
+        - {name: since, in: query, description: Only imports uploaded since this day (in UTC) or RFC 3339 time., schema: {type: string}}
         - {name: before, in: query, description: Only imports older than the one with this ID., schema: {type: string}}
         - {$ref: "#/components/parameters/limit"}
       responses:
@@ -140,6 +146,8 @@ paths:
       summary: Rows with their outcomes, in sheet order
       parameters:
         - {name: state, in: query, schema: {type: array, items: {$ref: "#/components/schemas/RowState"}}}
+        - {name: q, in: query, description: Only rows in which a cell has this text in any letter case., schema: {type: string}}
+        - {name: warned, in: query, description: Only rows with warnings., schema: {type: boolean}}
         - {name: after, in: query, description: Only rows with a higher number., schema: {type: integer, minimum: 0}}
         - {$ref: "#/components/parameters/limit"}
       responses:
@@ -223,6 +231,7 @@ paths:
       summary: Run again the rows of a finished import that did not succeed
       parameters:
         - {name: max_errors, in: query, description: A new limit such as 10 or 5%., schema: {type: string}}
+        - {name: allow_missing, in: query, description: How many stored rows a missing step may retire., schema: {type: integer, minimum: 0}}
       responses:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Problem"}
@@ -234,6 +243,7 @@ paths:
       summary: Undo the steps of a finished import
       parameters:
         - {name: force, in: query, description: Go ahead even if some step has no undo., schema: {type: boolean}}
+        - {name: cascade, in: query, description: Delete rows even if other rows go or change with them., schema: {type: boolean}}
       responses:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Problem"}
@@ -242,7 +252,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/id"}]
     post:
       operationId: requeueDeadLetters
-      summary: Run dead letters of a finished import again
+      summary: Run dead letters again; if the import is under way, when its pass has ended
       parameters: [{$ref: "#/components/parameters/rows"}]
       responses:
         "200": {$ref: "#/components/responses/Status"}
@@ -294,7 +304,7 @@ components:
       name: id
       in: path
       required: true
-      description: The import's ID. A unique prefix will do unless the request is confined to a tenant.
+      description: The import's ID. A unique prefix will do unless a service confines the request.
       schema: {type: string}
     importer: {name: importer, in: query, schema: {type: string}}
     tenant: {name: tenant, in: query, schema: {type: string}}
@@ -311,9 +321,9 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
     Problem:
       description: |
-        400 a wrong parameter; 401 no token; 403 another origin, host or tenant;
+        400 a wrong parameter; 401 no token; 403 another origin, host or tenant, or not allowed;
         404 no such import, row or importer; 408 a stalled upload; 409 the import's
-        state forbids it, or the key was used with another file; 413 past a size
+        state forbids it, or the key or the file was used before; 413 past a size
         limit; 415 a body of the wrong type; 422 the file cannot be imported;
         503 the store does not answer, or the rows cannot be checked now; 504 a dry run took too long.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
@@ -325,15 +335,26 @@ components:
       required: [importer, file]
       properties:
         importer: {type: string}
-        file: {type: string, contentMediaType: application/octet-stream, description: An xlsx or CSV file with its name.}
+        file: {type: string, contentMediaType: application/octet-stream, description: The sheet with its name.}
+        dry_run: {type: boolean, description: Try the import and store and write nothing.}
+        source: {type: string, description: One of the importer's sources. By default the file's name chooses.}
         sheet: {type: string, description: The worksheet's name.}
         header_row: {type: integer, minimum: 1}
         no_header: {type: boolean}
         delimiter: {type: string, description: "One character, or comma, semicolon, tab or pipe."}
         encoding: {type: string, examples: [windows-1252]}
+        quote: {type: string, enum: [double, single, none]}
+        escape: {type: string, enum: [backslash, none]}
+        ragged_lines: {type: boolean, description: The lines of a CSV file may differ in their number of fields.}
         decimal: {type: string, enum: [point, comma]}
         date_order: {type: string, enum: [dmy, mdy, ymd]}
         timezone: {type: string, examples: [Europe/Berlin]}
+        century: {type: integer, description: The first of the hundred years in which two-digit years fall., examples: [1930]}
+        hidden_rows: {type: string, enum: [include, exclude], default: include}
+        struck_rows: {type: string, enum: [fail, include, exclude], default: fail}
+        all_rows: {type: boolean, description: Rows that look like totals or notes are data.}
+        again: {type: boolean, description: Import a file or a results file's rows although they were imported before.}
+        allow_missing: {type: integer, minimum: 0, description: How many stored rows a missing step may retire.}
         map: {type: array, items: {type: string}, description: "HEADER=COLUMN, or HEADER=- to ignore a header."}
         set: {type: array, items: {type: string}, description: COLUMN=VALUE for every row.}
         only: {type: array, items: {type: string}, description: The only columns to read.}
@@ -343,7 +364,7 @@ components:
         max_errors: {type: string, description: Fail the import before its next step once more rows than this have failed., examples: ["10", 5%]}
 
     State: {type: string, enum: [queued, running, paused, completed, failed, canceled, reverting, reverted]}
-    RowState: {type: string, enum: [succeeded, failed, blocked, dead, reverted, pending]}
+    RowState: {type: string, enum: [succeeded, failed, blocked, dead, reverted, pending, excluded]}
     Strings: {type: object, additionalProperties: {type: string}}
     Values:
       type: object
@@ -355,13 +376,25 @@ components:
     Status:
       type: object
       required: [id, importer, file, state, rows, total, done, succeeded, failed, blocked, dead, reverted, created, updated, unchanged,
+        actions, excluded, applied, undone, warned, missing, age_seconds,
         steps, pass, retries, open_items, oldest_item_seconds, rate, seconds_left, workers, job_version, created_at]
       properties:
         id: {type: string}
         importer: {type: string}
         file: {type: string}
-        state: {$ref: "#/components/schemas/State"}
-        reason: {type: string, description: "Why the import is waiting, paused, failed or canceled."}
+        state:
+          type: string
+          enum: [queued, running, paused, completed, failed, canceled, reverting, reverted, unreadable]
+          description: Only a list has unreadable, for an import that is damaged or needs a newer rowstep.
+        reason: {type: string, description: "Why the import is waiting, paused, failed or canceled, and what a revert left."}
+        undo: {type: boolean, description: "The current pass is a revert, also if it is paused, canceled or failed."}
+        interrupted: {type: boolean, description: It is paused because the process that ran it has ended.}
+        damaged: {type: boolean, description: The store has lost a part of it.}
+        waits_for: {type: string, description: The ID of the import that is ahead in the line.}
+        actions:
+          type: array
+          items: {type: string, enum: [pause, resume, cancel, retry, revert, requeue, drop, delete]}
+          description: Those that would do something now.
         rows: {type: integer}
         total: {type: integer, description: Steps x rows.}
         done: {type: integer, description: Outcomes so far. It never falls within a pass.}
@@ -370,13 +403,23 @@ components:
         blocked: {type: integer}
         dead: {type: integer}
         reverted: {type: integer}
-        created: {type: integer}
-        updated: {type: integer}
+        excluded: {type: integer, description: Rows of the file that are not imported. They are outside rows and total.}
+        created: {type: integer, description: Includes rows that failed in a later step.}
+        updated: {type: integer, description: Includes rows that failed in a later step.}
         unchanged: {type: integer}
+        applied: {type: integer, description: Rows for which some step's work is in place. After a revert those that stayed.}
+        undone: {type: integer, description: Rows that a revert has changed back.}
+        warned: {type: integer, description: Rows that a step has warned of.}
+        missing: {type: integer, description: Stored rows that were retired because the file does not name them.}
         steps: {type: array, items: {$ref: "#/components/schemas/StepStatus"}}
         warnings: {type: array, items: {type: string}}
         pass: {type: integer, description: "1 for the upload. Each retry, requeue and revert adds one."}
         retries: {type: integer}
+        last_error: {type: string, description: Of the rows that are to be tried again.}
+        next_try_at: {type: string, format: date-time, description: The end of a back-off or of a wait for the target.}
+        requeue_pending: {type: boolean, description: Dead letters run again when this pass ends.}
+        notify_error: {type: string, description: Why a notification has not been delivered.}
+        age_seconds: {type: number, description: How long the current pass has been under way; 0 once it has finished.}
         open_items: {type: integer}
         oldest_item_seconds: {type: number}
         rate: {type: number, description: Recent outcomes a second; 0 if unknown.}
@@ -390,9 +433,17 @@ components:
         created_at: {type: string, format: date-time}
         finished_at: {type: string, format: date-time, description: Present once the last outcome is stored.}
         expires_at: {type: string, format: date-time}
+    DryRun:
+      allOf: [{$ref: "#/components/schemas/Status"}]
+      type: object
+      required: [changes, missing_rows, failures]
+      properties:
+        changes: {type: array, items: {$ref: "#/components/schemas/Row"}, description: The first 50 rows that would change something.}
+        missing_rows: {type: array, items: {$ref: "#/components/schemas/Change"}, description: The first 50 stored rows that would be retired.}
+        failures: {type: array, items: {$ref: "#/components/schemas/FailureGroup"}, description: The 20 largest groups.}
     StepStatus:
       type: object
-      required: [name, state, done, total, failed]
+      required: [name, state, done, total, failed, has_undo]
       properties:
         name: {type: string}
         state: {type: string, enum: [pending, running, stopped, completed]}
@@ -400,6 +451,9 @@ components:
         total: {type: integer}
         failed: {type: integer}
         notes: {type: object, additionalProperties: {type: integer}, description: Rows by what the step had to say of them.}
+        amounts: {type: object, additionalProperties: {type: integer}, description: What else the step has counted such as look-ups created.}
+        has_undo: {type: boolean}
+        not_tried: {type: boolean, description: A dry run could not run this step.}
     ImportList:
       type: object
       required: [imports]
@@ -415,11 +469,21 @@ components:
         state: {$ref: "#/components/schemas/RowState"}
         step: {type: string}
         message: {type: string}
+        problems: {type: array, items: {$ref: "#/components/schemas/RowProblem"}, description: The message for programs.}
+        warnings: {type: array, items: {type: string}}
         record_id: {type: string}
         applied: {type: array, items: {type: string}, description: The steps that have been applied to the row.}
         effect: {type: string, enum: [created, updated, unchanged]}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: In a dry run only.}
         values: {$ref: "#/components/schemas/Values"}
+    RowProblem:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string, description: docs/errors.md lists them.}
+        column: {type: string}
+        message: {type: string}
+        values: {$ref: "#/components/schemas/Strings"}
     Change:
       type: object
       required: [field, old, new]
@@ -447,8 +511,9 @@ components:
         step: {type: string}
         undo: {type: boolean}
         attempt: {type: integer}
-        outcome: {type: string, enum: [invalid, succeeded, skipped, rejected, erred, dead, blocked, cleared, dropped]}
+        outcome: {type: string, enum: [invalid, succeeded, skipped, rejected, erred, dead, blocked, cleared, dropped, excluded]}
         message: {type: string}
+        warnings: {type: array, items: {type: string}}
         at: {type: string, format: date-time}
         outputs: {$ref: "#/components/schemas/Strings"}
     FailureGroup:
@@ -468,12 +533,13 @@ components:
 
     DeadLetter:
       type: object
-      required: [import, importer, file, row, step, attempts, errors, at, values]
+      required: [import, importer, file, row, rows, step, attempts, errors, at, values]
       properties:
         import: {type: string}
         importer: {type: string}
         file: {type: string}
         row: {type: integer}
+        rows: {type: integer, description: The rows of its group. They are requeued or dropped together.}
         step: {type: string}
         undo: {type: boolean, description: It was the step's undo that failed.}
         attempts: {type: integer}
@@ -496,6 +562,7 @@ components:
         introduction: {type: string}
         columns: {type: array, items: {$ref: "#/components/schemas/Column"}}
         steps: {type: array, items: {type: string}}
+        sources: {type: array, items: {type: string}}
     Column:
       type: object
       required: [name, title, type, required]
@@ -509,6 +576,7 @@ components:
         allowed: {type: array, items: {type: string}}
         hint: {type: string}
         example: {type: string}
+        computed: {type: boolean, description: It has no header of its own.}
     ImporterList:
       type: object
       required: [importers]

@@ -126,7 +126,7 @@ func TestOpenAPIHasTheJSONFields(t *testing.T) {
 		"ImportList": reflect.TypeFor[importList](), "RowList": reflect.TypeFor[rowList](),
 		"FailureList": reflect.TypeFor[failureList](), "DeadLetterList": reflect.TypeFor[deadLetterList](),
 		"ImporterList": reflect.TypeFor[importerList](), "WorkerList": reflect.TypeFor[workerList](),
-		"Health": reflect.TypeFor[health](), "Problem": reflect.TypeFor[problem.Document](),
+		"DryRun": reflect.TypeFor[dryRunResult](), "Health": reflect.TypeFor[health](), "Problem": reflect.TypeFor[problem.Document](),
 	}
 	used := map[string]bool{}
 	for _, item := range d.Paths {

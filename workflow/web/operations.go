@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"iter"
 	"net/http"
 	"strconv"
 	"time"
@@ -26,8 +27,10 @@ type (
 
 func findDeadLetters(req *request) (list deadLetterList, err error) {
 	p := &req.params
-	opts, offset, limit := workflow.DeadLetterOptions{Importer: p.Get("importer")}, p.number("offset"), p.limit()
-	if opts.Tenant, err = req.tenantNamed(p.Get("tenant")); err != nil || p.err != nil {
+	offset, limit := p.number("offset"), p.limit()
+	opts := workflow.DeadLetterOptions{Importer: p.Get("importer")}
+	opts.Tenant, err = req.tenantNamed(p.Get("tenant"))
+	if err != nil || p.err != nil {
 		return list, cmp.Or(err, p.err)
 	}
 	if id := p.Get("import"); id != "" {
@@ -37,7 +40,7 @@ func findDeadLetters(req *request) (list deadLetterList, err error) {
 		}
 		opts.Import = status.ID
 	}
-	letters, more, err := take(req.client.DeadLetters(req.ctx, opts), offset, limit)
+	letters, more, err := take(req.viewableDeadLetters(opts), offset, limit)
 	if more {
 		list.Next = req.with("offset", strconv.Itoa(offset+limit))
 	}
@@ -45,9 +48,37 @@ func findDeadLetters(req *request) (list deadLetterList, err error) {
 	return list, err
 }
 
-func findWorkers(req *request) (workerList, error) {
+// viewableDeadLetters yields those of the imports that the caller may see.
+func (req *request) viewableDeadLetters(opts workflow.DeadLetterOptions) iter.Seq2[workflow.DeadLetter, error] {
+	letters := req.client.DeadLetters(req.ctx, opts)
+	if req.opts.Authorize == nil {
+		return letters
+	}
+	return func(yield func(workflow.DeadLetter, error) bool) {
+		viewable := map[string]bool{}
+		for letter, err := range letters {
+			if _, asked := viewable[letter.Import]; err == nil && !asked {
+				var status *workflow.Status
+				status, err = req.client.Status(req.ctx, letter.Import)
+				viewable[letter.Import] = err == nil && req.may(accessTo(status, View))
+			}
+			if (err != nil || viewable[letter.Import]) && !yield(letter, err) {
+				return
+			}
+		}
+	}
+}
+
+func (req *request) authorizeWorkers() error {
 	if req.tenant != "" {
-		return workerList{}, problem.New(http.StatusForbidden, "workers serve all tenants, and are not shown to one")
+		return problem.New(http.StatusForbidden, "workers serve all tenants, and are not shown to one")
+	}
+	return req.authorize(Access{Action: ViewWorkers})
+}
+
+func findWorkers(req *request) (workerList, error) {
+	if err := req.authorizeWorkers(); err != nil {
+		return workerList{}, err
 	}
 	workers, err := req.client.Workers(req.ctx)
 	return workerList{orEmpty(workers)}, err

@@ -3,28 +3,38 @@ package web
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/workflow"
 )
 
-// A mappedHeader is one of a file's headers, and the columns that it could fill.
+// A mapping is the card on which a file's headers are given their columns.
+type mapping struct {
+	Headers []mappedHeader
+	// Deferred, if set, has the columns once for all headers. The page's script
+	// puts them into a header's list when that is opened.
+	Deferred []choice
+}
+
+// A mappedHeader is one of a file's headers, and the columns that it could fill. A
+// choice's Value is an entry of the option "map". It is empty for what the reader
+// finds by itself, so the form sends only the user's corrections.
 type mappedHeader struct {
 	Letter, Header string
-	Unmatched      bool
+	Key            string // what the option "map" calls it
+	Column         string // the one that it fills now
 	Choices        []choice
 }
 
-// A choice's Value is an entry of the option "map". It is empty for what the
-// reader finds by itself, so the form sends only the user's corrections.
-type choice struct {
-	Value, Label string
-	Selected     bool
-}
-
-// headersShown bounds the page for a file that is thousands of columns wide.
-const headersShown = 500
+const (
+	// headersShown bounds the page for a file that is thousands of columns wide.
+	headersShown = 2000
+	// maxChoices is how many choices are written out, over all headers.
+	maxChoices = 2500
+)
 
 func (page *uploadPage) mapRefused(refused *intake.HeaderError, opts workflow.ReadOptions) {
 	headers := make([]workflow.Header, len(refused.Headers))
@@ -41,40 +51,57 @@ func (page *uploadPage) mapRefused(refused *intake.HeaderError, opts workflow.Re
 }
 
 func (page *uploadPage) mapHeaders(headers []workflow.Header, opts workflow.ReadOptions) {
+	headers = headers[:min(len(headers), headersShown)]
+	var columns []choice
+	for _, column := range page.Importer.Columns {
+		if !column.Computed {
+			columns = append(columns, choice{Value: column.Name, Label: column.Title})
+		}
+	}
+	if len(headers)*len(columns) > maxChoices {
+		page.Mapping.Deferred = columns
+		columns = nil
+	}
 	uses := map[string]int{}
 	for _, h := range headers {
 		uses[h.Header]++
 	}
-	for i, h := range headers[:min(len(headers), headersShown)] {
-		if h.Column == "" && sheet.IsAddedHeader(h.Header) { // a results file has come back
+	for i, h := range headers {
+		if sheet.IsAddedHeader(h.Header) { // a results file has come back
 			continue
 		}
-		// A header goes by its letter where its text does not tell it from the others.
-		letter, key := sheet.ColumnName(i), h.Header
-		if _, byLetter := opts.Map[letter]; byLetter && uses[letter] == 0 || key == "" || uses[key] > 1 || opts.NoHeader {
-			key = letter
+		m := mappedHeader{Letter: sheet.ColumnName(i), Header: h.Header, Key: h.Header}
+		// A header goes by its letter where its text does not tell it from the
+		// others, or would be changed on its way through a form, as a line break is.
+		_, byLetter := opts.Map[m.Letter]
+		if byLetter && uses[m.Letter] == 0 || h.Header == "" || uses[h.Header] > 1 || opts.NoHeader ||
+			strings.ContainsFunc(h.Header, unicode.IsControl) {
+			m.Key = m.Letter
 		}
-		page.Mapping = append(page.Mapping, page.mapHeader(h, letter, key, opts.Map[key]))
+		m.Column = cmp.Or(opts.Map[m.Key], h.Column)
+		page.offerColumns(&m, columns, opts.Map[m.Key] != "")
+		page.Mapping.Headers = append(page.Mapping.Headers, m)
 	}
 }
 
-// mapHeader takes the column that the user has chosen for the header, if any.
-func (page *uploadPage) mapHeader(h workflow.Header, letter, key, chosen string) mappedHeader {
-	current := cmp.Or(chosen, h.Column)
-	m := mappedHeader{Letter: letter, Header: h.Header, Unmatched: current == ""}
+// offerColumns gives a header its choices, among which is always its present column.
+func (page *uploadPage) offerColumns(m *mappedHeader, columns []choice, chosenByHand bool) {
 	offer := func(column, label string) {
-		c := choice{Value: key + "=" + column, Label: label, Selected: column == current}
-		if c.Selected && chosen == "" {
+		c := choice{Value: m.Key + "=" + column, Label: label, Selected: column == m.Column}
+		if c.Selected && !chosenByHand {
 			c.Value = ""
 		}
 		m.Choices = append(m.Choices, c)
 	}
-	if m.Unmatched {
-		offer("", "Not matched")
+	if m.Column != "-" && !slices.ContainsFunc(columns, func(c choice) bool { return c.Value == m.Column }) {
+		label := "Not matched"
+		if i := page.plan.Column(m.Column); i >= 0 {
+			label = page.plan.Columns[i].Title
+		}
+		offer(m.Column, label)
 	}
-	for _, column := range page.Importer.Columns {
-		offer(column.Name, column.Title)
+	for _, column := range columns {
+		offer(column.Value, column.Label)
 	}
 	offer("-", "Leave out")
-	return m
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -13,6 +14,8 @@ import (
 type table struct {
 	Titles []string
 	Rows   []tableRow
+	// OtherColumns counts those that are left out of a wide table.
+	OtherColumns int
 	// Link, followed by a row's number, is the URL of its history, if it has one.
 	Link string
 }
@@ -22,40 +25,49 @@ type tableRow struct {
 	Cells []string
 }
 
-// newTable orders the columns as the importer does, where this process knows it,
-// and else by name.
+// columnsShown keeps the table of a wide sheet light. A row's own page has all its cells, in full.
+const columnsShown = 40
+
 func (req *request) newTable(importerName string, rows []workflow.Row) table {
-	var t table
 	if len(rows) == 0 {
-		return t
+		return table{}
 	}
-	var names []string
-	rest := maps.Clone(rows[0].Values)
-	if imp := req.importers[importerName]; imp != nil {
-		for _, column := range describe(imp).Columns {
-			if _, ok := rest[column.Name]; ok {
-				names, t.Titles = append(names, column.Name), append(t.Titles, column.Title)
-				delete(rest, column.Name)
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(rest)) {
-		names, t.Titles = append(names, name), append(t.Titles, name)
-	}
+	names, titles := req.columnsOf(importerName, rows[0])
+	shown := min(len(names), columnsShown)
+	t := table{Titles: titles[:shown], OtherColumns: len(names) - shown}
 	for _, row := range rows {
-		cells := make([]string, len(names))
-		for i, name := range names {
-			cells[i] = cellText(row.Values[name])
+		cells := make([]string, shown)
+		for i := range cells {
+			cells[i] = wording.Shorten(cellText(row.Values[names[i]]))
 		}
 		t.Rows = append(t.Rows, tableRow{row, cells})
 	}
 	return t
 }
 
+// columnsOf orders a row's columns as the importer does, where this process knows
+// it, and else by name.
+func (req *request) columnsOf(importerName string, row workflow.Row) (names, titles []string) {
+	rest := maps.Clone(row.Values)
+	if imp := req.importers[importerName]; imp != nil {
+		for _, column := range describe(imp).Columns {
+			if _, ok := rest[column.Name]; ok {
+				names = append(names, column.Name)
+				titles = append(titles, column.Title)
+				delete(rest, column.Name)
+			}
+		}
+	}
+	others := slices.Sorted(maps.Keys(rest))
+	return append(names, others...), append(titles, others...)
+}
+
 type rowsPage struct {
 	Import *workflow.Status
 	States []workflow.RowState
 	State  workflow.RowState
+	Query  string
+	Warned bool
 	Table  table
 	Next   string
 }
@@ -71,6 +83,7 @@ func showRows(req *request) error {
 	}
 	page := rowsPage{
 		Import: req.status, States: rowStates, State: workflow.RowState(req.params.Get("state")),
+		Query: req.params.Get("q"), Warned: req.params.boolean("warned"),
 		Table: req.newTable(req.status.Importer, list.Rows), Next: list.Next,
 	}
 	page.Table.Link = "rows/"
@@ -89,6 +102,10 @@ func showRow(req *request) error {
 	if err != nil {
 		return err
 	}
-	t := req.newTable(req.status.Importer, []workflow.Row{history.Row})
-	return render(req, http.StatusOK, "row", rowPage{req.status, t.Rows[0], t.Titles, history.Events})
+	names, titles := req.columnsOf(req.status.Importer, history.Row)
+	row := tableRow{Row: history.Row}
+	for _, name := range names {
+		row.Cells = append(row.Cells, cellText(row.Values[name]))
+	}
+	return render(req, http.StatusOK, "row", rowPage{req.status, row, titles, history.Events})
 }

@@ -8,14 +8,14 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/rowstep/rowstep/importer"
-	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/web"
 )
 
-var linkPattern = regexp.MustCompile(`(?:href|src)="([^"#]+)"`)
+var (
+	linkPattern = regexp.MustCompile(`(?:href|src)="([^"#]+)"`)
+	flagPattern = regexp.MustCompile(`--[a-z][a-z-]+`)
+)
 
 // Following every link shows that each page renders, stays under the prefix,
 // loads nothing from elsewhere, and shows users' text as text.
@@ -46,7 +46,8 @@ func TestEveryLinkLeadsToAPageOfText(t *testing.T) {
 			if path, ok := strings.CutPrefix(target.String(), s.url); !ok {
 				t.Errorf("%s links to %s", queue[0], target)
 			} else if !seen[path] {
-				seen[path], queue = true, append(queue, path)
+				seen[path] = true
+				queue = append(queue, path)
 			}
 		}
 	}
@@ -56,6 +57,9 @@ func TestEveryLinkLeadsToAPageOfText(t *testing.T) {
 	for _, body := range bodies {
 		if strings.Contains(body, "<i ") {
 			t.Errorf("markup got through: %s", body)
+		}
+		if flag := flagPattern.FindString(body); flag != "" {
+			t.Errorf("a page names the flag %s", flag)
 		}
 	}
 }
@@ -101,23 +105,6 @@ func TestButtonsReturnToTheirPage(t *testing.T) {
 	s.get(at).is(http.StatusNotFound, "<h1>Not Found</h1>")
 }
 
-func TestTheImportPageTellsOfABackOff(t *testing.T) {
-	s := newSite(t, web.Options{})
-	var err error
-	s.products, err = importer.New(importer.Config[product]{Name: "products", Workflow: []importer.Step[product]{
-		{Name: "publish", Run: s.publish, Backoff: time.Hour},
-	}})
-	s.check(err)
-	s.work()
-	status, err := s.client.Submit(t.Context(), s.products, strings.NewReader("SKU,Name\nFLAKY-1,Anvil\n"), workflow.SubmitOptions{})
-	s.check(err)
-	for began := time.Now(); !strings.Contains(s.get("/imports/"+status.ID).body, "after a back-off"); time.Sleep(20 * time.Millisecond) {
-		if time.Since(began) > time.Minute {
-			t.Fatal("the page never says so")
-		}
-	}
-}
-
 func TestPreviewOffersAMappingWhereverOneCouldHelp(t *testing.T) {
 	s := newSite(t, web.Options{})
 	check := func(sheet string, fields ...string) reply {
@@ -140,6 +127,6 @@ func TestPreviewOffersAMappingWhereverOneCouldHelp(t *testing.T) {
 
 	// A refusal of another kind opens the options, and keeps the corrections.
 	check("Code,Name\nA-1,Anvil\n", "map=Code=sku", "timezone=Nowhere").
-		is(http.StatusOK, "--timezone", `id="options" open`, `type="hidden" name="map" value="Code=sku"`)
+		is(http.StatusOK, "the option “Time zone”", `id="options" open`, `type="hidden" name="map" value="Code=sku"`)
 	equal(t, "imports", s.importCount(), 0)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rowstep/rowstep/internal/report/problem"
 	"github.com/rowstep/rowstep/internal/wording/suggest"
@@ -94,12 +95,26 @@ func (p *params) boolean(name string) bool {
 	return on
 }
 
+// moment reads a time in RFC 3339, or a day, which begins in UTC.
+func (p *params) moment(name string) time.Time {
+	text := p.Get(name)
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t
+		}
+	}
+	if text != "" {
+		p.wrong("%s: %q is not a date such as 2026-03-25 or 2026-03-25T11:30:00Z", name, text)
+	}
+	return time.Time{}
+}
+
 // list reads a parameter that may be repeated, or have commas between its values.
 func (p *params) list(name string) []string {
 	var values []string
 	for value := range strings.SplitSeq(strings.Join(p.Values[name], ","), ",") {
-		if value = strings.TrimSpace(value); value != "" {
-			values = append(values, value)
+		if strings.TrimSpace(value) != "" {
+			values = append(values, strings.TrimSpace(value))
 		}
 	}
 	return values

@@ -12,7 +12,7 @@ import (
 // A plot is throughput over time, as points in a square of side 100.
 type plot struct {
 	Points string
-	Top    float64 // the rate at the upper edge
+	Scale  float64 // the rate at the upper edge
 	Peak   float64
 	Span   time.Duration
 }
@@ -40,14 +40,15 @@ func newPlot(samples []workflow.Sample) *plot {
 		middle := from.At.Sub(samples[0].At) + took/2
 		times = append(times, 100*float64(middle)/float64(p.Span))
 		rates = append(rates, float64(to.Done-from.Done)/took.Seconds())
-		p.Peak, from = max(p.Peak, rates[len(rates)-1]), to
+		p.Peak = max(p.Peak, rates[len(rates)-1])
+		from = to
 	}
 	if p.Peak == 0 {
 		return nil
 	}
-	p.Top = roundUp(p.Peak)
+	p.Scale = roundUp(p.Peak)
 	var points []string
-	add := func(x, rate float64) { points = append(points, fmt.Sprintf("%.1f,%.1f", x, 100-100*rate/p.Top)) }
+	add := func(x, rate float64) { points = append(points, fmt.Sprintf("%.1f,%.1f", x, 100-100*rate/p.Scale)) }
 	add(0, rates[0])
 	for i := range times {
 		add(times[i], rates[i])

@@ -26,7 +26,8 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 	names, _ := fs.Glob(files, "templates/pages/*.html") // fails only for a bad pattern
 	pages := map[string]*template.Template{}
 	for _, name := range names {
-		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(files, name))
+		page := template.Must(template.Must(layout.Clone()).ParseFS(files, name))
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = page
 	}
 	return pages
 })
@@ -35,7 +36,8 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 type view[T any] struct {
 	Name    string
 	Root    string // the relative URL of the mount point, with a final slash
-	Scoped  bool
+	Scoped  bool   // the caller sees one tenant
+	Workers bool   // the caller may see the workers
 	Refusal *problem.Document
 	Page    T
 }
@@ -43,7 +45,8 @@ type view[T any] struct {
 func render[T any](req *request, status int, name string, page T) error {
 	v := view[T]{
 		Name: name, Page: page, Scoped: req.opts.Tenant != nil, Refusal: req.refusal,
-		Root: cmp.Or(strings.Repeat("../", strings.Count(req.r.URL.EscapedPath(), "/")-1), "./"),
+		Workers: req.opts.Tenant == nil && req.authorizeWorkers() == nil,
+		Root:    cmp.Or(strings.Repeat("../", strings.Count(req.r.URL.EscapedPath(), "/")-1), "./"),
 	}
 	var html bytes.Buffer
 	if err := pages()[name].Execute(&html, v); err != nil {

@@ -66,7 +66,8 @@ func (req *request) admit(rt route) (err error) {
 		return nil
 	}
 	if req.opts.Tenant != nil {
-		if req.tenant = req.opts.Tenant(req.r); req.tenant == "" {
+		req.tenant = req.opts.Tenant(req.r)
+		if req.tenant == "" {
 			return problem.New(http.StatusForbidden, "this request belongs to no tenant")
 		}
 	}
@@ -79,20 +80,21 @@ func (req *request) admit(rt route) (err error) {
 	return err
 }
 
-// findImport is the only way from a caller's ID to an import. A tenant may not
-// use a prefix, since "ambiguous" would tell of other tenants' imports.
+// findImport is the only way from a caller's ID to an import, which the caller may
+// then view. Where callers do not see every import they may not use a prefix, since
+// "ambiguous" would tell of the others.
 func (req *request) findImport(id string) (*workflow.Status, error) {
-	if req.tenant == "" {
-		return req.client.Status(req.ctx, id)
-	}
-	if _, err := ulid.ParseStrict(id); err != nil {
+	if _, err := ulid.ParseStrict(id); err != nil && (req.tenant != "" || req.opts.Authorize != nil) {
 		return nil, problem.New(http.StatusNotFound, "%q is not an import's full ID", id)
 	}
 	status, err := req.client.Status(req.ctx, id)
-	if errors.Is(err, workflow.ErrNotFound) || err == nil && status.Tenant != req.tenant {
+	if req.tenant != "" && (errors.Is(err, workflow.ErrNotFound) || err == nil && status.Tenant != req.tenant) {
 		return nil, problem.New(http.StatusNotFound, "there is no import %s; it may have expired or been deleted", id)
 	}
-	return status, err
+	if err != nil {
+		return nil, err
+	}
+	return status, req.authorize(accessTo(status, View))
 }
 
 // tenantNamed returns the tenant to upload for or to filter by, given the one
@@ -111,11 +113,12 @@ func (req *request) tenantNamed(name string) (string, error) {
 // findImporter refuses an unknown name with the given HTTP status.
 func (req *request) findImporter(name string, status int) (*importer.Importer, error) {
 	if imp := req.importers[name]; imp != nil {
-		return imp, nil
+		return imp, req.authorize(Access{Action: View, Importer: name})
 	}
-	hint := suggest.Hint(name, req.importerNames())
-	if hint == "" && len(req.importers) > 0 {
-		hint = "; choose from " + strings.Join(req.importerNames(), ", ")
+	names := req.importerNames()
+	hint := suggest.Hint(name, names)
+	if hint == "" && len(names) > 0 {
+		hint = "; choose from " + strings.Join(names, ", ")
 	}
 	if name == "" {
 		return nil, problem.New(status, `the field "importer" is missing%s`, hint)

@@ -21,6 +21,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/importer/spec"
 	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/embedded"
 	"github.com/rowstep/rowstep/workflow/web"
@@ -75,6 +76,52 @@ func newSiteOn(t *testing.T, rdb redis.UniversalClient, opts web.Options, config
 		{Name: "publish", Run: s.publish, Attempts: 2, Backoff: time.Millisecond},
 	}})
 	s.check(err)
+	s.serve(opts, configure...)
+	return s
+}
+
+// newSiteFor is a site with another importer, which must be named products too.
+func newSiteFor(t *testing.T, opts web.Options, products *importer.Importer) *site {
+	t.Helper()
+	s := newSite(t, opts)
+	s.products = products
+	s.serve(opts)
+	return s
+}
+
+func declare[T any](t *testing.T, config importer.Config[T]) *importer.Importer {
+	t.Helper()
+	config.Name = "products"
+	imp, err := importer.New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return imp
+}
+
+func declareInYAML(t *testing.T, text string) *importer.Importer {
+	t.Helper()
+	imp, err := spec.Parse("products.yaml", []byte("name: products\n"+text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return imp
+}
+
+// patience is how long a test waits for something that should happen at once.
+const patience = time.Minute
+
+// eventually waits for a condition to hold.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for began := time.Now(); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > patience {
+			t.Fatalf("waited in vain until %s", what)
+		}
+	}
+}
+
+func (s *site) serve(opts web.Options, configure ...func(*http.Server)) {
 	handler, err := web.NewHandler(s.client, opts, s.products)
 	s.check(err)
 	mux := http.NewServeMux()
@@ -84,9 +131,8 @@ func newSiteOn(t *testing.T, rdb redis.UniversalClient, opts web.Options, config
 		change(s.server.Config)
 	}
 	s.server.Start()
-	t.Cleanup(s.server.Close)
+	s.Cleanup(s.server.Close)
 	s.url = s.server.URL + prefix
-	return s
 }
 
 func build(_ context.Context, row *importer.Row[product]) error {
@@ -259,6 +305,8 @@ func decode[T any](r reply, status int) (body T) {
 
 type problem struct {
 	Type, Title, Detail string
+	Code                string
+	Values              map[string]string
 	Status              int
 	Headers, Steps      []string
 }

@@ -66,7 +66,8 @@ func (req *request) download(name string, format workflow.Format, write func(io.
 	defer t.end()
 	header := req.w.Header()
 	header.Set("Content-Type", mediaTypes[format])
-	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name + "." + string(format)}))
+	attachment := mime.FormatMediaType("attachment", map[string]string{"filename": name + "." + string(format)})
+	header.Set("Content-Disposition", attachment)
 	err := write(t)
 	if err == nil {
 		return nil

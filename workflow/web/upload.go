@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/report/problem"
 	"github.com/rowstep/rowstep/workflow"
 )
@@ -17,38 +19,57 @@ import (
 const bareJobs, versionedJobs = 0, 1
 
 // uploadFields are the parts of an upload besides "file".
-var uploadFields = []string{
-	"importer", "sheet", "header_row", "no_header", "delimiter", "encoding", "decimal", "date_order", "timezone",
-	"map", "set", "only", "tenant", "param", "meta", "max_errors",
+var uploadFields = append([]string{"importer", "map", "meta", "dry_run"}, optionNames()...)
+
+func readOptions(f *params) workflow.ReadOptions {
+	return workflow.ReadOptions{
+		Source: f.Get("source"), Sheet: f.Get("sheet"), HeaderRow: f.number("header_row"), NoHeader: f.boolean("no_header"),
+		Delimiter: f.Get("delimiter"), Encoding: f.Get("encoding"), Quote: f.Get("quote"), Escape: f.Get("escape"),
+		Decimal: f.Get("decimal"), DateOrder: f.Get("date_order"), Timezone: f.Get("timezone"), Century: f.number("century"),
+		HiddenRows: f.Get("hidden_rows"), StruckRows: f.Get("struck_rows"),
+		AllRows: f.boolean("all_rows"), RaggedLines: f.boolean("ragged_lines"), Again: f.boolean("again"),
+		// A header may contain "=", and a column's name cannot.
+		Map: f.pairs("map", strings.LastIndex), Set: f.pairs("set", strings.Index), Only: f.list("only"),
+	}
 }
 
-// submitOptions gathers what the form, the headers and the handler say of an upload.
-func (req *request) submitOptions(u *upload) (opts workflow.SubmitOptions, err error) {
+// A submission is a file that has been received, with what is to be done with it.
+type submission struct {
+	*upload
+	importer *importer.Importer
+	opts     workflow.SubmitOptions
+}
+
+// submission gathers what the form, the headers and the host say of an upload, if
+// the caller may do the action.
+func (req *request) submission(u *upload, action Action) (s *submission, err error) {
 	f := &u.fields
-	opts = workflow.SubmitOptions{
-		File: u.name,
-		Read: workflow.ReadOptions{
-			Sheet: f.Get("sheet"), HeaderRow: f.number("header_row"), NoHeader: f.boolean("no_header"),
-			Delimiter: f.Get("delimiter"), Encoding: f.Get("encoding"),
-			Decimal: f.Get("decimal"), DateOrder: f.Get("date_order"), Timezone: f.Get("timezone"),
-			// A header may contain "=", and a column's name cannot.
-			Map: f.pairs("map", strings.LastIndex), Set: f.pairs("set", strings.Index), Only: f.list("only"),
-		},
-		Params: f.pairs("param", strings.Index), Meta: f.pairs("meta", strings.Index),
-		MaxErrors: f.Get("max_errors"), Key: req.r.Header.Get("Idempotency-Key"), Retention: req.opts.Retention,
+	s = &submission{upload: u, opts: workflow.SubmitOptions{
+		File: u.name, Read: readOptions(f), Params: f.pairs("param", strings.Index), Meta: f.pairs("meta", strings.Index),
+		MaxErrors: f.Get("max_errors"), AllowMissing: f.number("allow_missing"),
+		Key: req.r.Header.Get("Idempotency-Key"), Retention: req.opts.Retention,
+	}}
+	if s.importer, err = req.findImporter(f.Get("importer"), http.StatusBadRequest); err != nil {
+		return nil, err
 	}
-	if f.err != nil {
-		return opts, f.err
+	if err := cmp.Or(req.authorize(Access{Action: action, Importer: s.importer.Name()}), f.err); err != nil {
+		return nil, err
 	}
-	if opts.JobVersion, err = req.jobVersion(); err != nil {
-		return opts, err
+	if s.opts.JobVersion, err = req.jobVersion(); err != nil {
+		return nil, err
 	}
-	opts.Tenant, err = req.tenantNamed(f.Get("tenant"))
-	return opts, err
+	if req.opts.Params != nil {
+		if s.opts.Params, err = req.opts.Params(req.r, s.importer.Name(), s.opts.Params); err != nil {
+			return nil, forbidden(err)
+		}
+	}
+	s.opts.Tenant, err = req.tenantNamed(f.Get("tenant"))
+	return s, err
 }
 
 func (req *request) jobVersion() (*int, error) {
-	switch value := req.r.Header.Get("Enable-Job-Version"); strings.ToLower(value) {
+	value := req.r.Header.Get("Enable-Job-Version")
+	switch strings.ToLower(value) {
 	case "":
 		return req.opts.JobVersion, nil
 	case "yes":
@@ -60,23 +81,37 @@ func (req *request) jobVersion() (*int, error) {
 	}
 }
 
-func (req *request) submit(u *upload) (*workflow.Status, error) {
-	imp, err := req.findImporter(u.fields.Get("importer"), http.StatusBadRequest)
+func (req *request) submit(s *submission) (*workflow.Status, error) {
+	leave, err := req.readers.enter(req.ctx)
 	if err != nil {
 		return nil, err
 	}
-	opts, err := req.submitOptions(u)
-	if err != nil {
-		return nil, err
-	}
-	ctx := req.joinTrace(&opts)
-	status, err := req.client.Submit(ctx, imp, u.content(), opts)
-	if errors.Is(err, workflow.ErrInvalidOption) && opts.TraceID != "" {
+	defer leave()
+	ctx := req.joinTrace(&s.opts)
+	status, err := req.client.Submit(ctx, s.importer, s.content(), s.opts)
+	if errors.Is(err, workflow.ErrInvalidOption) && s.opts.TraceID != "" {
 		// Proxies add that header, so one that cannot be read must not cost the upload.
-		opts.TraceID = ""
-		return req.client.Submit(ctx, imp, u.content(), opts)
+		s.opts.TraceID = ""
+		return req.client.Submit(ctx, s.importer, s.content(), s.opts)
 	}
 	return status, err
+}
+
+// check reads a file and calls use, all within the file's turn.
+func (req *request) check(s *submission, use func(*workflow.Report) error) error {
+	leave, err := req.readers.enter(req.ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	report, err := workflow.Check(req.ctx, s.importer, s.content(), workflow.CheckOptions{
+		File: s.opts.File, Read: s.opts.Read, Tenant: s.opts.Tenant, Params: s.opts.Params, MaxErrors: s.opts.MaxErrors,
+	})
+	if err != nil {
+		return err
+	}
+	defer report.Close()
+	return use(report)
 }
 
 // joinTrace picks the upload's trace: that of the service's own middleware, else
@@ -86,7 +121,8 @@ func (req *request) joinTrace(opts *workflow.SubmitOptions) context.Context {
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(req.r.Header))
 	}
-	if amazon := req.r.Header.Get("X-Amzn-Trace-Id"); !trace.SpanContextFromContext(ctx).IsValid() {
+	amazon := req.r.Header.Get("X-Amzn-Trace-Id")
+	if !trace.SpanContextFromContext(ctx).IsValid() {
 		opts.TraceID = amazon
 	} else if amazon != "" {
 		opts.Meta["aws_trace_id"] = amazon
@@ -98,10 +134,18 @@ func createImport(req *request) error {
 	t := req.beginTransfer()
 	defer t.end()
 	return req.receive(t, func(u *upload) error {
-		if u.fields.allow(uploadFields); u.fields.err != nil {
+		u.fields.allow(uploadFields)
+		if u.fields.boolean("dry_run") {
+			return answerDryRun(req, u)
+		}
+		if u.fields.err != nil {
 			return u.fields.err
 		}
-		status, err := req.submit(u)
+		s, err := req.submission(u, Upload)
+		if err != nil {
+			return err
+		}
+		status, err := req.submit(s)
 		if err != nil {
 			return err
 		}
