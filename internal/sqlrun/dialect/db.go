@@ -1,179 +1,170 @@
-// Package dialect hides the differences between PostgreSQL and SQLite behind
-// one transaction type: statements are sent without waiting for their replies,
-// values travel as text, and errors come classified.
 package dialect
 
 import (
-	"cmp"
-	"database/sql"
+	"context"
 	"errors"
-	"io/fs"
-	"net/url"
-	"os"
-	"strconv"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
-
-	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/sqlrun/sqltext"
 )
 
-// For the pools that a DB opens itself.
-const (
-	maxConnections = 16 // a PostgreSQL server allows 100 by default, for all its clients
-	idleTime       = 5 * time.Second
-	sqliteIdle     = 2 // database/sql's default
-)
+// catalogAge is how long transactions share a table's definition.
+const catalogAge = 5 * time.Second
 
-// Dialect is a kind of database.
-type Dialect int
-
-// The dialects.
-const (
-	Postgres Dialect = iota
-	SQLite
-)
-
-// Placeholder returns the mark of a statement's parameter, counted from 0.
-func (d Dialect) Placeholder(param int) string {
-	if d == SQLite {
-		return "?"
-	}
-	return "$" + strconv.Itoa(param+1)
-}
-
-// TypedPlaceholder is Placeholder for a value that must compare as its type,
-// whatever it is compared with.
-func (d Dialect) TypedPlaceholder(param int, typ record.Type) string {
-	if typ == record.Decimal || typ == record.Integer && d == Postgres {
-		return "CAST(" + d.Placeholder(param) + " AS " + map[record.Type]string{record.Decimal: "numeric", record.Integer: "bigint"}[typ] + ")"
-	}
-	return d.Placeholder(param)
-}
-
-// DB is a pool of connections. It is safe for concurrent use.
+// DB is a database. It is safe for concurrent use.
 type DB struct {
-	url func() (string, error) // nil for a pool that the user opened
-	// writer is held by SQLite's one writing transaction, so that this
-	// process's others queue in order and do not poll the file.
-	writer chan struct{}
+	open func() (Dialect, error)
 
 	mu      sync.Mutex
-	pool    *sql.DB
 	dialect Dialect
-	file    string // of a SQLite database that we opened
+	tables  map[sharedName]sharedTable
 }
 
-// New returns a DB over the caller's pool.
-func New(pool *sql.DB, dialect Dialect) *DB {
-	return &DB{pool: pool, dialect: dialect, writer: make(chan struct{}, 1)}
+type sharedName struct{ catalog, table string }
+
+type sharedTable struct {
+	table *Table
+	read  time.Time
 }
 
-// Lazy returns a DB that is opened on first use.
-func Lazy(url func() (string, error)) *DB { return &DB{url: url, writer: make(chan struct{}, 1)} }
+// New returns a DB over a pool.
+func New(d Dialect) *DB { return &DB{dialect: d} }
 
-// Dialect opens the pool if need be, but no connection.
-func (db *DB) Dialect() (Dialect, error) {
+// Lazy returns a DB that calls open when it is first needed, and again if that failed.
+func Lazy(open func() (Dialect, error)) *DB { return &DB{open: open} }
+
+func (db *DB) opened() (Dialect, error) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	if db.pool == nil {
-		if err := db.open(); err != nil {
-			return 0, &Error{Class: Misconfigured, Err: err}
+	if db.dialect == nil {
+		d, err := db.open()
+		if err != nil {
+			return nil, NewError(Misconfigured, err)
 		}
+		db.dialect = d
 	}
 	return db.dialect, nil
 }
 
-// MissingFile returns the path of a SQLite database that does not exist yet,
-// which a transaction would create. Otherwise it returns "".
+// Traits opens the pool if need be, but no connection.
+func (db *DB) Traits() (*Traits, error) {
+	d, err := db.opened()
+	if err != nil {
+		return nil, err
+	}
+	return d.Traits(), nil
+}
+
+// OneWriter is [Traits.OneWriter], and false for a database whose URL cannot be read.
+func (db *DB) OneWriter() bool {
+	traits, err := db.Traits()
+	return err == nil && traits.OneWriter
+}
+
+// Parse splits the user's SQL by the database's rules for quotes and comments. If the
+// URL cannot be read, as in a check without the variables, any database's rules will do.
+func (db *DB) Parse(source string) ([]sqltext.Statement, error) {
+	if traits, err := db.Traits(); err == nil {
+		return traits.Syntax.Parse(source)
+	}
+	return sqltext.Parse(source)
+}
+
+// Identity is [Dialect.Identity].
+func (db *DB) Identity() (string, error) {
+	d, err := db.opened()
+	if err != nil {
+		return "", err
+	}
+	return d.Identity(), nil
+}
+
+// MissingFile returns the path of a database that does not exist yet, which a
+// transaction would create. Otherwise it returns "".
 func (db *DB) MissingFile() string {
-	if _, err := db.Dialect(); err != nil || db.file == "" {
+	d, err := db.opened()
+	if err != nil {
 		return ""
 	}
-	if _, err := os.Stat(db.file); errors.Is(err, fs.ErrNotExist) {
-		return db.file
-	}
-	return ""
+	return d.MissingFile()
 }
 
-// CloseIdle lets go of a SQLite file that the DB opened itself, so that it can be removed.
-func (db *DB) CloseIdle() {
-	if db.file != "" {
-		db.pool.SetMaxIdleConns(0)
-		db.pool.SetMaxIdleConns(sqliteIdle)
+// Close ends the connections of a DB from [Lazy], which opens them again if it is used again.
+func (db *DB) Close() error {
+	db.mu.Lock()
+	d := db.dialect
+	if db.open != nil {
+		db.dialect = nil
 	}
+	db.mu.Unlock()
+	if d == nil {
+		return nil
+	}
+	return d.Close()
 }
 
-// open never quotes the URL in an error, since it may hold a password.
-func (db *DB) open() error {
-	if db.url == nil {
-		return errors.New("the *sql.DB is nil")
+// Begin starts a transaction, which ctx must outlive. It may not reach the database
+// before the first Flush. The error is an [*Error] or [ErrStopped].
+func (db *DB) Begin(ctx context.Context, opts Options) (*Tx, error) {
+	d, err := db.opened()
+	if err != nil {
+		return nil, err
 	}
-	address, err := db.url()
+	opts.Turns = slices.Compact(slices.Sorted(slices.Values(opts.Turns)))
+	session, err := d.Begin(ctx, opts)
+	if errors.Is(err, ErrStopped) {
+		return nil, err
+	}
+	tx := &Tx{db: db, dialect: d, session: session, catalog: opts.Catalog, tables: map[string]*Table{}}
+	if err != nil {
+		return nil, tx.classifyOr(Down, err)
+	}
+	if opts.DryRun || opts.Schema { // its tables may never be anyone else's
+		tx.catalog = ""
+	}
+	return tx, nil
+}
+
+// Transact commits what fn did, unless it fails.
+func (db *DB) Transact(ctx context.Context, opts Options, fn func(*Tx) error) error {
+	tx, err := db.Begin(ctx, opts)
 	if err != nil {
 		return err
 	}
-	switch scheme, rest, _ := strings.Cut(strings.TrimSpace(address), ":"); scheme {
-	case "postgres", "postgresql":
-		return db.openPostgres(scheme + ":" + rest)
-	case "sqlite":
-		return db.openSQLite(strings.TrimPrefix(rest, "//"))
+	defer tx.Rollback()
+	if err := fn(tx); err != nil {
+		return err
 	}
-	return errors.New("the database must be given as postgres://USER:PASSWORD@HOST/NAME or sqlite:PATH")
+	return tx.Commit(ctx)
 }
 
-func (db *DB) openPostgres(address string) error {
-	config, err := pgx.ParseConfig(address)
-	if err != nil || splitsPassword(address) {
-		return errors.New("the database URL is not valid, or names a certificate that cannot be read; " +
-			"its form is postgres://USER:PASSWORD@HOST:PORT/NAME, with any @ / ? # % in the password percent-encoded")
+func (db *DB) sharedTable(name sharedName) *Table {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if shared := db.tables[name]; time.Since(shared.read) < catalogAge {
+		return shared.table
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
-	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "rowstep")
-	db.pool, db.dialect = stdlib.OpenDB(*config), Postgres
-	db.pool.SetMaxOpenConns(maxConnections)
-	db.pool.SetMaxIdleConns(maxConnections)
-	db.pool.SetConnMaxIdleTime(idleTime)
 	return nil
 }
 
-// splitsPassword reports whether a part of the password would be taken for the
-// host or the database, and so appear in errors.
-func splitsPassword(address string) bool {
-	_, rest, _ := strings.Cut(address, "://")
-	user := rest[:max(strings.LastIndexByte(rest, '@'), 0)]
-	_, query, _ := strings.Cut(user, "?")
-	return strings.Contains(user, ":") && strings.ContainsAny(user, "@/?#") && !strings.Contains(query, "=")
-}
-
-func (db *DB) openSQLite(address string) error {
-	path, options, _ := strings.Cut(address, "?")
-	if path == "" {
-		return errors.New("the database's path is missing; write sqlite:PATH")
+func (db *DB) shareTable(name sharedName, table *Table) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.tables == nil {
+		db.tables = map[sharedName]sharedTable{}
 	}
-	if _, err := url.ParseQuery(options); err != nil {
-		return errors.New("the options after the database's path are not valid")
-	}
-	// A savepoint's journal stays in memory, and so do the indexes being filled.
-	defaults := map[string]string{"foreign_keys": "1", "temp_store": "memory", "cache_size": "-16000"}
-	for pragma, value := range defaults {
-		if !strings.Contains(options, pragma) {
-			options += "&_pragma=" + pragma + "(" + value + ")"
+	for other, shared := range db.tables {
+		if time.Since(shared.read) >= catalogAge {
+			delete(db.tables, other)
 		}
 	}
-	pool, err := sql.Open("sqlite", path+"?"+strings.TrimPrefix(options, "&"))
-	if err != nil {
-		return err
-	}
-	db.pool, db.dialect = pool, SQLite
-	if path == ":memory:" {
-		pool.SetMaxOpenConns(1) // each connection would be a database of its own
-	} else if !strings.HasPrefix(path, "file:") {
-		db.file = path
-		pool.SetConnMaxIdleTime(idleTime)
-	}
-	return nil
+	db.tables[name] = sharedTable{table: table, read: time.Now()}
+}
+
+func (db *DB) forgetTables() {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	clear(db.tables)
 }

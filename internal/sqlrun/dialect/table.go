@@ -2,67 +2,146 @@ package dialect
 
 import (
 	"cmp"
-	"context"
-	"encoding/binary"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
+	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/sqlrun/sqltext"
 )
 
-// Table is a table's definition, and makes statements for it. It belongs to
-// one transaction.
+// Table is the definition of a table or a view. It does not change once it is read.
 type Table struct {
-	Name    string // without its schema
-	Columns []*Column
-	// Primary is the primary key. Locator finds a row again within one
-	// transaction: it is the primary key, or the row's address.
-	Primary, Locator []*Column
-	Uniques          [][]*Column // the primary key among them
-	// Plain means that an INSERT stores its rows as it returns them, or fails: no
-	// trigger, rule or conflict clause can come between. It is known of PostgreSQL only.
+	Name string // without its schema
+	// FullName is the same however the table was asked for, and [Tx.Table] takes it.
+	FullName string
+	Columns  []*Column
+	Primary  []*Column // nil if there is no primary key
+	// Locator finds a row that was read in this transaction, until it is updated. It is
+	// the primary key, or the row's address, or failing both all its columns.
+	Locator Key
+	Indexes []*Index // the valid ones, the primary key's among them
+	Checks  []CheckRule
+
+	ForeignKeys  []Reference // from this table
+	ReferencedBy []Reference // to this table
+
+	View bool
+	// Plain means that a write stores its values or fails: no trigger, rule or policy comes between.
 	Plain bool
+	// Lacks has those of SELECT, INSERT, UPDATE and DELETE that the user is known to have no right to.
+	Lacks []string
+	// Unsafe says why rowstep will not write to the table, if so. A write fails with it.
+	Unsafe string
 
-	dialect     Dialect
-	quoted      string
-	checks      map[string]CheckRule
-	indexed     []*Column    // those that lead an index
-	foreignKeys []foreignKey // SQLite only
-
-	statements map[string]*Stmt
+	// The rest is for the dialects.
+	SQL      string // the name, quoted
+	Returns  bool   // a write can return its rows as they are stored
+	Lockable bool   // a locking read sees the rows that a plain one does
+	// Overrides means that the table has its own answer to a conflict, such as to replace the row.
+	Overrides bool
 }
+
+// Family is what a column holds.
+type Family int
+
+// The families.
+const (
+	OtherFamily Family = iota // only the database can tell what fits
+	TextFamily                // also an enum, which has Labels
+	IntegerFamily
+	DecimalFamily
+	FloatFamily
+	BooleanFamily
+	DateFamily
+	TimestampFamily
+	UUIDFamily
+	JSONFamily
+	BytesFamily
+	ArrayFamily
+)
 
 // Column is a column of a [Table].
 type Column struct {
 	Name       string
 	Type       string // as declared
+	Family     Family
 	NotNull    bool
 	HasDefault bool
 	Generated  bool // it cannot be written
-	Time       bool // it holds a point in time
+	Serial     bool // the database numbers new rows in it
+	Reused     bool // it is Serial, and a deleted row's number may be given out again
+	Time       bool // it holds a point in time, by its type or else by its name
+	// Constrained means that a constraint, a unique index or a generated column depends on it.
+	Constrained bool
+	Address     bool // it is no column of the table, but tells where a row is stored
 
-	position int
-	quoted   string
-	cast     string // PostgreSQL's name for the type, without a length
+	Length int // the most characters of a text, or 0
+	// Digits is the most digits of a decimal, or those that a float keeps; 0 is any number.
+	Digits int
+	// Scale is the digits kept after the point of a decimal or of a time's seconds, if Scaled.
+	Scale    int
+	Scaled   bool
+	Min, Max string   // of an integer, or ""
+	Labels   []string // of an enum
+	Element  *Column  // of an array
+
+	// The rest is for the dialects.
+	SQL       string         // the name, quoted
+	Read      string         // what reads it without loss, if SQL does not
+	Cast      string         // the type to which a text is cast for it
+	Collation string         // set if texts that differ can be equal in it
+	Sequence  string         // that numbers it
+	Zone      *time.Location // in which a date begins, for a timestamp; nil leaves it to the database
+	// Adapt finishes [Column.Fit]: it gets the value as given and as its family takes it.
+	Adapt func(given, fitted Value) (Value, *Misfit)
+}
+
+// Index is an index of a [Table].
+type Index struct {
+	Name   string
+	Unique bool
+	Parts  []IndexPart
+	Where  string // the condition of a partial index
+	// Deferred means that it may be checked later than each statement.
+	Deferred bool
+}
+
+// IndexPart is a column of an index, or an expression over some.
+type IndexPart struct {
+	Columns    []*Column
+	Expression string // "" for a plain column
+}
+
+// Columns returns the columns that the index's parts are made from.
+func (x *Index) Columns() []*Column {
+	var columns []*Column
+	for _, part := range x.Parts {
+		for _, c := range part.Columns {
+			if !slices.Contains(columns, c) {
+				columns = append(columns, c)
+			}
+		}
+	}
+	return columns
+}
+
+// Reference is a foreign key. Its tables are given by [Table.FullName].
+type Reference struct {
+	Name        string
+	From, To    string
+	FromColumns []string
+	ToColumns   []string
+	// OnDelete is CASCADE, SET NULL or SET DEFAULT, or "" if the delete is refused.
+	OnDelete string
+	Deferred bool // it may be checked later than each statement
 }
 
 // CheckRule is a CHECK constraint.
 type CheckRule struct {
+	Name      string
 	Condition string
 	Columns   []string
-}
-
-// Table looks a table up. It returns nil if there is none.
-func (tx *Tx) Table(ctx context.Context, name string) (*Table, error) {
-	return tx.session.describe(ctx, tx, sqltext.SplitName(name))
-}
-
-func (t *Table) add(c *Column) *Column {
-	c.position, c.quoted = len(t.Columns), sqltext.Quote(c.Name)
-	t.Columns = append(t.Columns, c)
-	return c
 }
 
 // Column returns the column of that name, in any letter case, or nil.
@@ -76,26 +155,93 @@ func (t *Table) Column(name string) *Column {
 	return found
 }
 
-// Check returns a CHECK constraint by its name, or by its condition, which is what
-// SQLite reports for one without a name. t may be nil.
-func (t *Table) Check(name string) CheckRule {
-	if t == nil {
-		return CheckRule{Condition: name}
+// Named is [Table.Column] for each of the names.
+func (t *Table) Named(names []string) []*Column {
+	columns := make([]*Column, len(names))
+	for i, name := range names {
+		columns[i] = t.Column(name)
 	}
-	rule := t.checks[name]
-	if rule.Condition = cmp.Or(rule.Condition, name); rule.Columns == nil {
-		for _, c := range t.Columns {
-			if sqltext.Mentions(rule.Condition, c.Name) {
-				rule.Columns = append(rule.Columns, c.Name)
-			}
+	return columns
+}
+
+// Mentioned returns the columns that a piece of SQL names.
+func (t *Table) Mentioned(sql string) []*Column {
+	var columns []*Column
+	for _, name := range sqltext.ColumnNames(sql) {
+		if c := t.Column(name); c != nil && !slices.Contains(columns, c) {
+			columns = append(columns, c)
 		}
+	}
+	return columns
+}
+
+// Check returns the CHECK constraint that a [Violation.Constraint] stands for. t may be nil.
+func (t *Table) Check(constraint string) CheckRule {
+	rule := CheckRule{Name: constraint}
+	if t == nil {
+		return CheckRule{Condition: constraint}
+	}
+	if i := slices.IndexFunc(t.Checks, func(c CheckRule) bool { return c.Name == constraint }); i >= 0 {
+		rule = t.Checks[i]
+	}
+	rule.Condition = cmp.Or(rule.Condition, constraint)
+	if rule.Columns == nil {
+		rule.Columns = Names(t.Mentioned(rule.Condition))
 	}
 	return rule
 }
 
-// Unique reports whether no two rows can agree in the columns.
-func (t *Table) Unique(columns []*Column) bool {
-	return slices.ContainsFunc(t.Uniques, func(unique []*Column) bool { return Within(unique, columns) })
+// Verbatim reports whether a value from [Column.Fit] that is written to a Plain table is
+// sure to read back as one that [Value.Holds] it.
+func (c *Column) Verbatim() bool {
+	switch c.Family {
+	case TextFamily:
+		return c.Labels == nil
+	case IntegerFamily, DecimalFamily, FloatFamily, BooleanFamily, DateFamily, UUIDFamily, JSONFamily, BytesFamily:
+		return true
+	default:
+		return false
+	}
+}
+
+// MarkConstrained is for a dialect to call once it has read the indexes, checks and foreign keys.
+func (t *Table) MarkConstrained() {
+	var columns []*Column
+	for _, x := range t.Indexes {
+		if x.Unique {
+			columns = slices.Concat(columns, x.Columns(), t.Mentioned(x.Where))
+		}
+	}
+	for _, check := range t.Checks {
+		columns = append(columns, t.Mentioned(check.Condition)...)
+	}
+	for _, r := range t.ForeignKeys {
+		columns = append(columns, t.Named(r.FromColumns)...)
+	}
+	generates := slices.ContainsFunc(t.Columns, func(c *Column) bool { return c.Generated })
+	for _, c := range t.Columns {
+		c.Constrained = c.Constrained || generates || slices.Contains(columns, c)
+	}
+}
+
+// RecordType returns the type that an importer's column should have to fill c.
+func (c *Column) RecordType() record.Type {
+	switch c.Family {
+	case IntegerFamily:
+		return record.Integer
+	case DecimalFamily, FloatFamily:
+		return record.Decimal
+	case BooleanFamily:
+		return record.Boolean
+	case DateFamily:
+		return record.Date
+	case TimestampFamily:
+		return record.Datetime
+	case ArrayFamily:
+		return record.List
+	default:
+		return record.Text
+	}
 }
 
 // Within reports whether all of some are among others.
@@ -112,46 +258,8 @@ func Names(columns []*Column) []string {
 	return names
 }
 
-// Insert returns the statement that adds rows. The values of identity columns
-// are taken as given. returning may be nil.
-func (t *Table) Insert(columns []*Column, rows int, returning []*Column) *Stmt {
-	return t.statement('i', rows, columns, returning, func() string {
-		tuples := make([]string, rows)
-		for row := range tuples {
-			tuples[row] = "(" + join(columns, ", ", func(i int, _ *Column) string { return t.dialect.Placeholder(row*len(columns) + i) }) + ")"
-		}
-		override := ""
-		if t.dialect == Postgres {
-			override = " OVERRIDING SYSTEM VALUE"
-		}
-		quoted := func(_ int, c *Column) string { return c.quoted }
-		sql := fmt.Sprintf("INSERT INTO %s (%s)%s VALUES %s", t.quoted, join(columns, ", ", quoted), override, strings.Join(tuples, ", "))
-		if returning != nil {
-			sql += " RETURNING " + join(returning, ", ", quoted)
-		}
-		return sql
-	})
-}
-
-// Update returns the statement that takes the values of set, then those of where.
-func (t *Table) Update(set, where []*Column) *Stmt {
-	return t.statement('u', 0, set, where, func() string {
-		return fmt.Sprintf("UPDATE %s SET %s WHERE %s", t.quoted, t.equate(set, 0, ", "), t.equate(where, len(set), " AND "))
-	})
-}
-
-// Delete returns the statement that removes the rows with the values of where.
-func (t *Table) Delete(where []*Column) *Stmt {
-	return t.statement('d', 0, nil, where, func() string {
-		return fmt.Sprintf("DELETE FROM %s WHERE %s", t.quoted, t.equate(where, 0, " AND "))
-	})
-}
-
-func (t *Table) equate(columns []*Column, firstParam int, separator string) string {
-	return join(columns, separator, func(i int, c *Column) string { return c.quoted + " = " + t.dialect.Placeholder(firstParam+i) })
-}
-
-func join(columns []*Column, separator string, spell func(int, *Column) string) string {
+// Join spells each column and puts the separator between them.
+func Join(columns []*Column, separator string, spell func(i int, c *Column) string) string {
 	parts := make([]string, len(columns))
 	for i, c := range columns {
 		parts[i] = spell(i, c)
@@ -159,72 +267,12 @@ func join(columns []*Column, separator string, spell func(int, *Column) string) 
 	return strings.Join(parts, separator)
 }
 
-// statement builds each statement once. verb, rows and the columns tell them apart.
-func (t *Table) statement(verb byte, rows int, first, second []*Column, build func() string) *Stmt {
-	var buffer [64]byte
-	key := binary.AppendUvarint(append(buffer[:0], verb), uint64(rows))
-	for _, columns := range [][]*Column{first, second} {
-		key = binary.AppendUvarint(key, uint64(len(columns)))
-		for _, c := range columns {
-			key = binary.AppendVarint(key, int64(c.position))
-		}
-	}
-	st := t.statements[string(key)]
-	if st == nil {
-		st = &Stmt{SQL: build(), replan: verb == 'f' || verb == 'l'}
-		t.statements[string(key)] = st
-	}
-	return st
+// NameList returns the columns' quoted names, with commas.
+func NameList(columns []*Column) string {
+	return Join(columns, ", ", func(_ int, c *Column) string { return c.SQL })
 }
 
-// A Search finds the rows that have given values in some columns.
-type Search struct {
-	Table   *Table
-	By      []*Column
-	Columns []*Column // those to read
-	Lock    bool      // until the transaction ends
-}
-
-// Find returns the rows for each of the keys, with one statement. A key has no
-// null in it. One that is nil is passed over, and if all are, nothing is flushed.
-func (tx *Tx) Find(ctx context.Context, s Search, keys [][]Value) ([][][]Value, error) {
-	found := make([][][]Value, len(keys))
-	var places []int
-	for i, key := range keys {
-		if key != nil {
-			places = append(places, i)
-		}
-	}
-	if places == nil {
-		return found, nil
-	}
-	verb, build, encode := byte('f'), s.postgresSQL, postgresKeys
-	if s.Lock {
-		verb = 'l'
-	}
-	if tx.Dialect == SQLite {
-		build, encode = s.sqliteSQL, sqliteKeys
-	}
-	st := s.Table.statement(verb, 0, s.By, s.Columns, build)
-	firsts := make([][]Value, len(keys)) // most keys have one row
-	args := encode(len(places), func(n int) []Value { return keys[places[n]] })
-	tx.Send(ctx, st, args, NoOwner, func(_ []string, row []Value) error {
-		if row == nil {
-			return nil
-		}
-		n, err := strconv.Atoi(row[0].Text)
-		i := places[n]
-		if found[i] == nil {
-			found[i] = firsts[i : i : i+1]
-		}
-		found[i] = append(found[i], row[1:])
-		return err
-	})
-	return found, tx.Flush(ctx)
-}
-
-// indexed reports whether an index serves the search. Then it is spelled so as
-// to use that index whatever the statistics say, as they lag behind an import.
-func (s Search) indexed() bool {
-	return slices.ContainsFunc(s.By, func(c *Column) bool { return slices.Contains(s.Table.indexed, c) })
+// ReadList returns what follows SELECT to read the columns without loss.
+func ReadList(columns []*Column) string {
+	return Join(columns, ", ", func(_ int, c *Column) string { return cmp.Or(c.Read, c.SQL) })
 }

@@ -7,246 +7,241 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/sqlrun/sqltext"
 )
 
-// Stmt is a statement in one dialect. Each connection prepares it once.
-type Stmt struct {
-	SQL string
-	// Types gives each parameter's type, for those that PostgreSQL cannot infer.
-	// It may be nil.
-	Types []record.Type
-	// Slow means that it may run for long. SQLite can interrupt only these,
-	// because watching a statement costs as much as a plain INSERT.
-	Slow bool
-
-	replan bool // it is planned anew each time, for tables that grow
-}
-
-// A Sink receives each row of a result, which it may keep, and then nil. Its
-// error fails the statement. It must not use the transaction.
-type Sink func(names []string, row []Value) error
-
-// NoOwner is the owner of a statement that serves no one record.
-const NoOwner = -1
-
-// Options are a transaction's limits. A zero duration is no limit.
-type Options struct {
-	ReadOnly bool
-	// Lease is how long PostgreSQL keeps the transaction once this process has
-	// stopped running.
-	Lease time.Duration
-	// Timeout bounds each statement.
-	Timeout time.Duration
-	// Turn makes transactions with the same Turn run one after another.
-	Turn string
-	// Stop ends the wait for SQLite's write lock, with [ErrStopped].
-	Stop <-chan struct{}
-}
-
-// ErrStopped is why Begin gave up waiting.
-var ErrStopped = errors.New("stopped while waiting for the database")
-
-// session is what differs between the dialects. After an error in send or
-// flush, nothing sent since has run.
-type session interface {
-	send(ctx context.Context, st *Stmt, args []Value, owner int, sink Sink) error
-	flush(ctx context.Context) error
-	limit(ctx context.Context, timeout time.Duration) error
-	checkDeferred(ctx context.Context) error
-	describe(ctx context.Context, tx *Tx, name []string) (*Table, error)
-	// finish commits or rolls back through end, and restores the connection.
-	finish(end func() error) error
-}
-
 // Tx is a transaction. It is not safe for concurrent use.
+//
+// A method without an error result only queues its work: the work runs in order, by
+// the next [Tx.Flush] at the latest, which costs one round trip for all of it. After
+// a failure nothing more runs until Flush has reported it.
 type Tx struct {
-	Dialect Dialect
-	SQL     *sql.Tx // for the user's own statements; Flush first
+	db      *DB
+	dialect Dialect
+	session Session
+	catalog string
+	tables  map[string]*Table
 
-	conn    *sql.Conn
-	session session
-	release func()
-	failure error // the first since the last Flush
+	failure error     // the first since the last Flush
+	writes  []*queued // to be checked once they have run
+	awaited bool      // something queued has a result that could still fail it
 	marked  bool
+	marks   int
 	ended   bool
 }
 
-// Begin starts a transaction. On SQLite, unless it is read-only, it holds the
-// write lock. ctx must outlive it. The error is an [*Error] or [ErrStopped].
-func (db *DB) Begin(ctx context.Context, opts Options) (*Tx, error) {
-	dialect, err := db.Dialect()
-	if err != nil {
-		return nil, err
+// Traits describes the kind of database.
+func (tx *Tx) Traits() *Traits { return tx.dialect.Traits() }
+
+// Session is for a dialect's own package.
+func (tx *Tx) Session() Session { return tx.session }
+
+// SQL returns the transaction for the user's own code, if [Options.Lend] was set and
+// the pool is a [sql.DB]. Flush first.
+func (tx *Tx) SQL() *sql.Tx { return tx.session.SQL() }
+
+func (tx *Tx) queue(work func() error) {
+	if tx.failure == nil {
+		tx.failure = work()
 	}
-	tx := &Tx{Dialect: dialect, release: func() {}}
-	if dialect == SQLite && !opts.ReadOnly {
-		select {
-		case db.writer <- struct{}{}:
-			tx.release = func() { <-db.writer }
-		case <-opts.Stop:
-			return nil, ErrStopped
-		case <-ctx.Done():
-			return nil, ErrStopped
-		}
-	}
-	if tx.conn, err = db.pool.Conn(ctx); err == nil && dialect == SQLite {
-		err = beginSQLite(ctx, tx, opts)
-	} else if err == nil {
-		err = beginPostgres(ctx, tx, opts)
-	}
-	if err == nil {
-		return tx, nil
-	}
-	tx.Rollback()
-	if errors.Is(err, ErrStopped) {
-		return nil, err
-	}
-	e := Classify(err)
-	if e.Class == Unknown {
-		e.Class = Down
-	}
-	if db.file != "" && e.Class == Misconfigured {
-		e.Err = fmt.Errorf("%s: %w", db.file, e.Err)
-	}
-	return nil, e
 }
 
-// Send runs a statement now or at the next Flush. args may be reused at once.
-// owner comes back in the statement's [*Error]. After a failure Send does
-// nothing until Flush has reported it.
+// Send queues a statement. args may be reused at once. owner comes back in the
+// statement's [*Error].
 func (tx *Tx) Send(ctx context.Context, st *Stmt, args []Value, owner int, sink Sink) {
-	if tx.failure == nil {
-		tx.failure = tx.session.send(ctx, st, args, owner, sink)
+	if tx.failure != nil {
+		return
 	}
+	if st.ChangesSchema {
+		clear(tx.tables)
+		tx.db.forgetTables()
+	}
+	tx.awaited = tx.awaited || sink.Wanted()
+	tx.failure = tx.session.Send(ctx, st, args, owner, sink)
 }
 
 // Failed reports whether Flush is already bound to fail.
 func (tx *Tx) Failed() bool { return tx.failure != nil }
 
-// Flush waits for all that was sent, and returns the first failure as an [*Error].
+// Flush waits for all that was queued, and returns the first failure as an [*Error].
+// It costs nothing if nothing was. After a failure, Rewind or end the transaction.
 func (tx *Tx) Flush(ctx context.Context) error {
-	err := tx.failure
-	if tx.failure = nil; err == nil {
-		err = tx.session.flush(ctx)
+	err, writes := tx.failure, tx.writes
+	tx.failure, tx.writes, tx.awaited = nil, nil, false
+	if err == nil {
+		err = tx.session.Flush(ctx)
 	}
-	return err
+	for i := 0; i < len(writes) && err == nil; i++ {
+		err = tx.confirm(ctx, writes[i])
+	}
+	if err == nil {
+		return nil
+	}
+	e := tx.Classify(err)
+	if e.Class == Misconfigured || e.Class == Stale {
+		tx.db.forgetTables()
+	}
+	return e
 }
 
 // Exec sends a statement and flushes.
 func (tx *Tx) Exec(ctx context.Context, st *Stmt, args ...Value) error {
-	tx.Send(ctx, st, args, NoOwner, nil)
+	tx.Send(ctx, st, args, NoOwner, Sink{})
 	return tx.Flush(ctx)
 }
 
 // Query sends a statement, flushes, and returns its rows.
 func (tx *Tx) Query(ctx context.Context, st *Stmt, args ...Value) ([][]Value, error) {
 	var rows [][]Value
-	tx.Send(ctx, st, args, NoOwner, collect(&rows))
+	tx.Send(ctx, st, args, NoOwner, Collect(&rows))
 	err := tx.Flush(ctx)
 	return rows, err
 }
 
-func collect(rows *[][]Value) Sink {
-	return func(_ []string, row []Value) error {
-		if row != nil {
-			*rows = append(*rows, row)
-		}
-		return nil
-	}
+// Prepare has the database check a statement without running it. After an error, Rewind.
+func (tx *Tx) Prepare(ctx context.Context, st *Stmt) error {
+	tx.queue(func() error { return tx.session.Prepare(ctx, st) })
+	return tx.Flush(ctx)
 }
+
+// Classify is [Classify] that also knows the driver's errors, as the user's code returns them.
+func (tx *Tx) Classify(err error) *Error { return tx.classifyOr(Unknown, err) }
+
+func (tx *Tx) classifyOr(otherwise Class, err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	if e := tx.dialect.Classify(err); e != nil {
+		return e
+	}
+	return NewError(otherwise, err)
+}
+
+// Table returns a table's definition, or nil if there is no such table. It flushes
+// unless the definition is known already; see [Options.Catalog].
+func (tx *Tx) Table(ctx context.Context, name string) (*Table, error) {
+	if table := tx.tables[name]; table != nil {
+		return table, nil
+	}
+	shared := sharedName{catalog: tx.catalog, table: name}
+	table := tx.db.sharedTable(shared)
+	if table == nil {
+		tx.queue(func() (err error) {
+			table, err = tx.session.Describe(ctx, sqltext.SplitName(name))
+			return err
+		})
+		if err := tx.Flush(ctx); err != nil || table == nil {
+			return nil, err
+		}
+		if tx.catalog != "" {
+			tx.db.shareTable(shared, table)
+		}
+	}
+	tx.tables[name] = table
+	return table, nil
+}
+
+// TakeTurn queues a wait until no other transaction holds the turn of that name, which
+// this one then holds to its end. What is queued after it sees what those committed.
+// The wait has no limit, except that a deadlock ends it. Rewind may give the turn up.
+func (tx *Tx) TakeTurn(ctx context.Context, name string) {
+	tx.queue(func() error { return tx.session.TakeTurn(ctx, name) })
+}
+
+// AdvanceSequences has Commit move the table's sequences past the values stored. Call it
+// if the user's statement fills a column that is [Column.Serial]; Insert does so itself.
+func (tx *Tx) AdvanceSequences(table *Table) { tx.session.AdvanceSequences(table) }
 
 var (
-	setMark    = &Stmt{SQL: "SAVEPOINT rowstep_mark"}
-	dropMark   = &Stmt{SQL: "RELEASE SAVEPOINT rowstep_mark"}
-	backToMark = &Stmt{SQL: "ROLLBACK TO SAVEPOINT rowstep_mark"}
-	setNest    = &Stmt{SQL: "SAVEPOINT rowstep_nest"}
-	dropNest   = &Stmt{SQL: "RELEASE SAVEPOINT rowstep_nest"}
-	backToNest = &Stmt{SQL: "ROLLBACK TO SAVEPOINT rowstep_nest"}
+	setMark    = MustStmt("SAVEPOINT rowstep_mark")
+	dropMark   = MustStmt("RELEASE SAVEPOINT rowstep_mark")
+	backToMark = MustStmt("ROLLBACK TO SAVEPOINT rowstep_mark")
 )
 
-// Mark sends a savepoint, in place of the one before.
+// Mark queues a savepoint, in place of the one before.
 func (tx *Tx) Mark(ctx context.Context) {
+	if tx.awaited { // what could yet fail must not end up before the savepoint
+		tx.failure = tx.Flush(ctx)
+	}
 	if tx.marked {
-		tx.Send(ctx, dropMark, nil, NoOwner, nil)
+		tx.Send(ctx, dropMark, nil, NoOwner, Sink{})
 	}
-	tx.Send(ctx, setMark, nil, NoOwner, nil)
+	tx.Send(ctx, setMark, nil, NoOwner, Sink{})
 	tx.marked = true
+	tx.marks++
 }
 
-// Rewind takes back all since the last Mark that ran. After an error the
-// transaction is lost.
+// Crowded reports whether a few more Marks would slow the server down. It is then time to commit.
+func (tx *Tx) Crowded() bool {
+	limit := tx.session.MaxSavepoints()
+	return limit > 0 && tx.marks >= limit
+}
+
+// Rewind takes back all since the last Mark that ran, which stays in place. After an
+// error the transaction cannot go on, except in a dry run after [Tx.Unnest].
 func (tx *Tx) Rewind(ctx context.Context) error {
-	_ = tx.Flush(ctx) // the Mark may still be among what was sent
-	return tx.Exec(ctx, backToMark)
+	tx.writes = nil
+	_ = tx.Flush(ctx) // the Mark may still be among what was queued
+	err := tx.Exec(ctx, backToMark)
+	if err != nil && Classify(err).Class != Down && !errors.Is(err, ErrBlocking) {
+		return NewError(Stale, fmt.Errorf("%w: %w", ErrLost, err))
+	}
+	return err
 }
 
-// CheckDeferred sends a statement that fails if a deferred constraint is broken.
+// CheckDeferred queues a statement that fails if a deferred constraint is broken.
 func (tx *Tx) CheckDeferred(ctx context.Context) {
-	if tx.failure == nil {
-		tx.failure = tx.session.checkDeferred(ctx)
-	}
+	tx.queue(func() error { return tx.session.CheckDeferred(ctx) })
 }
 
-// Nest starts a transaction within this one, with its own Timeout, for Unnest to end.
+// Nest starts a transaction within a dry run's, with its own Timeout, for Unnest to end.
 func (tx *Tx) Nest(ctx context.Context, timeout time.Duration) error {
-	if err := tx.session.limit(ctx, timeout); err != nil {
-		return err
-	}
-	return tx.Exec(ctx, setNest)
+	tx.marks = 0
+	tx.queue(func() error { return tx.session.Nest(ctx, timeout) })
+	return tx.Flush(ctx)
 }
 
-// Unnest keeps or takes back all since Nest. After an error the transaction is lost.
+// Unnest keeps or takes back all since Nest. After an error the dry run cannot go on.
 func (tx *Tx) Unnest(ctx context.Context, keep bool) error {
-	if tx.marked = false; !keep {
+	tx.marked = false
+	if !keep {
+		tx.writes = nil
+		clear(tx.tables)
 		_ = tx.Flush(ctx) // a failure is taken back with the rest
-		tx.Send(ctx, backToNest, nil, NoOwner, nil)
 	}
-	return tx.Exec(ctx, dropNest)
+	tx.queue(func() error { return tx.session.Unnest(ctx, keep) })
+	return tx.Flush(ctx)
 }
 
-// EndedByUser reports whether Commit or Rollback was called on tx.SQL.
+// EndedByUser reports whether Commit or Rollback was called on [Tx.SQL].
 func (tx *Tx) EndedByUser(ctx context.Context) bool {
-	_, err := tx.SQL.ExecContext(ctx, "SELECT 1")
+	lent := tx.SQL()
+	if lent == nil {
+		return false
+	}
+	_, err := lent.ExecContext(ctx, "SELECT 1")
 	return errors.Is(err, sql.ErrTxDone) && ctx.Err() == nil
 }
 
-// Commit flushes and commits. After an error of class Down the outcome is unknown.
+// Commit commits, in one round trip with what is queued unless that has a result.
+// After an error of the class Down the outcome is unknown.
 func (tx *Tx) Commit(ctx context.Context) error {
-	if err := tx.Flush(ctx); err != nil {
-		return err
-	}
-	if err := tx.end(tx.SQL.Commit); err != nil {
-		e := Classify(err)
-		if e.Class == Unknown {
-			e.Class = Down
+	defer tx.Rollback()
+	if tx.awaited || tx.failure != nil {
+		if err := tx.Flush(ctx); err != nil {
+			return err
 		}
-		return e
+	}
+	if err := tx.session.Commit(ctx); err != nil {
+		return tx.classifyOr(Down, err)
 	}
 	return nil
 }
 
 // Rollback does nothing if the transaction has ended.
 func (tx *Tx) Rollback() {
-	_ = tx.end(func() error { // a failure means that the database has rolled back by itself
-		if tx.SQL == nil {
-			return nil
-		}
-		return tx.SQL.Rollback()
-	})
-}
-
-func (tx *Tx) end(how func() error) error {
-	if tx.ended {
-		return nil
+	if !tx.ended {
+		tx.ended = true
+		tx.session.Close()
 	}
-	tx.ended = true
-	defer tx.release()
-	if tx.conn != nil {
-		defer tx.conn.Close()
-	}
-	if tx.session == nil {
-		return how()
-	}
-	return tx.session.finish(how)
 }

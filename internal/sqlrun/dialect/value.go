@@ -2,12 +2,10 @@ package dialect
 
 import (
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/rowstep/rowstep/internal/record"
 )
@@ -27,8 +25,10 @@ const (
 	Datetime Kind = 7
 	Blob     Kind = 8  // Text holds the bytes
 	Array    Kind = 9  // as PostgreSQL spells it
-	JSON     Kind = 10 // from a PostgreSQL json or jsonb column
+	JSON     Kind = 10 // from a column of a JSON type
 	List     Kind = 11 // from a sheet, in canonical form
+	// Omitted leaves a column to its default in an insert, and as it is in an update.
+	Omitted Kind = 12
 )
 
 // Value is a value on its way to or from the database. One that was read can be
@@ -42,7 +42,10 @@ type Value struct {
 // String returns a Text value, also for "".
 func String(text string) Value { return Value{Kind: Text, Text: text} }
 
-// FromSheet returns a value in canonical form as the database gets it.
+// Int returns an Integer value.
+func Int(n int) Value { return Value{Kind: Integer, Text: strconv.Itoa(n)} }
+
+// FromSheet returns a value in canonical form. A datetime keeps its offset, and so its day.
 func FromSheet(typ record.Type, text, separator string) Value {
 	v := Value{Kind: Text, Text: text}
 	switch {
@@ -58,9 +61,7 @@ func FromSheet(typ record.Type, text, separator string) Value {
 	case typ == record.Date:
 		v.Kind = Date
 	case typ == record.Datetime:
-		if v.Kind = Datetime; !strings.HasSuffix(text, "Z") {
-			v.Text = inUTC(text)
-		}
+		v.Kind = Datetime
 	case typ == record.List:
 		v.Kind, v.Separator = List, separator
 	}
@@ -99,6 +100,17 @@ func (v Value) String() string {
 	}
 }
 
+// Plain returns v for a place that has no type of its own: a list as text, and a datetime in UTC.
+func (v Value) Plain() Value {
+	switch {
+	case v.Kind == List:
+		return String(v.String())
+	case v.Kind == Datetime && !strings.HasSuffix(v.Text, "Z"):
+		return Value{Kind: Datetime, Text: InUTC(v.Text)}
+	}
+	return v
+}
+
 // As returns the canonical form that v has in a column of the type.
 func (v Value) As(typ record.Type, separator string) (string, error) {
 	switch {
@@ -113,7 +125,7 @@ func (v Value) As(typ record.Type, separator string) (string, error) {
 			return typ.Literal(number)
 		}
 	case (typ == record.Date || typ == record.Datetime) && v.Text != "":
-		t, ok := parseTime(v.Text)
+		t, ok := v.time()
 		if !ok {
 			return "", fmt.Errorf("%q is not a valid %s", v.Text, typ)
 		}
@@ -127,61 +139,82 @@ func (v Value) As(typ record.Type, separator string) (string, error) {
 
 func (v Value) list(separator string) string {
 	var elements []string
-	var err error
+	ok := false
 	switch v.Kind {
 	case List:
 		return v.Text
 	case Array:
-		err = pgtype.NewMap().Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(v.Text), &elements)
+		elements, ok = arrayElements(v.Text)
 	case JSON:
-		err = json.Unmarshal([]byte(v.Text), &elements)
+		elements, ok = jsonElements(v.Text)
 	default:
 	}
-	if err != nil || elements == nil {
+	if !ok {
 		return record.SplitList(v.Text, separator)
 	}
 	return strings.Join(elements, record.ElementSeparator)
 }
 
-// Holds reports whether a stored value would read as the given one in a sheet,
-// so that writing it is needless.
-func (v Value) Holds(given Value) bool {
-	if v.Text == given.Text {
-		return true
-	}
-	if given.Kind == Text && (v.Kind == Integer || v.Kind == Decimal || v.Kind == Float) { // a list's element, say
-		if number, err := record.Decimal.Literal(given.Text); err == nil {
-			given = Value{Kind: Decimal, Text: number}
+// time reads a stored time, which may be a number of seconds or milliseconds since 1970.
+func (v Value) time() (time.Time, bool) {
+	if n, err := strconv.ParseInt(v.Text, 10, 64); err == nil && v.Kind == Integer {
+		if max(n, -n) >= UnixMilliFrom {
+			return time.UnixMilli(n).UTC(), true
 		}
+		return time.Unix(n, 0).UTC(), true
 	}
-	stored, err := v.As(given.Type(), given.Separator)
-	if given.Kind == Datetime && err == nil && stored != given.Text {
-		t, _ := parseTime(stored) // a workbook keeps whole seconds
-		stored = t.Round(time.Second).Format(time.RFC3339)
-	}
-	return err == nil && stored == given.Text
+	t, _, ok := ParseTime(v.Text)
+	return t, ok
 }
 
-var timeLayouts = []string{
-	time.RFC3339Nano, "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07:00:00",
-	time.DateTime, "2006-01-02T15:04:05", time.DateOnly, "2006-01-02 15:04:05 -0700 MST",
-}
+// UnixMilliFrom is the size from which a Unix time is taken to be in milliseconds. In
+// seconds it would be in the year 5138, and in milliseconds it is in 1973.
+const UnixMilliFrom = 100_000_000_000
 
-// parseTime reads a time as the databases and their drivers spell it. One
-// without a zone is in UTC.
-func parseTime(text string) (time.Time, bool) {
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, true
-		}
-	}
-	return time.Time{}, false
-}
-
-// inUTC leaves alone what is not a plain time, such as infinity.
-func inUTC(text string) string {
-	if t, ok := parseTime(text); ok {
+// InUTC leaves alone what is not a plain time, such as infinity.
+func InUTC(text string) string {
+	if t, _, ok := ParseTime(text); ok {
 		return t.UTC().Format(time.RFC3339Nano)
 	}
 	return text
+}
+
+// ParseTime reads a time in the ISO 8601 spellings that databases and their drivers use.
+// One that is not zoned is in UTC.
+func ParseTime(text string) (t time.Time, zoned, ok bool) {
+	const dateLength, minuteLength = len(time.DateOnly), len("2006-01-02 15:04")
+	layout := time.DateOnly
+	if len(text) >= minuteLength {
+		layout += text[dateLength:dateLength+1] + "15:04"
+		rest := text[minuteLength:]
+		if strings.HasPrefix(rest, ":") {
+			layout += ":05"
+			rest = strings.TrimLeft(rest[1:], "0123456789.")
+		}
+		zoned = rest != ""
+		layout += zoneLayout(rest)
+		if text[dateLength] != ' ' && text[dateLength] != 'T' {
+			return t, false, false
+		}
+	}
+	t, err := time.Parse(layout, text)
+	return t, zoned, err == nil
+}
+
+func zoneLayout(zone string) string {
+	switch {
+	case zone == "":
+		return ""
+	case zone[0] == ' ' && len(zone) > len(" -07:00"):
+		return " -0700 MST"
+	case zone[0] == ' ':
+		return " Z07:00"
+	case len(zone) == len("-07"):
+		return "Z07"
+	case len(zone) == len("-0700"):
+		return "Z0700"
+	case len(zone) == len("-07:00:00"):
+		return "Z07:00:00"
+	}
+	return "Z07:00"
 }

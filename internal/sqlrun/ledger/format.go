@@ -10,7 +10,13 @@ import (
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-const formatVersion = 1
+const (
+	statesVersion = 1
+	// partVersion 2 may have changes with numbers; see [AppendImage].
+	partVersion = 2
+	// partBytes is the size of images at which another part begins, as servers limit a statement's size.
+	partBytes = 1 << 20
+)
 
 // ErrDamaged is wrapped by the errors for entries that cannot be read.
 var ErrDamaged = errors.New("the ledger is damaged")
@@ -39,13 +45,13 @@ func (s *states) set(index int, state State) {
 	s[i/4] = s[i/4]&^(3<<(i%4*2)) | byte(state)<<(i%4*2)
 }
 
-func (s *states) bytes() []byte { return append([]byte{formatVersion}, s[:]...) }
+func (s *states) bytes() []byte { return append([]byte{statesVersion}, s[:]...) }
 
 func (s *states) read(data string) error {
 	switch {
 	case data == "":
 		clear(s[:])
-	case data[0] != formatVersion:
+	case data[0] != statesVersion:
 		return newer(data[0])
 	case len(data) != 1+len(s):
 		return ErrDamaged
@@ -69,14 +75,13 @@ type Entry struct {
 // a version byte, the length of the packed outcomes, those, and then in s2 each
 // entry's image after its length.
 type part struct {
-	count    int
 	outcomes outcome.Packer
 	images   []byte
 }
 
 func (p *part) add(index int, o *outcome.Outcome, image []byte) {
-	if p.count++; p.count == 1 {
-		p.images = make([]byte, 0, min(record.PageSize*(len(image)+4), 1<<20))
+	if p.images == nil {
+		p.images = make([]byte, 0, min(record.PageSize*(len(image)+4), partBytes))
 	}
 	p.outcomes.Add(index, 1, o)
 	p.images = append(appendInt(p.images, len(image)), image...)
@@ -84,15 +89,15 @@ func (p *part) add(index int, o *outcome.Outcome, image []byte) {
 
 func (p *part) bytes() []byte {
 	outcomes := p.outcomes.Bytes()
-	data := appendInt([]byte{formatVersion}, len(outcomes))
+	data := appendInt([]byte{partVersion}, len(outcomes))
 	return append(append(data, outcomes...), s2.Encode(nil, p.images)...)
 }
 
 func readPart(data []byte, each func(index int, e Entry)) error {
-	if len(data) == 0 {
+	if len(data) == 0 || data[0] == 0 {
 		return ErrDamaged
 	}
-	if data[0] != formatVersion {
+	if data[0] > partVersion {
 		return newer(data[0])
 	}
 	in := reader{rest: data[1:]}
@@ -100,7 +105,8 @@ func readPart(data []byte, each func(index int, e Entry)) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	if in.rest, err = s2.Decode(nil, in.rest); err != nil {
+	in.rest, err = s2.Decode(nil, in.rest)
+	if err != nil {
 		return ErrDamaged
 	}
 	for i := range outcomes {

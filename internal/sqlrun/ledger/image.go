@@ -16,21 +16,31 @@ type Change struct {
 	// A run of the user's own statements has no Table.
 	Element int              // of the action's each, from 1; otherwise 0
 	Outputs []outcome.Output // of that element
+	Idle    []int            // those of the action's statements that wrote nothing
 
 	Table   string
 	Key     []dialect.Value // the values of the first columns, which find the rows
 	Columns []string
-	Watched int // how many of Columns must be as in After for an undo to go ahead
+	Watched int   // how many of Columns must be as in After for an undo to go ahead
+	Added   []int // those of Columns to which the action added
 	// Before and After are all rows with the key. Values beyond Columns are not stored.
 	Before, After [][]dialect.Value
 }
 
+// withNumbers is a number that no action has.
+const withNumbers = 1<<14 - 1
+
 // AppendImage appends the stored form of changes. Numbers are uvarints, a text
 // follows its length, a list its count, and a value is its kind and its text.
+// A change with Idle or Added begins with withNumbers and those two lists.
 func AppendImage(b []byte, changes []Change) []byte {
 	for i := range changes {
 		c := &changes[i]
-		if b = appendText(appendInt(b, c.Action), c.Table); c.Table == "" {
+		if len(c.Idle)+len(c.Added) > 0 {
+			b = appendInts(appendInts(appendInt(b, withNumbers), c.Idle), c.Added)
+		}
+		b = appendText(appendInt(b, c.Action), c.Table)
+		if c.Table == "" {
 			b = appendInt(appendInt(b, c.Element), len(c.Outputs))
 			for _, o := range c.Outputs {
 				b = appendText(appendText(appendText(b, o.Name), string(o.Type)), o.Value)
@@ -54,6 +64,14 @@ func AppendImage(b []byte, changes []Change) []byte {
 
 func appendInt(b []byte, n int) []byte { return binary.AppendUvarint(b, uint64(n)) }
 
+func appendInts(b []byte, numbers []int) []byte {
+	b = appendInt(b, len(numbers))
+	for _, n := range numbers {
+		b = appendInt(b, n)
+	}
+	return b
+}
+
 func appendText(b []byte, text string) []byte { return append(appendInt(b, len(text)), text...) }
 
 func appendValues(b []byte, values []dialect.Value) []byte {
@@ -67,18 +85,27 @@ func appendValues(b []byte, values []dialect.Value) []byte {
 func ReadImage(image []byte) ([]Change, error) {
 	var changes []Change
 	for in := (&reader{rest: image}); len(in.rest) > 0; {
-		c := Change{Action: in.int(), Table: in.text()}
+		c := Change{Action: in.int()}
+		if c.Action == withNumbers {
+			c.Idle = in.ints()
+			c.Added = in.ints()
+			c.Action = in.int()
+		}
+		c.Table = in.text()
 		if c.Table == "" {
 			c.Element = in.int()
 			for range in.count() {
-				c.Outputs = append(c.Outputs, outcome.Output{Name: in.text(), Type: record.Type(in.text()), Value: in.text()})
+				output := outcome.Output{Name: in.text(), Type: record.Type(in.text()), Value: in.text()}
+				c.Outputs = append(c.Outputs, output)
 			}
 		} else {
 			c.Key = in.values(in.count())
 			for range in.count() {
 				c.Columns = append(c.Columns, in.text())
 			}
-			c.Watched, c.Before, c.After = in.int(), in.rows(len(c.Columns)), in.rows(len(c.Columns))
+			c.Watched = in.int()
+			c.Before = in.rows(len(c.Columns))
+			c.After = in.rows(len(c.Columns))
 		}
 		if in.damaged || max(c.Watched, len(c.Key)) > len(c.Columns) {
 			return nil, ErrDamaged
@@ -112,6 +139,13 @@ func (r *reader) count() int {
 		return 0
 	}
 	return n
+}
+
+func (r *reader) ints() (numbers []int) {
+	for range r.count() {
+		numbers = append(numbers, r.int())
+	}
+	return numbers
 }
 
 func (r *reader) bytes() []byte {

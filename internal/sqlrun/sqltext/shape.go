@@ -16,7 +16,8 @@ func (s *Statement) readOutputs(p phrase) {
 	if s.Verb == "SELECT" {
 		from, to = 1, p.find(0, "FROM", "WHERE", "GROUP", "ORDER", "LIMIT", "UNION", "INTERSECT", "EXCEPT")
 		for p.at(to - 1).is("DISTINCT") { // IS DISTINCT FROM
-			if to = p.find(to+1, "FROM", "WHERE"); to == len(p) {
+			to = p.find(to+1, "FROM", "WHERE")
+			if to == len(p) {
 				break
 			}
 		}
@@ -27,7 +28,8 @@ func (s *Statement) readOutputs(p phrase) {
 			_, from = p.inside(from + 1)
 		}
 	}
-	if s.Returns = from <= to; !s.Returns {
+	s.Returns = from <= to
+	if !s.Returns {
 		return
 	}
 	s.Outputs = []string{}
@@ -59,16 +61,23 @@ func outputName(column phrase) string {
 
 // readTarget takes a statement from its verb on. It returns the columns that are
 // assigned a bare parameter, by the parameter's offset.
-func (s *Statement) readTarget(p phrase) map[int]string {
+func (s *Statement) readTarget(p phrase) map[int]place {
 	var next int
 	switch s.Verb {
 	case "INSERT", "REPLACE":
-		next = p.find(0, "INTO") + 1
+		next = 1
+		for p.at(next).is("OR", "ABORT", "FAIL", "IGNORE", "REPLACE", "ROLLBACK", "LOW_PRIORITY", "HIGH_PRIORITY", "INTO") {
+			next++
+		}
 	case "DELETE", "SELECT":
 		next = p.find(0, "FROM") + 1
 	case "UPDATE":
-		if next = 1; p.at(1).is("OR") {
+		next = 1
+		if p.at(1).is("OR") {
 			next = 3
+		}
+		for p.at(next).is("LOW_PRIORITY", "IGNORE") {
+			next++
 		}
 	default:
 		return nil
@@ -87,31 +96,75 @@ func (s *Statement) readTarget(p phrase) map[int]string {
 		}
 		s.Table += "."
 	}
-	if next++; p.at(next).is("AS") {
+	next++
+	if p.at(next).is("AS") {
 		next += 2
 	}
-	assigned := map[int]string{}
+	assigned := map[int]place{}
 	readValues(p, next, assigned)
-	if set := p.find(0, "SET"); set < len(p) {
-		for _, a := range p[set+1 : p.find(set, "FROM", "WHERE", "RETURNING")].list() {
-			if len(a) == 3 && a[1].is("=") && a[2].kind == param {
-				assigned[a[2].at] = a[0].name()
-			}
-		}
-	}
+	readAssignments(assignments(p), assigned)
+	s.afterTable = s.verb + next
 	return assigned
 }
 
+// place is where a statement stores a value: in a column, or at a position among the table's.
+type place struct {
+	column   string
+	position int
+}
+
+// assignments returns each "column = value" of a statement, which is given from its verb on.
+func assignments(p phrase) []phrase {
+	var all []phrase
+	for i, t := range p {
+		if t.depth == p[0].depth && (t.is("SET") || t.is("UPDATE") && p.at(i-2).is("DUPLICATE")) {
+			end := p.find(i, "FROM", "WHERE", "RETURNING", "ON", "ORDER", "LIMIT")
+			all = append(all, p[i+1:end].list()...)
+		}
+	}
+	return all
+}
+
+func readAssignments(all []phrase, assigned map[int]place) {
+	for _, a := range all {
+		equals := a.find(0, "=")
+		if equals == len(a) || !a.at(equals-1).isName() {
+			continue
+		}
+		for _, at := range storedParams(a[equals+1:]) {
+			assigned[at] = place{column: a[equals-1].name()}
+		}
+	}
+}
+
+// storedParams returns the offsets of the parameters that a value is made of unchanged:
+// itself, or the arguments of coalesce.
+func storedParams(value phrase) []int {
+	if len(value) == 1 && value[0].kind == param {
+		return []int{value[0].at}
+	}
+	var offsets []int
+	if arguments, next := value.inside(1); value.at(0).is("coalesce", "ifnull") && next == len(value) {
+		for _, argument := range arguments.list() {
+			offsets = append(offsets, storedParams(argument)...)
+		}
+	}
+	return offsets
+}
+
 // readValues reads "(columns) VALUES (values), …" at from.
-func readValues(p phrase, from int, assigned map[int]string) {
+func readValues(p phrase, from int, assigned map[int]place) {
 	names, next := p.inside(from)
 	columns := names.list()
 	for next = p.find(next, "VALUES"); p.at(next).is("VALUES", ",") && p.at(next+1).is("("); {
 		var values phrase
 		values, next = p.inside(next + 1)
 		for i, value := range values.list() {
-			if i < len(columns) && len(value) == 1 && value[0].kind == param {
-				assigned[value[0].at] = columns[i].at(0).name()
+			for _, at := range storedParams(value) {
+				assigned[at] = place{position: i + 1}
+				if i < len(columns) {
+					assigned[at] = place{column: columns[i].at(0).name()}
+				}
 			}
 		}
 	}
@@ -133,4 +186,13 @@ func coalesced(p phrase, i int) bool {
 		open--
 	}
 	return p.at(open-1).is("coalesce", "ifnull") && p.at(i-1).is("(", ",") && p.at(i+1).is(",", "::")
+}
+
+func textual(p phrase, i int) bool {
+	before, after := p.at(i-1), p.at(i+1)
+	if before.is("||", "LIKE", "GLOB") || after.is("||", "LIKE", "GLOB") {
+		return true
+	}
+	calculated := after.is("+", "-", "*", "/", "%")
+	return before.is("=", "==", "<>", "!=") && p.at(i-2).isName() && !calculated
 }

@@ -20,6 +20,15 @@ type Statement struct {
 	ReadOnly bool // it is a SELECT with no write inside
 	LooksUp  bool // it is ReadOnly and has a FROM, so it is not there to call a function
 	OnlyAdds bool // it is an INSERT that changes no existing row
+	// ChangesSchema means that it creates, alters or drops something.
+	ChangesSchema bool
+	// ChangesRows means that it may add, change or remove stored rows. A CREATE does not, nor
+	// does an INSERT that passes over the rows that are there.
+	ChangesRows bool
+	Conditional bool // it is an INSERT that may add nothing
+	Pure        bool // it is a SELECT that calls only functions known to have no effect
+	// OnlyValues means that it is INSERT INTO table (columns) VALUES (parameters), and no more.
+	OnlyValues bool
 
 	Returns bool // it is a SELECT or has RETURNING
 	// Outputs has a name for each column returned, "" for an unnamed expression.
@@ -27,6 +36,11 @@ type Statement struct {
 	Outputs []string
 
 	pieces []string // the text around the parameters
+	source string
+	syntax Syntax
+	tokens phrase
+	// Positions in tokens.
+	verb, afterTable int
 }
 
 // Param is one occurrence of a :name.
@@ -35,10 +49,13 @@ type Param struct {
 	Offset int
 	// Column is the column to which the statement assigns the value as it is, if any.
 	Column string
+	// Position stands in for Column in an INSERT with no list of columns. It counts from 1.
+	Position int
 
 	Cast      bool // followed by ::
 	Ordered   bool // compared by size, or with a number
 	Coalesced bool // an argument of coalesce, and not its last
+	Textual   bool // joined to a text, matched with a pattern, or only tested for equality with a column
 }
 
 // Error is a mistake at an offset in bytes.
@@ -49,9 +66,30 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// Parse splits source into statements. Its error is an [*Error].
+// Parse is [Syntax.Parse] for a database that is not known: any syntax will do.
 func Parse(source string) ([]Statement, error) {
-	tokens, err := tokenize(source)
+	statements, err := Standard.Parse(source)
+	if err == nil {
+		return statements, nil
+	}
+	if statements, otherErr := MySQL.Parse(source); otherErr == nil {
+		return statements, nil
+	}
+	return nil, err
+}
+
+// MustParse reads one of rowstep's own statements, which may also control the transaction.
+func MustParse(source string) Statement {
+	tokens, err := Standard.tokenize(source)
+	if err != nil {
+		panic(err)
+	}
+	return Standard.read(source, tokens)
+}
+
+// Parse splits source into statements. Its error is an [*Error].
+func (x Syntax) Parse(source string) ([]Statement, error) {
+	tokens, err := x.tokenize(source)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +100,7 @@ func Parse(source string) ([]Statement, error) {
 			if err := check(p); err != nil {
 				return nil, err
 			}
-			statements = append(statements, read(source, p))
+			statements = append(statements, x.read(source, p))
 		}
 		rest = rest[min(end+1, len(rest)):]
 	}
@@ -101,12 +139,13 @@ func check(p phrase) error {
 	return nil
 }
 
-func read(source string, p phrase) Statement {
+func (x Syntax) read(source string, p phrase) Statement {
 	verb := 0
 	if p[0].is("WITH") {
 		verb = p.find(0, "SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE")
 	}
-	s := Statement{Offset: p[0].at, Verb: strings.ToUpper(p.at(verb).text)}
+	s := Statement{Offset: p[0].at, Verb: strings.ToUpper(p.at(verb).text), source: source, syntax: x, tokens: p, verb: verb}
+	s.ChangesSchema = p[0].is("CREATE", "ALTER", "DROP", "RENAME")
 	s.Selects = slices.ContainsFunc(p, func(t token) bool { return t.is("SELECT") })
 	changes := changesRows(p)
 	s.OnlyAdds = s.Verb == "INSERT" && !changes
@@ -114,14 +153,17 @@ func read(source string, p phrase) Statement {
 	s.LooksUp = s.ReadOnly && p.find(verb, "FROM") < len(p)
 	s.readOutputs(p[verb:])
 	assigned := s.readTarget(p[verb:])
+	s.readEffects(changes)
 
 	from := p[0].at
 	for i, t := range p {
 		if t.kind == param {
-			s.pieces, from = append(s.pieces, source[from:t.at]), t.end()
+			s.pieces = append(s.pieces, source[from:t.at])
+			from = t.end()
 			s.Params = append(s.Params, Param{
-				Name: t.text[1:], Offset: t.at, Column: assigned[t.at],
+				Name: t.text[1:], Offset: t.at, Column: assigned[t.at].column, Position: assigned[t.at].position,
 				Cast: p.at(i + 1).is("::"), Ordered: ordered(p, i), Coalesced: coalesced(p, i),
+				Textual: textual(p, i),
 			})
 		}
 	}
@@ -149,7 +191,7 @@ func (s *Statement) Mentions(table string) bool {
 
 // Mentions reports whether a piece of SQL has the name in it, in any letter case.
 func Mentions(sql, name string) bool {
-	tokens, _ := tokenize(sql) // what cannot be read has no names
+	tokens, _ := Standard.tokenize(sql) // what cannot be read has no names
 	return slices.ContainsFunc(tokens, func(t token) bool { return t.isName() && strings.EqualFold(t.name(), name) })
 }
 

@@ -46,40 +46,57 @@ func (t token) name() string {
 	return strings.ReplaceAll(t.text[1:len(t.text)-1], quote+quote, quote)
 }
 
-// patterns are tried in order. They cover both dialects, since an importer is
-// checked before its database is known.
-var patterns = []struct {
+// Syntax is a database's rules for quotes, escapes and comments.
+type Syntax int
+
+// The syntaxes.
+const (
+	// Standard covers PostgreSQL and SQLite, whose rules do not clash.
+	Standard Syntax = iota
+	// MySQL has backslash escapes in all texts, texts in double quotes, and # comments.
+	MySQL
+)
+
+type pattern struct {
 	kind  tokenKind
 	match *regexp.Regexp
-}{
-	{text, regexp.MustCompile(`^(?s:[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*')`)},
-	{quotedName, regexp.MustCompile("^(?:\"(?:[^\"]|\"\")*\"|`(?:[^`]|``)*`)")},
-	{word, regexp.MustCompile(`^[\pL_][\pL\pN_$]*`)},
-	{number, regexp.MustCompile(`^(?:\d+\.?\d*|\.\d+)`)},
-	{param, regexp.MustCompile(`^:[\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*)?`)},
-	{symbol, regexp.MustCompile(`^(?s:::|<=|>=|<>|!=|==|->>|->|=>|\$\d+|.)`)},
 }
 
 var (
-	blank     = regexp.MustCompile(`^(?:[\s\p{Z}]+|--[^\n]*)`)
+	commonPatterns = []pattern{
+		{quotedName, regexp.MustCompile("^(?:\"(?:[^\"]|\"\")*\"|`(?:[^`]|``)*`)")},
+		{word, regexp.MustCompile(`^[\pL_][\pL\pN_$]*`)},
+		{number, regexp.MustCompile(`^(?:\d+\.?\d*|\.\d+)`)},
+		{param, regexp.MustCompile(`^:[\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*)?`)},
+		{symbol, regexp.MustCompile(`^(?s:::|<=|>=|<>|!=|==|->>|->|=>|\|\||\$\d+|.)`)},
+	}
+	texts = [...]*regexp.Regexp{
+		Standard: regexp.MustCompile(`^(?s:[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*')`),
+		// The server runs what is in /*! */, so that is kept whole, like a text.
+		MySQL: regexp.MustCompile(`^(?s:'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*"|/\*M?!.*?\*/)`),
+	}
+	blanks = [...]*regexp.Regexp{
+		Standard: regexp.MustCompile(`^(?:[\s\p{Z}]+|--[^\n]*)`),
+		MySQL:    regexp.MustCompile(`^(?:[\s\p{Z}]+|(?:#|--[ \t\r])[^\n]*|--(?:\n|$)|(?s:/\*(?:\*/|(?:[^!M]|M[^!]).*?\*/)))`),
+	}
 	dollarTag = regexp.MustCompile(`^\$(?:[\pL_][\pL\pN_]*)?\$`)
 )
 
 // tokenize drops spaces and comments.
-func tokenize(source string) ([]token, error) {
+func (x Syntax) tokenize(source string) ([]token, error) {
 	var tokens []token
 	for at, depth := 0, 0; at < len(source); {
 		rest := source[at:]
-		if skipped := max(len(blank.FindString(rest)), commentLength(rest)); skipped > 0 {
+		if skipped := x.blankLength(rest); skipped > 0 {
 			at += skipped
 			continue
 		}
-		t := firstToken(rest)
+		t := x.firstToken(rest)
 		if n := len(tokens); t.kind == param && n > 0 && depth > 0 && endsOperand(tokens[n-1], at) {
 			t = token{kind: symbol, text: ":"} // a slice, as in list[1:n]
 		}
 		switch {
-		case strings.HasPrefix(rest, "/*"):
+		case t.kind == symbol && strings.HasPrefix(rest, "/*"):
 			return nil, &Error{at, "this comment is never closed"}
 		case t.text == "" || t.is("'", `"`, "`"):
 			return nil, &Error{at, "this quote is never closed"}
@@ -90,21 +107,33 @@ func tokenize(source string) ([]token, error) {
 		if t.is("(", "[") {
 			depth++
 		}
-		tokens, at = append(tokens, t), t.end()
+		tokens = append(tokens, t)
+		at = t.end()
 	}
 	return tokens, nil
 }
 
+func (x Syntax) blankLength(source string) int {
+	length := len(blanks[x].FindString(source))
+	if x == Standard {
+		length = max(length, commentLength(source))
+	}
+	return length
+}
+
 // firstToken returns a token without text for a dollar quote that is never closed.
-func firstToken(source string) token {
-	if tag := dollarTag.FindString(source); tag != "" {
+func (x Syntax) firstToken(source string) token {
+	if tag := dollarTag.FindString(source); tag != "" && x == Standard {
 		body, _, closed := strings.Cut(source[len(tag):], tag)
 		if !closed {
 			return token{}
 		}
 		return token{kind: text, text: tag + body + tag}
 	}
-	for _, p := range patterns {
+	if found := texts[x].FindString(source); found != "" {
+		return token{kind: text, text: found}
+	}
+	for _, p := range commonPatterns {
 		if found := p.match.FindString(source); found != "" {
 			return token{kind: p.kind, text: found}
 		}
@@ -125,7 +154,8 @@ func commentLength(source string) int {
 			depth++
 			i++
 		case "*/":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 2
 			}
 			i++
@@ -164,7 +194,8 @@ func (p phrase) list() []phrase {
 	var parts []phrase
 	for len(p) > 0 {
 		comma := p.find(0, ",")
-		parts, p = append(parts, p[:comma]), p[min(comma+1, len(p)):]
+		parts = append(parts, p[:comma])
+		p = p[min(comma+1, len(p)):]
 	}
 	return parts
 }

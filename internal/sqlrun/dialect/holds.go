@@ -1,0 +1,94 @@
+package dialect
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// Holds reports whether a stored value is the given one, which comes from [Column.Fit],
+// so that writing it is needless. Any value holds one that is Omitted.
+func (v Value) Holds(given Value) bool {
+	switch {
+	case given.Kind == Omitted:
+		return true
+	case v.Text == given.Text: // a blank cell is also what an empty text exports as
+		return true
+	case v.Kind == Null || given.Kind == Null:
+		return false
+	}
+	switch given.Kind {
+	case Integer, Decimal, Float:
+		return sameNumber(v.Text, given.Text)
+	case Boolean:
+		stored, err := v.As(record.Boolean, "")
+		return err == nil && stored == given.Text
+	case Date, Datetime:
+		return sameTime(v, given)
+	case JSON:
+		return sameJSON(v.Text, given.Text)
+	case Array:
+		return sameArray(v.Text, given.Text)
+	case List:
+		return v.list(given.Separator) == given.Text
+	default: // a cell is trimmed, and a char(n) is padded
+		return v.Kind == Text && strings.TrimSpace(v.Text) == given.Text
+	}
+}
+
+func sameNumber(stored, given string) bool {
+	if strings.Contains(stored, ".") && strings.TrimSuffix(strings.TrimRight(stored, "0"), ".") == given {
+		return true
+	}
+	if !strings.ContainsAny(stored, "eE") && !strings.ContainsAny(given, "eE") && !strings.HasSuffix(given, "0") {
+		return false
+	}
+	a, errA := record.Decimal.Literal(stored)
+	b, errB := record.Decimal.Literal(given)
+	return errA == nil && errB == nil && a == b
+}
+
+func sameTime(stored, given Value) bool {
+	a, okA := stored.time()
+	b, okB := given.time()
+	return okA && okB && (a.Equal(b) || a.Round(time.Second).Equal(b)) // a workbook keeps whole seconds
+}
+
+func sameArray(stored, given string) bool {
+	a, okA := arrayElements(stored)
+	b, okB := arrayElements(given)
+	return okA && okB && slices.Equal(a, b)
+}
+
+// sameJSON passes over spacing, the order of keys and the spelling of numbers, none of
+// which a binary JSON type keeps.
+func sameJSON(stored, given string) bool {
+	a, b := strings.TrimSpace(stored), strings.TrimSpace(given)
+	if a == b || a == "" || b == "" {
+		return a == b
+	}
+	same := func(x, y json.RawMessage) bool { return sameJSON(string(x), string(y)) }
+	switch a[0] {
+	case '{':
+		x, y, ok := decodeBoth[map[string]json.RawMessage](a, b)
+		return ok && b[0] == '{' && maps.EqualFunc(x, y, same)
+	case '[':
+		x, y, ok := decodeBoth[[]json.RawMessage](a, b)
+		return ok && b[0] == '[' && slices.EqualFunc(x, y, same)
+	case '"':
+		x, y, ok := decodeBoth[string](a, b)
+		return ok && b[0] == '"' && x == y
+	}
+	x, errX := record.Decimal.Literal(a)
+	y, errY := record.Decimal.Literal(b)
+	return errX == nil && errY == nil && x == y
+}
+
+func decodeBoth[T any](a, b string) (x, y T, ok bool) {
+	ok = json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil
+	return x, y, ok
+}
