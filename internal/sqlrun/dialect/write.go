@@ -59,12 +59,12 @@ func (tx *Tx) Delete(ctx context.Context, w Write, keys [][]Value) *Result {
 	return tx.write(ctx, deleting, w, keys, nil)
 }
 
-func (tx *Tx) write(ctx context.Context, verb verb, w Write, keys, rows [][]Value) *Result {
+func (tx *Tx) write(ctx context.Context, does verb, w Write, keys, rows [][]Value) *Result {
 	whole := &Set{
 		Table: w.Table, Key: w.Key, Keys: keys, Columns: w.Columns, Rows: rows, Sift: w.Sift, Owner: w.Owner,
 		result: newResult(max(len(keys), len(rows))),
 	}
-	returns := w.Table.Returns || verb == updating && w.Table.movesOnUpdate(w.Key)
+	returns := w.Table.Returns || does == updating && w.Table.movesOnUpdate(w.Key)
 	if returns {
 		whole.Returning = w.Returning
 	}
@@ -76,13 +76,13 @@ func (tx *Tx) write(ctx context.Context, verb verb, w Write, keys, rows [][]Valu
 	}
 	run := map[verb]func(context.Context, *Set) error{
 		inserting: tx.session.Insert, updating: tx.session.Update, deleting: tx.session.Delete,
-	}[verb]
+	}[does]
 	for _, set := range whole.split() {
 		if w.Table.Unsafe != "" {
 			tx.queue(func() error { return Misconfiguredf("%s", w.Table.Unsafe) })
 		}
 		tx.awaited = true
-		tx.writes = append(tx.writes, &queued{Set: set, verb: verb})
+		tx.writes = append(tx.writes, &queued{Set: set, verb: does})
 		tx.queue(func() error { return run(ctx, set) })
 	}
 	if w.Returning != nil && !returns && tx.failure == nil {
