@@ -93,6 +93,8 @@ type Options struct {
 	DryRun bool
 	// Schema allows statements that change the schema, also where those commit.
 	Schema bool
+	// Create allows a database that is a file to be created. Only an importer's setup can fill a new one.
+	Create bool
 	// Lend means that the user's code gets the transaction, from [Tx.SQL].
 	Lend bool
 	// Catalog makes the transactions that give the same text, such as an import's ID

@@ -34,8 +34,13 @@ func (c *Column) Misfit(code wording.Code, predicate string, values ...string) *
 	return &Misfit{Predicate: predicate, Facts: code.With(append(values, "type", c.Type)...)}
 }
 
-// String names the column with its type, for messages.
-func (c *Column) String() string { return strings.TrimSpace(c.Name + " " + c.Type) }
+// String names the column with its type, for messages. One without a name stands for a parameter.
+func (c *Column) String() string {
+	if c.Name == "" {
+		return "the type " + c.Type
+	}
+	return strings.TrimSpace("the column " + c.Name + " " + c.Type)
+}
 
 // Fit returns a value from a sheet as the column will hold it, or says why the database
 // would store something else: a number rounded, a text cut short or read in its own way.
@@ -44,14 +49,14 @@ func (c *Column) Fit(v Value) (Value, *Misfit) {
 	if v.Kind == Null || v.Kind == Omitted {
 		return v, nil
 	}
-	fitted, misfit := c.fitFamily(v)
-	if misfit == nil && c.Adapt != nil {
-		return c.Adapt(v, fitted)
+	if c.Fitter != nil {
+		return c.Fitter(v)
 	}
-	return fitted, misfit
+	return c.FitFamily(v)
 }
 
-func (c *Column) fitFamily(v Value) (Value, *Misfit) {
+// FitFamily is for the dialects: it fits a value by the column's family and limits alone.
+func (c *Column) FitFamily(v Value) (Value, *Misfit) {
 	switch c.Family {
 	case TextFamily:
 		return c.fitText(v)
@@ -75,11 +80,11 @@ func (c *Column) fitFamily(v Value) (Value, *Misfit) {
 }
 
 func (c *Column) wrongType(what string) *Misfit {
-	return c.Misfit(CodeWrongType, fmt.Sprintf("is not %s, which the column %s needs", what, c))
+	return c.Misfit(CodeWrongType, fmt.Sprintf("is not %s, which %s needs", what, c))
 }
 
 func (c *Column) needsType(typ record.Type) *Misfit {
-	predicate := fmt.Sprintf("is text, which the database would read in its own way for the column %s; "+
+	predicate := fmt.Sprintf("is text, which the database would read in its own way for %s; "+
 		"give the importer's column `type: %s`", c, typ)
 	return c.Misfit(CodeNeedsType, predicate, "needs", string(typ))
 }
@@ -101,6 +106,11 @@ var (
 	// groupedNumber is 1.250, which is 1250 to half the world.
 	groupedNumber = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}\.\d{3}$`)
 )
+
+// LooksNumeric reports whether a database would take a text for a number.
+func LooksNumeric(text string) bool {
+	return text != "" && strings.IndexByte("+-.0123456789", text[0]) >= 0 && plainNumber.MatchString(text)
+}
 
 // number returns a value as a canonical decimal.
 func (c *Column) number(v Value) (string, *Misfit) {
@@ -149,7 +159,7 @@ func (c *Column) fitNumber(v Value) (Value, *Misfit) {
 }
 
 func (c *Column) tooPrecise(digits int, where string) *Misfit {
-	predicate := fmt.Sprintf("would be rounded: the column %s keeps %s %s", c, wording.Count(digits, "digit"), where)
+	predicate := fmt.Sprintf("would be rounded: %s keeps %s %s", c, wording.Count(digits, "digit"), where)
 	return c.Misfit(CodeTooPrecise, predicate, "limit", strconv.Itoa(digits))
 }
 
@@ -158,9 +168,9 @@ func (c *Column) checkInteger(number, fraction string) *Misfit {
 	case fraction != "":
 		return c.tooPrecise(0, "after the point")
 	case c.Min != "" && record.Integer.Compare(number, c.Min) < 0:
-		return c.Misfit(CodeTooLarge, fmt.Sprintf("is below %s, the least for the column %s", c.Min, c), "limit", c.Min)
+		return c.Misfit(CodeTooLarge, fmt.Sprintf("is below %s, the least for %s", c.Min, c), "limit", c.Min)
 	case c.Max != "" && record.Integer.Compare(number, c.Max) > 0:
-		return c.Misfit(CodeTooLarge, fmt.Sprintf("is above %s, the most for the column %s", c.Max, c), "limit", c.Max)
+		return c.Misfit(CodeTooLarge, fmt.Sprintf("is above %s, the most for %s", c.Max, c), "limit", c.Max)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package dialect
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,8 @@ func (v Value) Holds(given Value) bool {
 	switch given.Kind {
 	case Integer, Decimal, Float:
 		return sameNumber(v.Text, given.Text)
+	case Money:
+		return sameNumber(Amount(v.Text), given.Text)
 	case Boolean:
 		stored, err := v.As(record.Boolean, "")
 		return err == nil && stored == given.Text
@@ -38,6 +41,24 @@ func (v Value) Holds(given Value) bool {
 	default: // a cell is trimmed, and a char(n) is padded
 		return v.Kind == Text && strings.TrimSpace(v.Text) == given.Text
 	}
+}
+
+var (
+	amountFraction = regexp.MustCompile(`[.,](\d{1,2})\D*$`)
+	notDigits      = regexp.MustCompile(`\D`)
+)
+
+// Amount returns the number in a sum of money as a database spells it, such as -$1,250.00.
+func Amount(text string) string {
+	whole, fraction := text, ""
+	if m := amountFraction.FindStringSubmatchIndex(text); m != nil {
+		whole, fraction = text[:m[0]], "."+text[m[2]:m[3]]
+	}
+	number := notDigits.ReplaceAllString(whole, "") + fraction
+	if strings.ContainsAny(text, "-(") {
+		return "-" + number
+	}
+	return number
 }
 
 func sameNumber(stored, given string) bool {

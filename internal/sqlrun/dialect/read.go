@@ -81,13 +81,13 @@ func (tx *Tx) Identify(ctx context.Context, table *Table, key Key, keys [][]Valu
 	}
 	identities := make([]string, len(keys))
 	for i, values := range keys {
-		identities[i] = Fingerprint(key.normal(values))
+		identities[i] = Fingerprint(PlainNumbers(values))
 	}
 	return identities, nil
 }
 
-// normal spells the numbers of a key as [Column.Fit] does, wherever they came from.
-func (k Key) normal(values []Value) []Value {
+// PlainNumbers spells the numbers among some values as [Column.Fit] does, wherever they came from.
+func PlainNumbers(values []Value) []Value {
 	for i, v := range values {
 		if v.Kind != Decimal && v.Kind != Float {
 			continue

@@ -16,6 +16,7 @@ type Set struct {
 	Lock      Lock
 	Any       bool
 	Sift      bool
+	Restore   bool
 	Owner     int
 
 	result            *Result

@@ -93,8 +93,8 @@ type Column struct {
 	Collation string         // set if texts that differ can be equal in it
 	Sequence  string         // that numbers it
 	Zone      *time.Location // in which a date begins, for a timestamp; nil leaves it to the database
-	// Adapt finishes [Column.Fit]: it gets the value as given and as its family takes it.
-	Adapt func(given, fitted Value) (Value, *Misfit)
+	// Fitter, if set, does the work of [Column.Fit] in place of [Column.FitFamily].
+	Fitter func(Value) (Value, *Misfit)
 }
 
 // Index is an index of a [Table].
@@ -134,7 +134,9 @@ type Reference struct {
 	ToColumns   []string
 	// OnDelete is CASCADE, SET NULL or SET DEFAULT, or "" if the delete is refused.
 	OnDelete string
-	Deferred bool // it may be checked later than each statement
+	// Parent is To in SQL, if a query can tell whether a row will pass: the key is checked at
+	// once, and the user sees all of To. It is for the dialects.
+	Parent string
 }
 
 // CheckRule is a CHECK constraint.
@@ -275,4 +277,38 @@ func NameList(columns []*Column) string {
 // ReadList returns what follows SELECT to read the columns without loss.
 func ReadList(columns []*Column) string {
 	return Join(columns, ", ", func(_ int, c *Column) string { return cmp.Or(c.Read, c.SQL) })
+}
+
+// ToName returns the name of the table that is referred to, without its schema.
+func (r Reference) ToName() string { return lastPart(r.To) }
+
+// FromName returns the name of the table that refers, without its schema.
+func (r Reference) FromName() string { return lastPart(r.From) }
+
+func lastPart(name string) string {
+	parts := sqltext.SplitName(name)
+	return parts[len(parts)-1]
+}
+
+// AddReference takes a row of a catalog, which has one for each column of a foreign key, in order.
+func AddReference(all []Reference, r Reference) []Reference {
+	n := len(all)
+	if n == 0 || all[n-1].Name != r.Name || all[n-1].From != r.From || all[n-1].To != r.To {
+		if r.OnDelete == "RESTRICT" || r.OnDelete == "NO ACTION" {
+			r.OnDelete = ""
+		}
+		return append(all, r)
+	}
+	all[n-1].FromColumns = append(all[n-1].FromColumns, r.FromColumns...)
+	all[n-1].ToColumns = append(all[n-1].ToColumns, r.ToColumns...)
+	return all
+}
+
+// AddIndex takes a row of a catalog, which has one for each part of an index, in order.
+func AddIndex(all []*Index, x Index) []*Index {
+	if n := len(all); n > 0 && all[n-1].Name == x.Name {
+		all[n-1].Parts = append(all[n-1].Parts, x.Parts...)
+		return all
+	}
+	return append(all, &x)
 }

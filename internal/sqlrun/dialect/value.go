@@ -3,6 +3,7 @@ package dialect
 import (
 	"encoding/hex"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,8 @@ const (
 	List     Kind = 11 // from a sheet, in canonical form
 	// Omitted leaves a column to its default in an insert, and as it is in an update.
 	Omitted Kind = 12
+	// Money is a decimal for a column that reads back as a Text with a currency.
+	Money Kind = 13
 )
 
 // Value is a value on its way to or from the database. One that was read can be
@@ -73,7 +76,7 @@ func (v Value) Type() record.Type {
 	switch v.Kind {
 	case Integer:
 		return record.Integer
-	case Decimal, Float:
+	case Decimal, Float, Money:
 		return record.Decimal
 	case Boolean:
 		return record.Boolean
@@ -106,7 +109,10 @@ func (v Value) Plain() Value {
 	case v.Kind == List:
 		return String(v.String())
 	case v.Kind == Datetime && !strings.HasSuffix(v.Text, "Z"):
-		return Value{Kind: Datetime, Text: InUTC(v.Text)}
+		t, _, _ := ParseTime(v.Text)
+		if _, offset := t.Zone(); offset != 0 {
+			return Value{Kind: Datetime, Text: t.UTC().Format(time.RFC3339Nano)}
+		}
 	}
 	return v
 }
@@ -155,16 +161,26 @@ func (v Value) list(separator string) string {
 	return strings.Join(elements, record.ElementSeparator)
 }
 
-// time reads a stored time, which may be a number of seconds or milliseconds since 1970.
+// time reads a stored time, which may be a Julian day, or a Unix time in seconds or finer.
 func (v Value) time() (time.Time, bool) {
-	if n, err := strconv.ParseInt(v.Text, 10, 64); err == nil && v.Kind == Integer {
-		if max(n, -n) >= UnixMilliFrom {
-			return time.UnixMilli(n).UTC(), true
-		}
-		return time.Unix(n, 0).UTC(), true
+	if v.Kind != Integer && v.Kind != Float {
+		t, _, ok := ParseTime(v.Text)
+		return t, ok
 	}
-	t, _, ok := ParseTime(v.Text)
-	return t, ok
+	const day, julianEpoch = 86_400_000, 2440587.5
+	number, err := strconv.ParseFloat(v.Text, 64)
+	whole, _ := strconv.ParseInt(v.Text, 10, 64)
+	switch size := math.Abs(number); {
+	case v.Kind == Float && 1e6 < number && number < 6e6:
+		return time.UnixMilli(int64(math.Round((number - julianEpoch) * day))).UTC(), true
+	case size >= 1e6*UnixMilliFrom:
+		return time.Unix(0, whole).UTC(), true
+	case size >= 1e3*UnixMilliFrom:
+		return time.UnixMicro(whole).UTC(), true
+	case size >= UnixMilliFrom:
+		return time.UnixMilli(whole).UTC(), true
+	}
+	return time.UnixMicro(int64(math.Round(number * 1e6))).UTC(), err == nil
 }
 
 // UnixMilliFrom is the size from which a Unix time is taken to be in milliseconds. In
@@ -217,4 +233,13 @@ func zoneLayout(zone string) string {
 		return "Z07:00:00"
 	}
 	return "Z07:00"
+}
+
+// True reports whether v is a database's word for true.
+func (v Value) True() bool { return v.Text == "true" || v.Text == "1" }
+
+// Number returns a small integer, or 0 for anything else.
+func (v Value) Number() int {
+	n, _ := strconv.Atoi(v.Text)
+	return n
 }

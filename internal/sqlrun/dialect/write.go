@@ -23,8 +23,10 @@ type Write struct {
 	// Sift makes an insert or an update leave out the rows that it can tell would break a
 	// rule, and list them in [Result.Refused]. Others still fail it. It may cost a round
 	// trip, so it is for steps that have met a violation.
-	Sift  bool
-	Owner int
+	Sift bool
+	// Restore means that an insert puts back rows that the table had, so that no sequence has to move.
+	Restore bool
+	Owner   int
 }
 
 // queued is a write that has yet to be confirmed.
@@ -61,8 +63,8 @@ func (tx *Tx) Delete(ctx context.Context, w Write, keys [][]Value) *Result {
 
 func (tx *Tx) write(ctx context.Context, does verb, w Write, keys, rows [][]Value) *Result {
 	whole := &Set{
-		Table: w.Table, Key: w.Key, Keys: keys, Columns: w.Columns, Rows: rows, Sift: w.Sift, Owner: w.Owner,
-		result: newResult(max(len(keys), len(rows))),
+		Table: w.Table, Key: w.Key, Keys: keys, Columns: w.Columns, Rows: rows, Owner: w.Owner,
+		Sift: w.Sift, Restore: w.Restore, result: newResult(max(len(keys), len(rows))),
 	}
 	returns := w.Table.Returns || does == updating && w.Table.movesOnUpdate(w.Key)
 	if returns {

@@ -68,7 +68,13 @@ type TableDefinition struct {
 	Collations    map[string]string // by column, in upper case
 	OnConflict    bool              // a constraint has its own answer to a conflict
 	Autoincrement bool
-	Deferred      bool // a foreign key is checked at the commit
+
+	checked []string // the names in any CHECK
+}
+
+// Checked reports whether a CHECK, named or not, mentions the column.
+func (d TableDefinition) Checked(column string) bool {
+	return slices.ContainsFunc(d.checked, func(name string) bool { return strings.EqualFold(name, column) })
 }
 
 // ReadTable reads a CREATE TABLE.
@@ -79,10 +85,13 @@ func ReadTable(definition string) TableDefinition {
 	for i, t := range p {
 		d.OnConflict = d.OnConflict || t.is("ON") && p.at(i+1).is("CONFLICT")
 		d.Autoincrement = d.Autoincrement || t.is("AUTOINCREMENT")
-		d.Deferred = d.Deferred || t.is("DEFERRED")
-		if t.is("CONSTRAINT") && p.at(i+2).is("CHECK") {
-			condition, _ := p.inside(i + 3)
-			d.Checks[p[i+1].name()] = condition.text(definition)
+		if !t.is("CHECK") {
+			continue
+		}
+		condition, _ := p.inside(i + 1)
+		d.checked = append(d.checked, ColumnNames(condition.text(definition))...)
+		if p.at(i - 2).is("CONSTRAINT") {
+			d.Checks[p[i-1].name()] = condition.text(definition)
 		}
 	}
 	columns, _ := p.inside(p.find(0, "("))
