@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -85,11 +86,14 @@ func initdbPrograms() []string {
 // URL is the URL of the database "postgres".
 func (s *PostgresServer) URL() string { return s.url("postgres") }
 
-// NewDatabase creates an empty database and returns its URL.
-func (s *PostgresServer) NewDatabase(tb testing.TB) string {
+// Addr is the server's host:port.
+func (s *PostgresServer) Addr() string { return s.port.Addr() }
+
+// NewDatabase creates an empty database and returns its URL. options are those of CREATE DATABASE.
+func (s *PostgresServer) NewDatabase(tb testing.TB, options ...string) string {
 	tb.Helper()
 	name := "test" + strconv.FormatInt(s.databases.Add(1), 10)
-	if err := s.exec("CREATE DATABASE " + name); err != nil {
+	if err := s.exec("CREATE DATABASE " + name + " " + strings.Join(options, " ")); err != nil {
 		tb.Fatal(err)
 	}
 	return s.url(name)

@@ -90,6 +90,9 @@ func (tx *Tx) write(ctx context.Context, does verb, w Write, keys, rows [][]Valu
 	if w.Returning != nil && !returns && tx.failure == nil {
 		tx.find(ctx, whole.readBack(w.Returning, whole.result))
 	}
+	if !w.Table.Plain { // to confirm it before anything else changes the table
+		tx.failure = tx.Flush(ctx)
+	}
 	return whole.result
 }
 

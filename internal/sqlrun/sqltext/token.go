@@ -205,6 +205,9 @@ func (p phrase) inside(open int) (inner phrase, next int) {
 	if !p.at(open).is("(") {
 		return nil, open
 	}
-	end := p.find(open+1, ")")
+	end := open + 1
+	for end < len(p) && p[end].depth > p[open].depth {
+		end++
+	}
 	return p[open+1 : end], end + 1
 }

@@ -106,7 +106,7 @@ func (s *session) Find(ctx context.Context, set *dialect.Set) error {
 		if set.Any && lock == "" {
 			distinct = "DISTINCT ON (rowstep_n) "
 		}
-		sql = fmt.Sprintf("SELECT %s%s FROM %s JOIN %s rowstep_table ON %s%s",
+		sql = fmt.Sprintf("SELECT %s%s FROM %s, %s rowstep_table WHERE %s%s",
 			distinct, strings.TrimSuffix("rowstep_n, "+columns, ", "), st.source, set.Table.SQL, match, lock)
 	}
 	return s.submit(ctx, st.request(sql, set.Found))
