@@ -117,7 +117,10 @@ func (db *DB) Begin(ctx context.Context, opts Options) (*Tx, error) {
 	if errors.Is(err, ErrStopped) {
 		return nil, err
 	}
-	tx := &Tx{db: db, dialect: d, session: session, catalog: opts.Catalog, tables: map[string]*Table{}}
+	tx := &Tx{
+		db: db, dialect: d, session: session, catalog: opts.Catalog,
+		tables: map[string]*Table{}, checked: map[*Stmt]bool{},
+	}
 	if err != nil {
 		return nil, tx.classifyOr(Down, err)
 	}

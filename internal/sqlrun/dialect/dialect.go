@@ -36,6 +36,8 @@ type Traits struct {
 	Syntax sqltext.Syntax
 	// OneWriter means that writing transactions run one after another.
 	OneWriter bool
+	// UnsafeTables means that a table can be [Table.Unsafe].
+	UnsafeTables bool
 
 	// The types of the ledger's columns, and what follows its CREATE TABLE.
 	NameType, BytesType, TimeType, TableOptions string

@@ -63,6 +63,17 @@ func Misconfiguredf(format string, args ...any) *Error {
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
+// Reword returns an error with a plainer message, and the driver's error in its chain.
+func Reword(err error, message string) error { return &reworded{message: message, cause: err} }
+
+type reworded struct {
+	message string
+	cause   error
+}
+
+func (r *reworded) Error() string { return r.message }
+func (r *reworded) Unwrap() error { return r.cause }
+
 // Classify finds the [*Error] in err's chain. Any other error is Unknown.
 func Classify(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {

@@ -114,3 +114,17 @@ func jsonElements(array string) ([]string, bool) {
 	}
 	return elements, true
 }
+
+// AppendJSONText appends a JSON string. It leaves bytes that are not UTF-8 as they are,
+// which encoding/json would not.
+func AppendJSONText(b []byte, text string) []byte {
+	b = append(b, '"')
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == '"' || c == '\\' {
+			b = fmt.Appendf(b, `\u%04x`, c)
+		} else {
+			b = append(b, c)
+		}
+	}
+	return append(b, '"')
+}

@@ -58,13 +58,26 @@ func (k Key) Exact() bool {
 
 // Indexed reports whether an index leads to the rows, so that a search does not read the table.
 func (t *Table) Indexed(k Key) bool {
-	if k.Index != nil || slices.ContainsFunc(k.Columns, func(c *Column) bool { return c.Address }) {
-		return true
+	return t.IndexFor(k) != nil || slices.ContainsFunc(k.Columns, func(c *Column) bool { return c.Address })
+}
+
+// IndexFor returns the index that narrows a search by the key the most, or nil.
+func (t *Table) IndexFor(k Key) *Index {
+	if k.Index != nil {
+		return k.Index
 	}
-	return slices.ContainsFunc(t.Indexes, func(x *Index) bool {
-		first := x.Parts[0]
-		return x.Where == "" && first.Expression == "" && len(first.Columns) == 1 && Within(first.Columns, k.Columns)
-	})
+	var best *Index
+	longest := 0
+	for _, x := range t.Indexes {
+		n := slices.IndexFunc(x.Parts, func(p IndexPart) bool { return p.Expression != "" || !Within(p.Columns, k.Columns) })
+		if n < 0 {
+			n = len(x.Parts)
+		}
+		if x.Where == "" && n > longest {
+			best, longest = x, n
+		}
+	}
+	return best
 }
 
 // Terms returns what a key compares: the index's expressions, and the other columns.

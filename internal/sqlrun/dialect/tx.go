@@ -21,6 +21,7 @@ type Tx struct {
 	session Session
 	catalog string
 	tables  map[string]*Table
+	checked map[*Stmt]bool // by checkTarget
 
 	failure error     // the first since the last Flush
 	writes  []*queued // to be checked once they have run
@@ -49,6 +50,9 @@ func (tx *Tx) queue(work func() error) {
 // Send queues a statement. args may be reused at once. owner comes back in the
 // statement's [*Error].
 func (tx *Tx) Send(ctx context.Context, st *Stmt, args []Value, owner int, sink Sink) {
+	if tx.failure == nil && !st.Internal && tx.Traits().UnsafeTables {
+		tx.failure = tx.checkTarget(ctx, st)
+	}
 	if tx.failure != nil {
 		return
 	}
@@ -58,6 +62,19 @@ func (tx *Tx) Send(ctx context.Context, st *Stmt, args []Value, owner int, sink 
 	}
 	tx.awaited = tx.awaited || sink.Wanted()
 	tx.failure = tx.session.Send(ctx, st, args, owner, sink)
+}
+
+// checkTarget refuses a statement that writes to an unsafe table.
+func (tx *Tx) checkTarget(ctx context.Context, st *Stmt) error {
+	if st.ReadOnly || st.Table == "" || tx.checked[st] {
+		return nil
+	}
+	table, err := tx.Table(ctx, st.Table)
+	if table != nil && table.Unsafe != "" {
+		return Misconfiguredf("%s", table.Unsafe)
+	}
+	tx.checked[st] = err == nil
+	return err
 }
 
 // Failed reports whether Flush is already bound to fail.

@@ -62,7 +62,7 @@ func TestDecimalsCalculateAsNumbers(t *testing.T) {
 		if r.app.Kind == testdb.SQLite {
 			least = "min"
 		}
-		small, large := sheet(record.Decimal, "9.5"), sheet(record.Decimal, "100.25")
+		small, large := sheet(record.Decimal, "9.5"), sheet(record.Decimal, "100.5")
 		r.equal(r.query("SELECT "+least+"(:a, 100), "+least+"(:a, :b)", small, small, large), "9.5|9.5")
 		r.equal(r.query("SELECT code FROM t WHERE code = :a", small), "9.5")
 	})

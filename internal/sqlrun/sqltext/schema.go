@@ -153,6 +153,12 @@ func (s *Statement) RenderCount(placeholder func(param int) string) string {
 		s.renderRange(p.find(set, "WHERE", "ORDER", "LIMIT"), len(p), placeholder) + ") matched"
 }
 
+// RenderReturning returns the statement without its RETURNING, and what followed that word.
+func (s *Statement) RenderReturning(placeholder func(param int) string) (statement, returning string) {
+	at := s.tokens.find(0, "RETURNING")
+	return s.renderRange(0, at, placeholder), s.renderRange(at+1, len(s.tokens), placeholder)
+}
+
 // renderRange renders the tokens from one position up to another.
 func (s *Statement) renderRange(from, to int, placeholder func(param int) string) string {
 	if from >= to {

@@ -180,12 +180,22 @@ func ordered(p phrase, i int) bool {
 	return p.at(i-1).is("AND") && p.at(i-3).is("BETWEEN")
 }
 
-func coalesced(p phrase, i int) bool {
+// enclosing returns the position of the parenthesis within which the token at i is, or -1.
+func enclosing(p phrase, i int) int {
 	open := i - 1
 	for open >= 0 && p[open].depth >= p[i].depth {
 		open--
 	}
-	return p.at(open-1).is("coalesce", "ifnull") && p.at(i-1).is("(", ",") && p.at(i+1).is(",", "::")
+	return open
+}
+
+var (
+	arithmetic = []string{"+", "-", "*", "/", "%"}
+	equality   = []string{"=", "==", "<>", "!="}
+)
+
+func coalesced(p phrase, i int) bool {
+	return p.at(enclosing(p, i)-1).is("coalesce", "ifnull") && p.at(i-1).is("(", ",") && p.at(i+1).is(",", "::")
 }
 
 func textual(p phrase, i int) bool {
@@ -193,6 +203,10 @@ func textual(p phrase, i int) bool {
 	if before.is("||", "LIKE", "GLOB") || after.is("||", "LIKE", "GLOB") {
 		return true
 	}
-	calculated := after.is("+", "-", "*", "/", "%")
-	return before.is("=", "==", "<>", "!=") && p.at(i-2).isName() && !calculated
+	if before.is(arithmetic...) || after.is(arithmetic...) {
+		return false
+	}
+	open := enclosing(p, i)
+	listed := p.at(open-1).is("IN") && p.at(open-2).isName() && before.is("(", ",")
+	return listed || before.is(equality...) && p.at(i-2).isName() || after.is(equality...) && p.at(i+2).isName()
 }

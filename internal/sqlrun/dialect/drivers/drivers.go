@@ -29,6 +29,8 @@ func open(url string) (dialect.Dialect, error) {
 	switch scheme, rest, _ := strings.Cut(url, ":"); scheme {
 	case "postgres", "postgresql":
 		return postgres.Open(url)
+	case "mysql", "mariadb":
+		return openMySQL(url)
 	case "sqlite":
 		return sqlite.Open(strings.TrimPrefix(rest, "//"))
 	}

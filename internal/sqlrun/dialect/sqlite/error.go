@@ -39,15 +39,6 @@ var (
 	typedColumn   = regexp.MustCompile(` column (\S+\.\S+)$`)
 )
 
-// worded keeps the driver's error in the chain, under a plainer message.
-type worded struct {
-	message string
-	cause   error
-}
-
-func (w *worded) Error() string { return w.message }
-func (w *worded) Unwrap() error { return w.cause }
-
 func (db *database) Classify(err error) *dialect.Error {
 	coded, ok := errors.AsType[driverError](err)
 	if !ok || !driverMessage.MatchString(coded.Error()) {
@@ -56,9 +47,9 @@ func (db *database) Classify(err error) *dialect.Error {
 	message := driverMessage.FindStringSubmatch(coded.Error())[1]
 	e := dialect.NewError(classes[coded.Code()&0xff], err)
 	if e.Class == dialect.Locked {
-		e.Err = &worded{message: "another connection is using the database", cause: err}
+		e.Err = dialect.Reword(err, "another connection is using the database")
 	} else if err == error(coded) { //nolint:errorlint // a wrapper's own words are kept
-		e.Err = &worded{message: message, cause: err}
+		e.Err = dialect.Reword(err, message)
 	}
 	if e.Class == dialect.Violated {
 		e.Violation = violation(coded.Code(), message)

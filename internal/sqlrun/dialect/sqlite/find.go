@@ -50,7 +50,7 @@ func keysAsJSON(keys [][]dialect.Value) (string, bool) {
 			case bool:
 				text = strconv.AppendBool(text, value)
 			case string:
-				text = appendJSONText(text, value)
+				text = dialect.AppendJSONText(text, value)
 			default:
 				return "", false
 			}
@@ -60,19 +60,6 @@ func keysAsJSON(keys [][]dialect.Value) (string, bool) {
 		}
 	}
 	return string(append(text, ']')), true
-}
-
-// appendJSONText leaves bytes that are not UTF-8 as they are, which encoding/json would not.
-func appendJSONText(json []byte, text string) []byte {
-	json = append(json, '"')
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c == '"' || c == '\\' {
-			json = fmt.Appendf(json, `\u%04x`, c)
-		} else {
-			json = append(json, c)
-		}
-	}
-	return append(json, '"')
 }
 
 func (s *session) Find(ctx context.Context, set *dialect.Set) error {
