@@ -34,11 +34,7 @@ type Tx struct {
 // Traits describes the kind of database.
 func (tx *Tx) Traits() *Traits { return tx.dialect.Traits() }
 
-// Session is for a dialect's own package.
-func (tx *Tx) Session() Session { return tx.session }
-
-// SQL returns the transaction for the user's own code, if [Options.Lend] was set and
-// the pool is a [sql.DB]. Flush first.
+// SQL returns the transaction for the user's own code, if [Options.Lend] was set. Flush first.
 func (tx *Tx) SQL() *sql.Tx { return tx.session.SQL() }
 
 func (tx *Tx) queue(work func() error) {

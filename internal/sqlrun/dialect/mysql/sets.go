@@ -15,9 +15,12 @@ func (s *session) Find(ctx context.Context, set *dialect.Set) error {
 	return s.eachSource(ctx, set, func(src *source) request {
 		tables, match := src.joined("rowstep_table")
 		sql := "SELECT " + columns + " FROM " + tables + " WHERE " + match
-		if set.Lock != dialect.NoLock {
+		switch {
+		case set.Lock != dialect.NoLock && s.server.mariaDB:
 			sql += " FOR UPDATE"
-		} else if set.Any && set.Key.Index == nil {
+		case set.Lock != dialect.NoLock:
+			sql += " FOR UPDATE OF rowstep_table"
+		case set.Any && set.Key.Index == nil:
 			sql += " GROUP BY rowstep_n"
 		}
 		return src.rows(sql, set.Returning, set.Found)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
@@ -61,9 +61,9 @@ func (db *database) finds(ctx context.Context, sql string, args ...string) (foun
 	if err != nil {
 		return false
 	}
-	defer conn.release()
-	err = conn.use(func(conn *pgconn.PgConn) error {
-		tag, err := conn.ExecParams(ctx, sql, texts(args), nil, nil, nil).Close()
+	defer conn.Close()
+	err = conn.use(func(conn *pgx.Conn) error {
+		tag, err := conn.PgConn().ExecParams(ctx, sql, texts(args), nil, nil, nil).Close()
 		found = tag.RowsAffected() > 0
 		return err
 	})

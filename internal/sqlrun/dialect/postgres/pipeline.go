@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
@@ -81,8 +82,11 @@ func (p *pipeline) run(ctx context.Context) error {
 	}
 	p.requests, p.bytes, p.started = nil, 0, true
 	var failure error
-	err := p.conn.use(func(conn *pgconn.PgConn) error {
-		line := conn.StartPipeline(ctx)
+	err := p.conn.use(func(conn *pgx.Conn) error {
+		if conn.PgConn().IsBusy() {
+			return dialect.Misconfiguredf("the step left rows or a batch open on its transaction; close them before it returns")
+		}
+		line := conn.PgConn().StartPipeline(ctx)
 		for i := range requests {
 			requests[i].send(line)
 		}

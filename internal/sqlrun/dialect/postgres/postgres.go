@@ -5,7 +5,6 @@ package postgres
 
 import (
 	"cmp"
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -30,28 +29,14 @@ var traits = &dialect.Traits{
 }
 
 type database struct {
-	connect  func(context.Context) (connection, error)
-	close    func() error // nil for the user's pool
-	identity string
+	pool     *sql.DB
+	identity string // "" for the user's pool
 	// signatures has a *signature for each *dialect.Stmt that has run.
 	signatures sync.Map
 }
 
 // New returns the dialect over the user's pool, which must be of pgx's package stdlib.
-func New(pool *sql.DB) dialect.Dialect { return over(pool) }
-
-func over(pool *sql.DB) *database {
-	return &database{connect: func(ctx context.Context) (connection, error) {
-		if pool == nil {
-			return nil, dialect.Misconfiguredf("the *sql.DB is nil")
-		}
-		conn, err := pool.Conn(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return &sqlConnection{conn: conn}, nil
-	}}
-}
+func New(pool *sql.DB) dialect.Dialect { return &database{pool: pool} }
 
 // Open returns the dialect over a pool of its own. Its error never quotes the URL, which
 // may hold a password.
@@ -68,10 +53,8 @@ func Open(url string) (dialect.Dialect, error) {
 	pool.SetMaxOpenConns(maxConnections)
 	pool.SetMaxIdleConns(maxConnections)
 	pool.SetConnMaxIdleTime(5 * time.Second)
-	db := over(pool)
-	db.close = pool.Close
-	db.identity = fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, cmp.Or(config.Database, config.User))
-	return db, nil
+	identity := fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, cmp.Or(config.Database, config.User))
+	return &database{pool: pool, identity: identity}, nil
 }
 
 // splitsPassword reports whether a part of the password would be taken for the
@@ -88,8 +71,8 @@ func (db *database) Identity() string        { return db.identity }
 func (db *database) MissingFile() string     { return "" }
 
 func (db *database) Close() error {
-	if db.close == nil {
+	if db.identity == "" {
 		return nil
 	}
-	return db.close()
+	return db.pool.Close()
 }

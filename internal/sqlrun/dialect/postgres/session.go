@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -20,6 +21,11 @@ type session struct {
 	timeout time.Duration
 	ended   bool
 	stop    chan struct{} // ends keepAlive
+
+	tx *sql.Tx // if it is lent
+	// The next two are guarded by the connection.
+	native    pgx.Tx // the same, once Native was asked for it
+	unguarded bool   // the user's code uses the connection as it likes
 
 	prepared   map[*dialect.Stmt]*prepared
 	statements []string         // the names to close at the end
@@ -47,10 +53,12 @@ func (db *database) Begin(ctx context.Context, opts dialect.Options) (dialect.Se
 	s.conn = conn
 	switch {
 	case opts.Lend:
-		if err := conn.lend(ctx, opts.ReadOnly); err != nil {
-			conn.release()
+		s.tx, err = conn.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted, ReadOnly: opts.ReadOnly})
+		if err != nil {
+			conn.Close()
 			return nil, err
 		}
+		lent.Store(s.tx, s)
 	case opts.ReadOnly:
 		s.command(begin + " READ ONLY")
 	default:
@@ -112,7 +120,11 @@ func (s *session) keepAlive(lease time.Duration) {
 			return
 		case <-ticker.C:
 		}
-		_ = s.conn.use(func(conn *pgconn.PgConn) error { // the next statement reports a broken connection
+		_ = s.conn.use(func(pooled *pgx.Conn) error { // the next statement reports a broken connection
+			conn := pooled.PgConn()
+			if s.unguarded {
+				return nil
+			}
 			if conn.IsBusy() { // the step is reading rows; this message has no reply
 				conn.Frontend().Send(&pgproto3.Flush{})
 				return conn.Frontend().Flush()
@@ -172,12 +184,7 @@ func (s *session) Unnest(_ context.Context, keep bool) error {
 // MaxSavepoints stays clear of 64, beyond which every snapshot on the server has to read pg_subtrans.
 func (s *session) MaxSavepoints() int { return 56 }
 
-func (s *session) SQL() *sql.Tx {
-	if conn, ok := s.conn.(*sqlConnection); ok {
-		return conn.tx
-	}
-	return nil
-}
+func (s *session) SQL() *sql.Tx { return s.tx }
 
 var errRolledBack = errors.New("the transaction had failed, so it was rolled back")
 
@@ -199,7 +206,7 @@ func (s *session) Commit(ctx context.Context) error {
 	}
 	s.ended = true
 	if s.opts.Lend {
-		return s.conn.end(ctx, true)
+		return s.tx.Commit()
 	}
 	return nil
 }
@@ -215,7 +222,8 @@ func (s *session) Close() {
 	if s.dry != nil {
 		s.dry.watch.Stop()
 	}
-	defer s.conn.release()
+	lent.Delete(s.tx)
+	defer s.conn.Close()
 	if s.ended || !s.started && !s.opts.Lend {
 		return
 	}
@@ -229,6 +237,6 @@ func (s *session) Close() {
 	// After a failure here the connection is closed, and the server rolls back by itself.
 	_ = s.run(ctx)
 	if s.opts.Lend {
-		_ = s.conn.end(ctx, false)
+		_ = s.tx.Rollback()
 	}
 }
