@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
 	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect/postgres"
 	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
 
@@ -163,5 +167,35 @@ func TestPostgresBehindPgBouncer(t *testing.T) {
 		if dialect.Classify(err).Class != dialect.Misconfigured {
 			t.Errorf("%s gives %v", broken.app.URL, err)
 		}
+	}
+}
+
+func TestPostgresLendsPgxBesideTheKeepAlive(t *testing.T) {
+	r := on(t, testdb.Postgres, "CREATE TABLE t (n int)")
+	const lease = 2 * time.Second
+	tx := r.beginWith(dialect.Options{Lend: true, Lease: lease})
+	native, err := postgres.Native(ctx, tx.SQL())
+	r.must(err)
+	rounds := 0
+	for end := time.Now().Add(lease * 3 / 4); time.Now().Before(end); rounds++ { // two pings fall within it
+		nested, err := native.Begin(ctx)
+		r.must(err)
+		_, err = nested.CopyFrom(ctx, pgx.Identifier{"t"}, []string{"n"}, pgx.CopyFromRows([][]any{{1}}))
+		r.must(errors.Join(err, nested.Commit(ctx)))
+		batch := &pgx.Batch{}
+		batch.Queue("SELECT generate_series(1, 3)")
+		results := native.SendBatch(ctx, batch)
+		rows, _ := results.Query()
+		numbers, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (n int, _ error) {
+			time.Sleep(20 * time.Millisecond)
+			return n, row.Scan(&n)
+		})
+		r.must(errors.Join(err, results.Close()))
+		r.equal(fmt.Sprint(len(numbers)), "3")
+	}
+	r.commit()
+	r.want("SELECT count(*) FROM t", fmt.Sprint(rounds))
+	if _, err := native.Exec(ctx, "SELECT 1"); err == nil {
+		t.Error("the connection is still in use after the transaction")
 	}
 }

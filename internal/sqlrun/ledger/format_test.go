@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"testing"
@@ -24,6 +26,8 @@ var (
 			Before: [][]dialect.Value{{dialect.String("A"), {}}},
 			After:  [][]dialect.Value{{dialect.String("A"), {Kind: dialect.Decimal, Text: "1.50"}}},
 		},
+		{Action: 2, Idle: []int{0, 3}},
+		{Action: 3, Table: "stock", Key: []dialect.Value{dialect.Int(7)}, Columns: []string{"id", "count"}, Added: []int{1}},
 	}
 )
 
@@ -44,7 +48,8 @@ func TestStates(t *testing.T) {
 	if err := read.read(string(s.bytes())); err != nil {
 		t.Fatal(err)
 	}
-	if got := []State{read.get(1024), read.get(1025), read.get(1027), read.get(2047)}; !slices.Equal(got, []State{Applied, Absent, Undone, Applied}) {
+	got := []State{read.get(1024), read.get(1025), read.get(1027), read.get(2047)}
+	if !slices.Equal(got, []State{Applied, Absent, Undone, Applied}) {
 		t.Errorf("got %v", got)
 	}
 	if err := read.read("\x02"); !errors.Is(err, record.ErrNewerFormat) {
@@ -53,14 +58,20 @@ func TestStates(t *testing.T) {
 }
 
 func TestPart(t *testing.T) {
-	golden.Check(t, "entries-v1.bin", samplePart())
-	entries := map[int]Entry{}
-	if err := readPart(samplePart(), func(index int, e Entry) { entries[index] = e }); err != nil || len(entries) != 2 {
-		t.Fatal(entries, err)
-	}
-	changes, err := ReadImage(entries[1030].Image)
-	if err != nil || !reflect.DeepEqual(changes, sampleChanges) || !reflect.DeepEqual(entries[1030].Outcome, sampleOutcome) {
-		t.Errorf("%+v\n%+v\n%v", entries[1030].Outcome, changes, err)
+	golden.Check(t, "entries-v2.bin", samplePart())
+	for name, want := range map[string][]Change{"entries-v1.bin": sampleChanges[:2], "entries-v2.bin": sampleChanges} {
+		data, err := os.ReadFile(filepath.Join("testdata", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		entries := map[int]Entry{}
+		if err := readPart(data, func(index int, e Entry) { entries[index] = e }); err != nil || len(entries) != 2 {
+			t.Fatal(name, entries, err)
+		}
+		changes, err := ReadImage(entries[1030].Image)
+		if err != nil || !reflect.DeepEqual(changes, want) || !reflect.DeepEqual(entries[1030].Outcome, sampleOutcome) {
+			t.Errorf("%s: %+v\n%+v\n%v", name, entries[1030].Outcome, changes, err)
+		}
 	}
 }
 
@@ -71,7 +82,7 @@ func TestTruncatedEntriesAreRefused(t *testing.T) {
 			t.Errorf("%d bytes of a part give %v", n, err)
 		}
 	}
-	image := AppendImage(nil, sampleChanges[1:])
+	image := AppendImage(nil, sampleChanges[3:])
 	for n := 1; n < len(image); n++ {
 		if _, err := ReadImage(image[:n]); !errors.Is(err, ErrDamaged) {
 			t.Errorf("%d bytes of an image give %v", n, err)
