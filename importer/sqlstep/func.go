@@ -10,6 +10,7 @@ import (
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/sqlrun"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
 // Func returns a step that calls run for each record, with a transaction.
@@ -42,11 +43,11 @@ func FuncWithUndo[T any](db *DB, run, undo func(ctx context.Context, tx *sql.Tx,
 			if fn == nil {
 				return nil
 			}
-			return func(ctx context.Context, tx *sql.Tx, c *plan.Call) error { return fn(ctx, tx, newRow(c)) }
+			return func(ctx context.Context, tx *dialect.Tx, c *plan.Call) error { return fn(ctx, tx.SQL(), newRow(c)) }
 		}
-		db.run.BindFunc(s, adapt(run), adapt(undo))
+		db.run.BindFunc(p, s, adapt(run), adapt(undo))
 		return nil
 	}))
 }
 
-var errNoDB = errors.New("the database is nil; make one with sqlstep.Postgres or sqlstep.SQLite")
+var errNoDB = errors.New("the database is nil; make one with sqlstep.Postgres, sqlstep.MySQL or sqlstep.SQLite")

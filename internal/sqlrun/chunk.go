@@ -2,7 +2,7 @@ package sqlrun
 
 import (
 	"context"
-	"math"
+	"errors"
 	"slices"
 
 	"github.com/rowstep/rowstep/internal/outcome"
@@ -12,246 +12,305 @@ import (
 	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
 
-const (
-	maxChunk = 512
-	// chunkCost is what a chunk's savepoint and round trip cost, in records.
-	chunkCost = 5
-)
+// errTakeBack says that a record failed after something was written for it.
+var errTakeBack = errors.New("a failed record's writes must be taken back")
 
-// chunk runs a program for some of a job's records at a time, under one savepoint
-// and without waiting for replies. If one fails, the chunk is taken back and runs
-// again without it. Where the fault may be another record's, those before the
-// suspect run first, and then the suspect alone.
+// chunk runs a program for some of a transaction's records at a time, under one savepoint.
+// A record that fails before anything is written for it just drops out.
 type chunk struct {
-	*job
+	*itemRun
 	program    *program
+	targets    []*target // by action; nil for sql and for an action that is skipped
+	statements map[*statement]*boundStatement
+	// inSets means that each action serves all members before the next action begins.
+	// Otherwise a member goes through all actions before the next member does.
+	inSets     bool
 	keepImages bool
-	// lookFirst means that a key was taken, so upserts no longer assume that it is not.
-	lookFirst bool
-	targets   []*target // by action
 
-	tasks   []task
-	origins []origin // by a statement's owner
-	inserts inserts
-	args    []dialect.Value // reused
-	image   []byte          // reused
+	// The rest is of the current try.
+	members []member
+	sent    []sentWork // by the owner of a statement, less one
+	awaited []sentWork // writes whose results are still to be read
+	created []ledger.Change
+	turns   []string // those taken
+	// isSuspect means that the one member is having its second try.
+	isSuspect bool
+	// guessed means that an upsert took its keys to be new without a look.
+	guessed bool
+
+	args  []dialect.Value // reused
+	image []byte          // reused
 }
 
-// task is a record in a chunk.
-type task struct {
-	index   int // in job.Calls
-	call    *plan.Call
-	skip    bool // the step's condition does not hold
-	ran     bool
-	changes []ledger.Change
+// member is a record in a chunk.
+type member struct {
+	index int // in itemRun.Calls
+	call  *plan.Call
+	skip  bool // the step's condition does not hold
+	ran   bool
+	// writes counts what was sent for it that a failure would have to take back.
+	writes  int
+	failure *failure
+
 	// lead is the effect of the action that leads, and rest that of the others.
 	lead, rest outcome.Effect
+	sqlWrote   bool
+	image      []byte
+	sqlRuns    []*sqlRun
+	// elements has the outputs of actions with an each, for later ones with the same.
+	elements map[element][]outcome.Output
 }
 
-// origin is what a statement was sent for.
-type origin struct {
-	task      *task
-	at        scope.At
-	action    *action
-	statement *statement        // if it is the user's
-	columns   []*dialect.Column // otherwise, those of its parameters
-	removes   bool              // it is a DELETE of ours
+type element struct {
+	each  string
+	index int
 }
 
-// A refusal is a record's failure that the database did not raise.
-type refusal struct {
-	task *task
-	err  error
+// place is where an action runs: a member, or one of its rows or list elements.
+type place struct {
+	member *member
+	at     scope.At
 }
 
-func (r *refusal) Error() string { return r.err.Error() }
+func (m *member) live() bool { return !m.skip && m.failure == nil }
 
-func (p *program) work(ctx context.Context, j *job) error {
-	c := &chunk{job: j, program: p, keepImages: p.undoable && j.Import.DryRun == nil, targets: make([]*target, len(p.actions))}
-	todo := j.todo()
-	size, suspect, settled, failed := maxChunk, -1, 0, 0
-	for len(todo) > 0 && (settled == 0 || !j.overdue()) {
-		n := min(size, len(todo))
-		if at := slices.Index(todo[:n], suspect); at >= 0 {
-			n = max(at, 1)
-		}
-		err := c.try(ctx, todo[:n])
-		if err == nil {
-			todo, settled, size = todo[n:], settled+n, min(2*size, bestSize(settled+n, failed), maxChunk)
-			continue
-		}
-		culprit, err := c.isolate(ctx, err, suspect)
-		switch {
-		case err != nil:
-			return err
-		case culprit < 0:
-			size = max(n/4, 1)
-		case j.Outcomes[culprit].State == outcome.None:
-			suspect = culprit
-		default:
-			todo, settled, failed = slices.DeleteFunc(todo, func(i int) bool { return i == culprit }), settled+1, failed+1
-			size = min(size, bestSize(settled, failed))
-		}
-	}
-	return nil
-}
-
-// bestSize weighs the cost of a chunk against the work that a failure wastes.
-func bestSize(settled, failed int) int {
-	if failed == 0 {
-		return maxChunk
-	}
-	return int(math.Sqrt(float64(2 * chunkCost * settled / failed)))
-}
-
-// try runs the calls, and gives them their outcomes if none fails.
+// try runs the calls, and gives them their outcomes unless it returns an error.
 func (c *chunk) try(ctx context.Context, calls []int) error {
-	c.tasks, c.origins, c.inserts.rows = slices.Grow(c.tasks[:0], len(calls)), slices.Grow(c.origins[:0], len(calls)), 0
-	for _, i := range calls {
-		c.Calls[i].Draft = outcome.Outcome{}
-		c.tasks = append(c.tasks, task{index: i, call: &c.Calls[i]})
-	}
 	c.tx.Mark(ctx)
-	run, step := c.run, 1
-	if c.Undo {
-		run = c.undo
-	}
-	if c.program.inSets {
-		step = len(c.tasks)
-	}
-	for i := 0; i < len(c.tasks) && !c.tx.Failed(); i += step {
-		if err := run(ctx, c.tasks[i:i+step]); err != nil {
-			return err
-		}
-	}
-	c.tx.CheckDeferred(ctx)
-	if err := c.tx.Flush(ctx); err != nil {
+	if err := c.run(ctx, calls); err != nil {
 		return err
 	}
 	return c.settle()
 }
 
-func (c *chunk) run(ctx context.Context, tasks []task) error {
-	for i := range tasks {
-		holds, err := c.program.when.Holds(scope.Record(tasks[i].call))
-		if tasks[i].skip = !holds; err != nil {
-			return &refusal{&tasks[i], err}
+func (c *chunk) run(ctx context.Context, calls []int) error {
+	c.members = slices.Grow(c.members[:0], len(calls))
+	c.sent, c.awaited = c.sent[:0], c.awaited[:0]
+	c.created, c.turns, c.guessed = nil, nil, false
+	for _, i := range calls {
+		c.Calls[i].Draft = outcome.Outcome{}
+		c.members = append(c.members, member{index: i, call: &c.Calls[i]})
+	}
+	runActions, size := c.forward, 1
+	if c.Undo {
+		runActions = c.undo
+	}
+	if c.inSets {
+		size = len(c.members)
+	}
+	for members := range slices.Chunk(c.members, size) {
+		if c.tx.Failed() {
+			break
+		}
+		if err := runActions(ctx, members); err != nil {
+			return err
+		}
+	}
+	c.tx.CheckDeferred(ctx)
+	return c.await(ctx)
+}
+
+func (c *chunk) forward(ctx context.Context, members []member) error {
+	for i := range members {
+		holds, err := c.program.when.Holds(scope.Record(members[i].call))
+		members[i].skip = !holds
+		if err != nil {
+			members[i].reject(err)
 		}
 	}
 	for _, a := range c.program.actions {
-		var err error
 		if a.waits {
-			err = c.tx.Flush(ctx)
+			if err := c.await(ctx); err != nil {
+				return err
+			}
 		}
-		switch column := a.lacks(c.Import); {
-		case err != nil:
-		case column >= 0:
-			a.skip(tasks, "the file has no column "+c.Import.Plan.Columns[column].Title)
-		case a.unrehearsed != "" && c.Import.DryRun != nil:
-			a.skip(tasks, "a dry run has no output "+a.unrehearsed)
-		case a.kind == upserting:
-			err = c.upsert(ctx, a, tasks)
-		case a.kind == syncing:
-			err = c.sync(ctx, a, tasks)
-		default:
-			err = c.state(ctx, a, tasks)
-		}
-		if err != nil {
+		if err := c.runAction(ctx, a, members); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// skip reports an action that cannot run.
-func (a *action) skip(tasks []task, why string) {
-	what := "a look-up was skipped"
-	if a.subject != "" {
-		what = "a write to " + a.subject + " was skipped"
-	}
-	note := what + ": " + why
-	for i := range tasks {
-		if !tasks[i].skip {
-			tasks[i].note(note)
+func (c *chunk) runAction(ctx context.Context, a *action, members []member) error {
+	if why := a.whySkipped(c.Import); why != "" {
+		what := "a look-up"
+		if a.subject != "" {
+			what = "a write to " + a.subject
 		}
-	}
-}
-
-func (c *chunk) settle() error {
-	for i := range c.tasks {
-		t := &c.tasks[i]
-		var err error
-		if t.call.Draft.Effect = t.lead.Then(t.rest); !t.ran && !c.Undo {
-			err = plan.ErrSkip
-		}
-		o := t.call.Outcome(err)
-		if c.Outcomes[t.index] = o; !o.State.Passed() { // its outputs are too large
-			for _, t := range c.tasks {
-				c.Outcomes[t.index] = outcome.Outcome{}
+		note := what + " was skipped: " + why
+		for i := range members {
+			if members[i].live() {
+				members[i].note(note)
 			}
-			return &refusal{t, &plan.Rejection{Message: o.Message}}
 		}
-		if !c.Undo && len(t.changes) > 0 {
-			c.image = ledger.AppendImage(c.image[:0], t.changes)
-			c.images[t.index] = slices.Clone(c.image)
-		}
-	}
-	return nil
-}
-
-// own returns the owner for a statement that is about to be sent.
-func (c *chunk) own(from origin) int {
-	c.origins = append(c.origins, from)
-	return len(c.origins) - 1
-}
-
-// lacks returns a column without which the action cannot run on this file, or -1.
-func (a *action) lacks(imp *plan.Import) int {
-	if column := lacking(imp, a.needs); column >= 0 || a.kind != syncing {
-		return column
-	}
-	// Children that the file does not describe at all must not replace those stored.
-	column := -1
-	for _, m := range a.columns {
-		if absent := lacking(imp, m.needs); absent >= 0 {
-			column = absent
-		} else if m.ref.Column >= 0 || m.ref.Kind == scope.Output {
-			return -1
-		}
-	}
-	return column
-}
-
-// places calls fn wherever the action runs for the task.
-func (a *action) places(t *task, fn func(scope.At) error) error {
-	if t.skip {
 		return nil
 	}
-	for at := range a.scope.Each(t.call) {
+	switch target := c.targets[a.number]; a.kind {
+	case upsertAction:
+		return c.upsert(ctx, target, members)
+	case syncAction:
+		return c.sync(ctx, target, members)
+	case missingAction:
+		return c.retire(ctx, target, &members[0])
+	default:
+		return c.runSQL(ctx, a, members)
+	}
+}
+
+// whySkipped says why the action cannot run in the import, or is "".
+func (a *action) whySkipped(imp *plan.Import) string {
+	if column := a.lackedColumn(imp); column >= 0 && a.kind != missingAction {
+		return "the file has no column " + imp.Plan.Columns[column].Title
+	}
+	if a.unrehearsed != "" && imp.DryRun != nil {
+		return "a dry run has no output " + a.unrehearsed
+	}
+	return ""
+}
+
+// settle gives the members their outcomes, unless a failed one has written something.
+func (c *chunk) settle() error {
+	takeBack := false
+	for i := range c.members {
+		m := &c.members[i]
+		if m.failure == nil {
+			c.conclude(m)
+		}
+		takeBack = takeBack || m.failure != nil && (m.writes > 0 || m.failure.certainty == racy)
+	}
+	if takeBack {
+		return errTakeBack
+	}
+	for i := range c.members {
+		m := &c.members[i]
+		switch {
+		case m.failure != nil:
+			c.Outcomes[m.index] = m.call.Outcome(m.failure.err)
+		case !m.ran && !c.Undo:
+			c.Outcomes[m.index] = m.call.Outcome(plan.ErrSkip)
+		default:
+			c.Outcomes[m.index] = m.call.Outcome(nil)
+			if !c.Undo {
+				c.images[m.index] = m.image
+			}
+		}
+	}
+	c.createdByLookups = append(c.createdByLookups, c.created...)
+	c.notePasses()
+	return nil
+}
+
+// notePasses has the actions learn from a chunk that the database has taken.
+func (c *chunk) notePasses() {
+	for i := range c.sent {
+		c.sent[i].action.passed.note(c.Import)
+	}
+	for _, a := range c.program.actions {
+		if c.sifts(a) {
+			a.chunksToSift.Add(-1)
+		}
+	}
+}
+
+// conclude completes the draft and the image of a member that has been through all actions.
+func (c *chunk) conclude(m *member) {
+	for _, run := range m.sqlRuns {
+		c.concludeSQL(m, run)
+	}
+	draft := &m.call.Draft
+	draft.Effect = m.lead.Then(m.rest)
+	if draft.Effect == outcome.Unchanged && m.sqlWrote {
+		draft.Effect = outcome.Updated
+	}
+	if draft.Outputs == nil {
+		return
+	}
+	if o := m.call.Outcome(nil); !o.State.Passed() {
+		m.reject(&plan.Rejection{Message: o.Message, Facts: o.Facts})
+	}
+}
+
+// keep adds a change to what the member's undo needs.
+func (c *chunk) keep(m *member, change ledger.Change) {
+	if c.keepImages {
+		c.image = ledger.AppendImage(c.image[:0], []ledger.Change{change})
+		m.image = append(m.image, c.image...)
+	}
+}
+
+// takeTurn queues the wait for other transactions that must see all of a table's rows to write it.
+func (c *chunk) takeTurn(ctx context.Context, table *dialect.Table) {
+	if !c.hasTurn(table) {
+		c.turns = append(c.turns, table.FullName)
+		c.tx.TakeTurn(ctx, "table "+table.FullName)
+	}
+}
+
+func (c *chunk) hasTurn(table *dialect.Table) bool {
+	return c.tx.Traits().OneWriter || slices.Contains(c.turns, table.FullName)
+}
+
+// places calls fn wherever the action runs for a member, until that has failed.
+func (a *action) places(m *member, fn func(place) error) error {
+	for at := range a.scope.Each(m.call) {
+		if !m.live() {
+			break
+		}
+		p := place{m, at}
+		a.enterElement(p)
 		holds, err := a.when.Holds(at)
 		if err != nil {
-			return &refusal{t, err}
+			m.reject(err)
 		}
-		if holds {
-			if err := fn(at); err != nil {
-				return err
+		if !holds || err != nil {
+			for _, name := range a.outputs { // so that no later action takes another element's
+				a.noteElementOutput(p, outcome.Output{Name: name})
 			}
+			continue
+		}
+		if err := fn(p); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (t *task) note(note string) {
-	if notes := &t.call.Draft.Notes; !slices.Contains(*notes, note) {
+// enterElement sets the outputs that earlier actions had for this element.
+func (a *action) enterElement(p place) {
+	if p.member.elements != nil {
+		for _, o := range p.member.elements[element{a.each, p.at.Index}] {
+			p.member.call.SetOutput(o)
+		}
+	}
+}
+
+func (a *action) setOutput(p place, o outcome.Output) {
+	p.member.call.SetOutput(o)
+	a.noteElementOutput(p, o)
+}
+
+func (a *action) noteElementOutput(p place, o outcome.Output) {
+	if a.each == "" {
+		return
+	}
+	if p.member.elements == nil {
+		p.member.elements = map[element][]outcome.Output{}
+	}
+	key := element{a.each, p.at.Index}
+	p.member.elements[key] = append(p.member.elements[key], o)
+}
+
+func (m *member) note(note string) {
+	if notes := &m.call.Draft.Notes; !slices.Contains(*notes, note) {
 		*notes = append(*notes, note)
 	}
 }
 
-func (t *task) report(a *action, effect outcome.Effect) {
-	t.ran = true
-	to := &t.rest
+func (m *member) report(a *action, effect outcome.Effect) {
+	m.ran = true
 	if a.leads {
-		to = &t.lead
+		m.lead = m.lead.Then(effect)
+	} else {
+		m.rest = m.rest.Then(effect)
 	}
-	*to = to.Then(effect)
 }

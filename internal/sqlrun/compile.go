@@ -1,7 +1,6 @@
 package sqlrun
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -9,30 +8,34 @@ import (
 
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/sqlrun/sqltext"
 )
 
 // program is a compiled [Step].
 type program struct {
 	when    *scope.Condition
 	actions []*action
-	// inSets means that each action may serve many records before the next begins.
-	// Otherwise a record goes through all actions before the next record does.
-	inSets   bool
-	undoable bool
+	// entangled means that one action may meet what another did for a different
+	// record, so a record must go through all actions before the next one does.
+	entangled bool
+	undoable  bool
 }
 
-type kind int
+type actionKind int
 
 const (
-	stating kind = iota // the user's own statements
-	upserting
-	syncing
+	sqlAction actionKind = iota
+	upsertAction
+	syncAction
+	missingAction
 )
 
 // action is a compiled [Action].
 type action struct {
-	kind    kind
+	kind    actionKind
+	step    *plan.Step
 	number  int // in its step
+	each    string
 	scope   *scope.Scope
 	when    *scope.Condition
 	outputs []string
@@ -44,86 +47,86 @@ type action struct {
 
 	run, undo []*statement
 
-	table     string
-	by        []*mapping // an upsert's key, or a sync's parent
+	tableName string
+	by        []*mapping // the key of an upsert or a missing, or a sync's parent
 	columns   []*mapping // the others
-	returning []string
-	// own means that no two records of a file have the same values for by.
-	own bool
+	// distinct means that no two records of a file have the same values for by.
+	distinct bool
 	// leads means that it decides whether the record is new, and gives its ID.
-	leads bool
-	// streak counts the latest keys of an upsert, in any item, that were not stored yet.
-	streak atomic.Int64
+	leads   bool
+	cascade bool
+	upsert  Upsert // as declared
+	missing missingRule
+
+	// The rest is learned as items run, and shared between them.
+
+	// newKeys counts the latest keys of an upsert that were not stored yet.
+	newKeys atomic.Int64
+	// chunksToSift is how many further chunks have their rows checked before they are written.
+	chunksToSift atomic.Int64
+	// passed means that the database has taken a write of the action.
+	passed  importFlag
+	repeats repeatCache
 }
 
-// compiler resolves the names in one action.
+// compiler resolves the names in one step, setup or export.
 type compiler struct {
-	plan    *plan.Plan
-	step    *plan.Step
-	scope   *scope.Scope
-	earlier []*action // of the importer
-	current *action   // the one that gets the outputs, if any
-	returns bool      // something before this point of the step has outputs
-}
-
-func (db *DB) declared(p *plan.Plan) []*action {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	return slices.Clip(db.actions[p])
+	db         *DB
+	plan       *plan.Plan
+	step       *plan.Step
+	scope      *scope.Scope
+	earlier    []*action // of the importer
+	current    *action   // the one that gets the outputs, if any
+	hasOutputs bool      // something before this point of the step has outputs
 }
 
 func (db *DB) bind(p *plan.Plan, s *plan.Step, step Step) error {
 	if len(step.Actions) == 0 {
 		return &PlaceError{Action: -1, Err: errors.New("there is no action")}
 	}
-	c := &compiler{plan: p, step: s, earlier: db.declared(p)}
+	if i := slices.IndexFunc(step.Actions, func(a Action) bool { return a.Missing != nil }); i >= 0 {
+		if len(step.Actions) > 1 {
+			return inAction(i, errors.New("missing runs once for the whole import, so it needs a step of its own"))
+		}
+		s.Once, s.Retires = true, true
+	}
+	declared := db.declared(p)
+	c := &compiler{db: db, plan: p, step: s, earlier: slices.Clip(declared.actions)}
 	whole, err := c.begin(Action{When: step.When})
 	if err != nil {
-		return place(err, -1)
+		return inAction(-1, err)
 	}
 	prog := &program{when: whole.when}
-	for i, declared := range step.Actions {
-		a, err := c.action(declared)
+	for i, one := range step.Actions {
+		a, err := c.action(one)
 		if err != nil {
-			return place(err, i)
+			return inAction(i, err)
 		}
-		a.number, c.earlier, prog.actions = i, append(c.earlier, a), append(prog.actions, a)
+		a.number = i
+		c.earlier = append(c.earlier, a)
+		prog.actions = append(prog.actions, a)
 	}
-	turn := prog.relate()
-	db.mu.Lock()
-	db.actions[p] = c.earlier
-	db.mu.Unlock()
-
-	s.Run, s.Purge, s.DryRun = (&runner{db: db, work: prog.work, turn: turn}).run, db.purge, true
-	s.Serial = db.serial
-	// Where records can write the same rows, the file's last must have the last word.
-	if s.Concurrency == 0 && slices.ContainsFunc(prog.actions, func(a *action) bool { return a.kind != stating && !a.own }) {
-		s.Concurrency = 1
-	}
+	declared.actions = c.earlier
+	prog.relate()
+	db.attach(p, s)
+	prog.describe(s)
+	s.Run = (&runner{db: db, work: prog.work, trips: 2 * len(prog.actions)}).run
 	if prog.undoable {
 		s.Undo = s.Run
 	}
-	return nil
-}
-
-func place(err error, action int) error {
-	placed, ok := errors.AsType[*PlaceError](err)
-	if !ok {
-		placed = &PlaceError{Err: err}
-		if declared, ok := errors.AsType[*plan.DeclarationError](err); ok {
-			placed.Setting, placed.Err = declared.Setting, declared.Err
-		}
+	if slices.ContainsFunc(prog.actions, (*action).createsByLookup) {
+		s.AfterRevert = (&lookupCleaner{db: db, step: s.Name}).run
 	}
-	placed.Action = action
-	return placed
+	return nil
 }
 
 func (c *compiler) begin(declared Action) (a *action, err error) {
 	if c.scope, err = scope.New(c.plan, c.step, declared.Each); err != nil {
 		return nil, err
 	}
-	built := declared.Upsert != nil || declared.Sync != nil // a statement waits for itself
-	a = &action{scope: c.scope, waits: c.returns && (built || declared.When != "")}
+	a = &action{step: c.step, each: declared.Each, scope: c.scope}
+	// A statement waits for the outputs that it binds by itself.
+	a.waits = c.hasOutputs && (declared.SQL == nil || declared.When != "" || declared.Each != "")
 	c.current = a
 	if list := c.scope.List(); list >= 0 && c.plan.Columns[list].Default == "" {
 		a.needs = []int{list}
@@ -141,57 +144,165 @@ func (c *compiler) action(declared Action) (*action, error) {
 		return a, c.upsert(a, declared.Upsert)
 	case declared.Sync != nil:
 		return a, c.sync(a, declared.Sync)
+	case declared.Missing != nil && (declared.Each != "" || declared.When != ""):
+		return nil, errors.New("missing takes neither each nor when; limit the stored rows with where")
+	case declared.Missing != nil:
+		return a, c.missing(a, declared.Missing)
 	}
 	return a, c.sql(a, declared)
 }
 
-// declare makes outputs known to what follows. nil means that they may be any.
-func (c *compiler) declare(outputs []string) {
-	a := c.current
-	if c.returns = true; a == nil {
+// declareOutputs makes outputs known to what follows. nil means that they may be any.
+func (c *compiler) declareOutputs(outputs []string) {
+	c.hasOutputs = true
+	if c.current == nil {
 		return
 	}
 	c.step.AnyOutputs = c.step.AnyOutputs || outputs == nil
 	for _, name := range outputs {
 		if name != "" {
-			a.outputs, c.step.Outputs = append(a.outputs, name), append(c.step.Outputs, name)
+			c.current.outputs = append(c.current.outputs, name)
+			c.step.Outputs = append(c.step.Outputs, name)
 		}
 	}
 }
 
-// relate works out what follows from the actions together. It returns the table,
-// if any, on which transactions must take turns: no row lock keeps two of them
-// from giving one parent its children, or from creating one key.
-func (p *program) relate() (turn string) {
-	p.inSets, p.undoable = true, true
+// relate works out what follows from the actions together.
+func (p *program) relate() {
+	p.undoable = true
 	var lead *action
 	for i, a := range p.actions {
-		if a.kind == syncing || a.kind == upserting && !a.own {
-			turn = cmp.Or(turn, "table "+strings.ToLower(a.table))
-		}
-		if a.kind == upserting && !a.scope.Repeats() && (lead == nil || a.own && !lead.own) {
+		if a.kind == upsertAction && a.each == "" && (lead == nil || a.distinct && !lead.distinct) {
 			lead = a
 		}
 		for _, st := range a.run {
-			p.undoable = p.undoable && (st.LooksUp || a.undo != nil)
-			p.inSets = p.inSets && st.LooksUp && !slices.ContainsFunc(p.actions, func(other *action) bool { return st.Mentions(other.table) })
+			p.undoable = p.undoable && (st.onlyReads() || a.undo != nil)
 			a.needs = append(a.needs, refillNeeds(st, p.actions[i+1:])...)
+		}
+		for _, earlier := range p.actions[:i] {
+			p.entangled = p.entangled || a.mayMeet(earlier) || earlier.mayMeet(a)
 		}
 	}
 	if lead != nil {
 		lead.leads = true
 	}
-	return turn
+}
+
+// mayMeet reports whether the action may read or write rows that the other wrote for another record.
+func (a *action) mayMeet(other *action) bool {
+	var written []string
+	if other.tableName != "" {
+		written = append(written, other.tableName)
+	}
+	for _, st := range other.run {
+		switch {
+		case st.onlyReads():
+		case st.Table == "" || st.ReadOnly || !st.HasWord(1, st.Verb): // it may write anywhere
+			return true
+		default:
+			written = append(written, st.Table)
+		}
+	}
+	return slices.ContainsFunc(written, func(table string) bool {
+		if a.kind != sqlAction {
+			return sameTable(a.tableName, table) && (!a.distinct || !other.distinct)
+		}
+		return slices.ContainsFunc(a.run, func(st *statement) bool { return st.Mentions(table) })
+	})
+}
+
+// sameTable compares the names of tables, whether or not they have a schema.
+func sameTable(a, b string) bool { return strings.EqualFold(bareName(a), bareName(b)) }
+
+func bareName(table string) string {
+	parts := sqltext.SplitName(table)
+	return parts[len(parts)-1]
 }
 
 // refillNeeds returns, for a DELETE, the columns without which later actions would
 // not put back what it removes.
 func refillNeeds(st *statement, later []*action) (needs []int) {
+	refills := func(other *statement) bool { return other.Verb == "INSERT" && sameTable(other.Table, st.Table) }
 	for _, a := range later {
-		refills := func(other *statement) bool { return other.Verb == "INSERT" && strings.EqualFold(other.Table, st.Table) }
-		if st.Verb == "DELETE" && slices.ContainsFunc(a.run, refills) {
-			needs = append(needs, a.needs...)
+		if st.Verb != "DELETE" || !slices.ContainsFunc(a.run, refills) {
+			continue
 		}
+		if list := a.scope.List(); list >= 0 { // a default must not replace the stored rows
+			a.needs = append(a.needs, list)
+		}
+		needs = append(needs, a.needs...)
 	}
 	return needs
+}
+
+// describe tells the engine what kind of step the program is.
+func (p *program) describe(s *plan.Step) {
+	s.DryRun = true
+	if !s.Once {
+		s.Idle = p.idle
+	}
+	for _, a := range p.actions {
+		if a.kind == sqlAction {
+			continue
+		}
+		s.Overwrites = true
+		if s.Key == nil && a.kind == upsertAction && a.each == "" {
+			s.Key = a.keyColumns()
+		}
+		s.Adds = s.Adds || slices.ContainsFunc(a.columns, func(m *mapping) bool { return m.add })
+		// Where records can write or name the same rows, they must run in the file's order.
+		if s.Concurrency == 0 && !s.Once && (!a.distinct || !s.Ordered && a.seemsToNameOwnTable()) {
+			s.Concurrency = 1
+		}
+	}
+}
+
+// keyColumns returns the importer's columns whose values pick the action's row.
+func (a *action) keyColumns() (columns []int) {
+	for _, m := range a.by {
+		for _, s := range m.sources {
+			if s.ref.Kind == scope.Column {
+				columns = append(columns, s.ref.Column)
+			}
+		}
+	}
+	return columns
+}
+
+// idle is [plan.Step.Idle].
+func (p *program) idle(imp *plan.Import) (absent string) {
+	for _, a := range p.actions {
+		switch column := a.lackedColumn(imp); {
+		case column < 0 && a.subject != "":
+			return ""
+		case column >= 0 && absent == "":
+			absent = imp.Plan.Columns[column].Title
+		}
+	}
+	return absent
+}
+
+// lackedColumn returns a column without which the action cannot run on this file, or -1.
+func (a *action) lackedColumn(imp *plan.Import) int {
+	if column := firstLacking(imp, a.needs); column >= 0 {
+		return column
+	}
+	for _, st := range a.run {
+		if kept, column := st.forFile(imp); kept == nil {
+			return column
+		}
+	}
+	if a.kind != syncAction {
+		return -1
+	}
+	// Children that the file does not describe at all must not replace those stored.
+	column := -1
+	for _, m := range a.columns {
+		if absent := firstLacking(imp, m.needs); absent >= 0 {
+			column = absent
+		} else if m.cells != nil || slices.ContainsFunc(m.sources, (*source).isOutput) {
+			return -1
+		}
+	}
+	return column
 }

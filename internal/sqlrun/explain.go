@@ -4,62 +4,87 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/plan/scope"
+	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
-	"github.com/rowstep/rowstep/internal/sqlrun/sqltext"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
-func (o *origin) table() string {
-	switch {
-	case o.statement != nil:
-		return o.statement.Table
-	case o.action != nil:
-		return o.action.table
-	}
-	return ""
-}
+// The codes of a record's failure in a SQL step. Most have the value "table", and those
+// that blame a cell also "column" and "value".
+const (
+	codeAlreadyStored   wording.Code = "already_stored"
+	codeNotStored       wording.Code = "not_stored"
+	codeSeveralStored   wording.Code = "several_stored"
+	codeNoSuchParent    wording.Code = "foreign_key_not_found" // with "other_table"
+	codeStillReferenced wording.Code = "still_referenced"      // with "other_table"
+	codeWouldCascade    wording.Code = "would_cascade"         // with "other_table"
+	codeValueNeeded     wording.Code = "value_needed"
+	codeCheckFailed     wording.Code = "check_failed" // with "condition"
+	codeUnfit           wording.Code = "unfit_for_database"
+	codeRaised          wording.Code = "refused_by_database"
+	codeSuppressed      wording.Code = "write_suppressed"
+	codeNotKept         wording.Code = "key_not_kept"
+	codeBlankKey        wording.Code = "blank_table_key"
+	codeRepeatedKey     wording.Code = "same_key_to_database" // with "row"
+	codeBlankColumn     wording.Code = "column_left_blank"
+	codeChildrenAlike   wording.Code = "children_alike"
+	codeLookupNoMatch   wording.Code = "lookup_no_match"  // maybe with "suggestion"
+	codeLookupAmbiguous wording.Code = "lookup_ambiguous" // maybe with "matches"
+	codeLookupTwin      wording.Code = "lookup_twin"      // with "suggestion"
+	codeLookupBlank     wording.Code = "lookup_gives_blank"
+	codeChangedSince    wording.Code = "changed_since"
+	codeNotInLedger     wording.Code = "not_in_ledger"
+	codeTooManyMissing  wording.Code = "too_many_missing" // with "count" and "limit"
+	codeMissingUnsure   wording.Code = "missing_unsure"
+)
 
-// source returns what the statement writes into a column, or nil.
-func (o *origin) source(column string) *source {
-	if o == nil || o.at.Call == nil {
-		return nil
-	}
-	if st := o.statement; st != nil {
-		if i := slices.IndexFunc(st.Params, func(p sqltext.Param) bool { return strings.EqualFold(p.Column, column) }); i >= 0 {
-			return st.sources[i]
+// sources returns what fills a table's column, or nil.
+func (o *origin) sources(column string) []*source {
+	switch {
+	case o == nil || o.member == nil:
+	case o.statement != nil:
+		for i, p := range o.statement.Params {
+			stored := o.statement.columns[i]
+			if strings.EqualFold(p.Column, column) || stored != nil && strings.EqualFold(stored.Name, column) {
+				return o.statement.sources[i : i+1]
+			}
 		}
-		return nil
-	}
-	for _, m := range slices.Concat(o.action.by, o.action.columns) {
-		if strings.EqualFold(m.column, column) {
-			return m.source
+	case o.write != nil:
+		for _, m := range o.write.mappings {
+			if strings.EqualFold(m.column, column) {
+				return m.blamed()
+			}
 		}
 	}
 	return nil
 }
 
-// pinpoint finds out which foreign key failed where the database does not say.
-// The record's earlier writes must still be there.
+// pinpoint has the database say what its error left out, after a Rewind.
 func (c *chunk) pinpoint(ctx context.Context, v *dialect.Violation, from *origin) {
-	if v.Rule != dialect.ForeignKey || v.Other != "" || c.tx.Dialect != dialect.SQLite {
-		return
-	}
-	if from.removes || from.statement != nil && from.statement.Verb == "DELETE" {
-		v.Rule = dialect.Referenced
-	} else if table, _ := c.table(ctx, from.table()); table != nil {
-		c.tx.NameMissingParent(ctx, table, v, func(column string) (value dialect.Value) {
-			if s := from.source(column); s != nil {
-				value = s.value(from.at)
+	switch st := from.statement; {
+	case from.write != nil && from.write.verb == deleteVerb, st != nil && st.Verb == "DELETE":
+		c.tx.Pinpoint(ctx, v, from.table, nil, nil)
+	case from.write != nil && from.values != nil:
+		c.tx.Pinpoint(ctx, v, from.table, from.write.Columns, from.values)
+	case st != nil:
+		var columns []*dialect.Column
+		var row []dialect.Value
+		for i, value := range st.fit(nil, from.place) {
+			if column := st.columns[i]; column != nil && !slices.Contains(columns, column) {
+				columns = append(columns, column)
+				row = append(row, value)
 			}
-			return value
-		})
+		}
+		if columns != nil {
+			c.tx.Pinpoint(ctx, v, from.table, columns, row)
+		}
 	}
 }
 
@@ -68,133 +93,207 @@ func explain(v *dialect.Violation, table *dialect.Table, from *origin) *plan.Rej
 	if table != nil && v.Table != "" && !strings.EqualFold(table.Name, v.Table) { // a trigger wrote elsewhere
 		table, from = nil, nil
 	}
-	where, columns := cmp.Or(v.Table, "the database"), v.Columns
+	where := cmp.Or(v.Table, "the database")
 	if table != nil {
 		where = table.Name
 	}
-	var predicate string
 	switch v.Rule {
-	case dialect.Raised:
-		return &plan.Rejection{Message: v.Message}
 	case dialect.Referenced:
-		return &plan.Rejection{Message: "a row cannot be removed or given another key, because " + cmp.Or(v.Other, "another table") + " still refers to it"}
+		return referenced(cmp.Or(v.Other, "another table"))
+	case dialect.Suppressed:
+		return rejection(codeSuppressed, v.Message, "table", where)
 	case dialect.NotNull:
-		return explainBlank(where, strings.Join(columns, ", "), from)
+		return explainBlank(where, strings.Join(v.Columns, ", "), from)
+	case dialect.Unfit:
+		return explainUnfit(v, from)
 	case dialect.Unique:
-		if predicate = "is already in " + where; from != nil && from.action != nil && from.action.kind == syncing {
+		predicate := "is already in " + where
+		if from != nil && from.action != nil && from.action.kind == syncAction {
 			predicate = "is listed twice, or " + predicate
 		}
+		return explainColumns(codeAlreadyStored.With("table", where), v, v.Columns, from, predicate)
 	case dialect.ForeignKey:
-		predicate = "is not in " + cmp.Or(v.Other, "the table that it refers to")
+		predicate := "is not in " + cmp.Or(v.Other, "the table that it refers to")
+		return explainColumns(codeNoSuchParent.With("table", where, "other_table", v.Other), v, v.Columns, from, predicate)
 	case dialect.Check:
 		rule := table.Check(v.Constraint)
-		predicate, columns = fmt.Sprintf("breaks a rule of %s: %s", where, rule.Condition), rule.Columns
-	case dialect.Unfit:
-		return explainUnfit(v, table, from)
+		facts := codeCheckFailed.With("table", where, "condition", rule.Condition)
+		return explainColumns(facts, v, rule.Columns, from, fmt.Sprintf("breaks a rule of %s: %s", where, rule.Condition))
+	default:
+		return rejection(codeRaised, v.Message, "table", where)
 	}
+}
+
+func explainColumns(
+	facts wording.Facts, v *dialect.Violation, columns []string, from *origin, predicate string,
+) *plan.Rejection {
 	var sources []*source
 	for _, column := range columns {
-		if s := from.source(column); s != nil {
-			sources = append(sources, s)
-		}
+		sources = append(sources, from.sources(column)...)
 	}
 	if len(sources) > 0 {
-		return blame(sources, from.at, predicate)
+		return blame(facts, sources, from.at, predicate)
 	}
 	subject := cmp.Or(strings.Join(columns, ", "), "a value")
-	r := &plan.Rejection{Message: subject + " " + predicate, Cause: subject + " " + predicate}
+	r := &plan.Rejection{Message: subject + " " + predicate, Cause: subject + " " + predicate, Facts: facts}
 	if v.Values != "" {
-		r.Message = subject + " " + quote(dialect.String(v.Values)) + " " + predicate
+		r.Message = subject + " " + wording.Quote(v.Values) + " " + predicate
 	}
 	return r
 }
 
-func explainBlank(where, column string, from *origin) *plan.Rejection {
-	switch s := from.source(column); {
-	case s == nil:
-		return &plan.Rejection{Message: fmt.Sprintf("%s needs a value for %s", where, cmp.Or(column, "a column"))}
-	case s.absent(from.at.Import):
-		return &plan.Rejection{Message: fmt.Sprintf("the file has no column %s, which a new row of %s needs", s.title, where)}
-	default:
-		return reject(s, fmt.Sprintf("%s is blank, but %s needs a value", s.title, where))
+func explainBlank(table, column string, from *origin) *plan.Rejection {
+	sources := from.sources(column)
+	if sources == nil {
+		message := fmt.Sprintf("%s needs a value for %s", table, cmp.Or(column, "a column"))
+		return rejection(codeValueNeeded, message, "table", table)
 	}
+	s := sources[0]
+	if s.absent(from.at.Import) {
+		message := fmt.Sprintf("the file has no column %s, which a new row of %s needs", s.title, table)
+		return rejection(codeValueNeeded, message, "table", table, "column", s.title)
+	}
+	message := fmt.Sprintf("%s is blank, but %s needs a value", s.title, table)
+	r := rejection(codeValueNeeded, message, "table", table, "column", s.title)
+	r.Column = s.cell
+	return r
 }
 
-// sized matches the types whose overflow PostgreSQL reports without the column.
-var sized = regexp.MustCompile(`^(character|numeric)[a-z ]*\((\d+)(?:,(\d+))?\)$`)
-
-func explainUnfit(v *dialect.Violation, table *dialect.Table, from *origin) *plan.Rejection {
-	var s *source
+func explainUnfit(v *dialect.Violation, from *origin) *plan.Rejection {
+	var sources []*source
 	switch {
 	case from == nil:
 	case len(v.Columns) > 0:
-		s = from.source(v.Columns[0])
+		sources = from.sources(v.Columns[0])
 	case from.statement != nil && 0 <= v.Param && v.Param < len(from.statement.sources):
-		s = from.statement.sources[v.Param]
-	case 0 <= v.Param && v.Param < len(from.columns):
-		s = from.source(from.columns[v.Param].Name)
-	case table != nil:
-		for _, column := range table.Columns {
-			if r := overflow(column, from); r != nil {
-				return r
-			}
-		}
+		sources = from.statement.sources[v.Param : v.Param+1]
 	}
-	if s == nil {
-		return &plan.Rejection{Message: "the database cannot take a value: " + v.Message, Cause: "the database cannot take a value"}
+	switch {
+	case sources == nil:
+		const cause = "the database cannot take a value"
+		return &plan.Rejection{Message: cause + ": " + v.Message, Cause: cause, Facts: codeUnfit.With()}
+	case v.Misfit != nil:
+		return blameMisfit(sources, from.at, v.Misfit)
 	}
-	r := blame([]*source{s}, from.at, "does not suit the database")
+	r := blame(codeUnfit.With(), sources, from.at, "does not suit the database")
 	r.Message += ": " + v.Message
 	return r
 }
 
-// overflow rejects a value that is too long or too large for its column.
-func overflow(column *dialect.Column, from *origin) *plan.Rejection {
-	s, m := from.source(column.Name), sized.FindStringSubmatch(column.Type)
-	if s == nil || m == nil {
-		return nil
+func referenced(by string) *plan.Rejection {
+	return rejection(codeStillReferenced,
+		"a row cannot be removed or given another key, because "+by+" still refers to it", "other_table", by)
+}
+
+func suppressed(table *dialect.Table, participle string) *plan.Rejection {
+	message := "a policy, a rule or a trigger of " + table.Name + " kept the row from being " + participle
+	return rejection(codeSuppressed, message, "table", table.Name)
+}
+
+func blankKey(m *mapping, at scope.At, table *dialect.Table) *plan.Rejection {
+	sources := m.blamed()
+	s := sources[max(slices.IndexFunc(sources, func(s *source) bool { return isNull(s.value(at)) }), 0)]
+	r := rejection(codeBlankKey, s.title+" is blank, but it is needed to find the row in "+table.Name,
+		"table", table.Name, "column", s.title)
+	r.Column = s.cell
+	return r
+}
+
+// keySources returns the cells that make the target's key, or else all that does.
+func (tg *target) keySources() (sources []*source) {
+	for _, m := range tg.by {
+		sources = append(sources, m.cells...)
 	}
-	text := s.value(from.at).String()
-	size, _ := strconv.Atoi(m[2])
-	scale, _ := strconv.Atoi(m[3])
-	whole, _, _ := strings.Cut(strings.TrimLeft(text, "-0"), ".")
-	switch {
-	case m[1] == "character" && utf8.RuneCountInString(text) > size:
-		return blame([]*source{s}, from.at, fmt.Sprintf("is longer than %d characters", size))
-	case m[1] == "numeric" && len(whole) > size-scale:
-		return blame([]*source{s}, from.at, fmt.Sprintf("has more than %d digits before the point", size-scale))
+	if sources == nil {
+		return tg.by[0].sources
 	}
-	return nil
+	return sources
+}
+
+func repeatedKey(tg *target, at scope.At, firstRow int) *plan.Rejection {
+	facts := codeRepeatedKey.With("table", tg.table.Name, "row", strconv.Itoa(firstRow))
+	r := blame(facts, tg.keySources(), at, "is, to "+tg.table.Name+", the same key as in an earlier row")
+	r.Message = strings.TrimSuffix(r.Message, "an earlier row") + "row " + strconv.Itoa(firstRow)
+	return r
+}
+
+func notStored(tg *target, at scope.At) *plan.Rejection {
+	predicate := "is not in " + tg.table.Name + ", and this importer creates no rows there"
+	return blame(codeNotStored.With("table", tg.table.Name), tg.keySources(), at, predicate)
+}
+
+func severalStored(tg *target, at scope.At) *plan.Rejection {
+	predicate := "matches several rows of " + tg.table.Name + ", so none is changed"
+	return blame(codeSeveralStored.With("table", tg.table.Name), tg.keySources(), at, predicate)
+}
+
+func blameMisfit(sources []*source, at scope.At, misfit *dialect.Misfit) *plan.Rejection {
+	return blame(misfit.Facts, sources, at, misfit.Predicate)
 }
 
 // blame returns a rejection that names the sources with their values.
-func blame(sources []*source, at scope.At, predicate string) *plan.Rejection {
+func blame(facts wording.Facts, sources []*source, at scope.At, predicate string) *plan.Rejection {
 	var titles, named []string
 	for _, s := range sources {
 		if one := s.title + " " + quote(s.value(at)); !slices.Contains(named, one) {
-			titles, named = append(titles, s.title), append(named, one)
+			titles = append(titles, s.title)
+			named = append(named, one)
 		}
 	}
-	r := reject(sources[len(sources)-1], strings.Join(named, " with ")+" "+predicate)
-	if r.Cause = strings.Join(titles, " with ") + " " + predicate; at.Row != &at.Call.Record.Rows[0] {
+	last := sources[len(sources)-1]
+	particulars := map[string]string{"column": last.title, "value": last.value(at).String()}
+	maps.Copy(particulars, facts.Values)
+	return inRow(at, &plan.Rejection{
+		Message: strings.Join(named, " with ") + " " + predicate,
+		Cause:   strings.Join(titles, " with ") + " " + predicate,
+		Column:  last.cell,
+		Facts:   wording.Facts{Code: facts.Code, Values: particulars},
+	})
+}
+
+// inRow names the row, if it is not the first of its record.
+func inRow(at scope.At, r *plan.Rejection) *plan.Rejection {
+	if at.Row != &at.Call.Record.Rows[0] {
 		r.Message = fmt.Sprintf("row %d: %s", at.Row.Number, r.Message)
 	}
 	return r
 }
 
-// reject marks the source's cell, if it has one.
-func reject(s *source, message string) *plan.Rejection {
-	return &plan.Rejection{Message: message, Column: s.cell}
+func rejection(code wording.Code, message string, facts ...string) *plan.Rejection {
+	return &plan.Rejection{Message: message, Facts: code.With(facts...)}
+}
+
+// storedColumn returns one of the plan's columns as it was found in the file, or nil.
+func storedColumn(imp *plan.Import, column int) *record.Column {
+	name := imp.Plan.Columns[column].Name
+	if at := slices.IndexFunc(imp.Layout.Columns, func(c record.Column) bool { return c.Name == name }); at >= 0 {
+		return &imp.Layout.Columns[at]
+	}
+	return nil
+}
+
+// label names a source as the sheet's author finds it: column C (Category).
+func label(imp *plan.Import, s *source) string {
+	if s.ref.Column >= 0 {
+		if stored := storedColumn(imp, s.ref.Column); stored != nil && stored.Cell >= 0 {
+			return fmt.Sprintf("column %s (%s)", columnLetters(stored.Cell), s.title)
+		}
+	}
+	return s.title
 }
 
 func quote(v dialect.Value) string {
-	const longest = 60
-	switch text := v.String(); {
-	case v.Kind == dialect.Null:
+	if v.Kind == dialect.Null {
 		return "(blank)"
-	case utf8.RuneCountInString(text) > longest:
-		return fmt.Sprintf("%.*q…", longest, text)
-	default:
-		return strconv.Quote(text)
 	}
+	return wording.Quote(v.String())
+}
+
+// columnLetters gives A for 0 and AA for 26.
+func columnLetters(cell int) string {
+	letter := string(rune('A' + cell%26))
+	if cell < 26 {
+		return letter
+	}
+	return columnLetters(cell/26-1) + letter
 }

@@ -45,7 +45,7 @@ func TestValuesThatDoNotFit(t *testing.T) {
 			CREATE TRIGGER veto BEFORE INSERT ON goods FOR EACH ROW WHEN (NEW.brand = 'Z') EXECUTE FUNCTION veto()`)
 		wantRows(t, d.run(d.load(goodsColumns+step), "sku,Name,EAN,Price,Brand / a,Axle,1,1, / b,B,x,1, / c,C,1,100.5, / d,D,1,1,Z"),
 			`Name "Axle" is longer than 3 characters`,
-			`EAN "x" does not suit the database: invalid input syntax for type integer: "x"`,
+			`EAN "x" is not a number, which the column ean integer needs`,
 			`Price "100.5" has more than 2 digits before the point`, "we do not sell Z")
 	}
 }
@@ -98,7 +98,6 @@ func TestMisconfigurationPauses(t *testing.T) {
 			"sql: INSRT INTO t VALUES (:n)":                  "syntax error",
 			"upsert: {table: nowhere, key: n}":               "the database has no table nowhere",
 			"upsert: {table: t, key: n, columns: {nane: n}}": `no column "nane"; did you mean "name"?`,
-			"upsert: {table: t, key: n}":                     "CREATE UNIQUE INDEX t_key ON t (n)",
 		} {
 			r := d.run(d.load("columns: [n]\nworkflow:\n  - "+step), numbered(2))
 			if r.State != workflow.Paused || !strings.Contains(r.Reason, want) || r.Done != 0 {

@@ -2,7 +2,6 @@ package sqlrun
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"sync"
 
@@ -11,99 +10,138 @@ import (
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
-// Func is a Go function that writes one record in a transaction.
-type Func func(ctx context.Context, tx *sql.Tx, c *plan.Call) error
+// Func is a Go function that writes one record in a transaction, which is lent to it.
+type Func func(ctx context.Context, tx *dialect.Tx, c *plan.Call) error
 
-// BindFunc makes s run a Go function. undo may be nil.
-func (db *DB) BindFunc(s *plan.Step, run, undo Func) {
-	s.Run, s.Purge, s.Serial, s.AnyOutputs = (&runner{db: db, work: run.work}).run, db.purge, db.serial, true
+// BindFunc makes s, a step of p, run a Go function. undo may be nil.
+func (db *DB) BindFunc(p *plan.Plan, s *plan.Step, run, undo Func) {
+	db.attach(p, s)
+	db.declared(p).hasFunc = true
+	p.AnyParams = true
+	s.AnyOutputs = true
+	s.Run = (&runner{db: db, work: run.work, lends: true}).run
 	if undo != nil {
-		s.Undo = (&runner{db: db, work: undo.work}).run
+		s.Undo = (&runner{db: db, work: undo.work, lends: true}).run
 	}
 }
 
-// caller calls a Func for the records of a job, each under a savepoint.
-type caller struct {
+// attach gives a step what all steps in a database have.
+func (db *DB) attach(p *plan.Plan, s *plan.Step) {
+	p.Use(db)
+	s.Purge = db.purge
+	s.Serial = db.conn.OneWriter
+}
+
+// funcCaller calls a Func for the records of a transaction, each under a savepoint.
+type funcCaller struct {
 	fn  Func
-	job *job
+	run *itemRun
 	tx  *dialect.Tx
 
 	mu      sync.Mutex // guards tx and the rest against a call that was abandoned
 	over    bool
+	crowded bool
 	trouble error // why the transaction cannot go on
 }
 
-func (fn Func) work(ctx context.Context, j *job) error {
-	j.tx.Mark(ctx)
-	if err := j.tx.Flush(ctx); err != nil {
+// errNoMoreCalls ends [plan.Item.Each] and gives the current call no outcome.
+var errNoMoreCalls = &plan.Halt{}
+
+func (fn Func) work(ctx context.Context, run *itemRun) error {
+	run.tx.Mark(ctx)
+	if err := run.tx.Flush(ctx); err != nil {
 		return err
 	}
-	k := &caller{fn: fn, job: j, tx: j.tx}
-	err := j.Each(ctx, k.call)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	switch k.over = true; {
+	caller := &funcCaller{fn: fn, run: run, tx: run.tx}
+	err := run.Each(ctx, caller.call)
+	caller.mu.Lock()
+	defer caller.mu.Unlock()
+	caller.over = true
+	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, plan.ErrAbandoned):
 		return errStartOver
-	case k.trouble != nil:
-		return k.trouble
+	case caller.trouble != nil:
+		return caller.trouble
+	case caller.crowded:
+		run.crowded = true
+	default:
+		run.halt = err // the function's own, so what it has finished stands
 	}
-	j.halt = err // the function's own, so what it has finished stands
 	return nil
 }
 
-func (k *caller) call(ctx context.Context, c *plan.Call) error {
-	if k.broken() {
-		return &plan.Halt{}
+func (f *funcCaller) call(ctx context.Context, c *plan.Call) error {
+	if !f.mayCall() {
+		return errNoMoreCalls
 	}
-	err := plan.Recover(func() error { return k.fn(ctx, k.tx.SQL, c) })
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.over || ctx.Err() != nil {
+	err := plan.Recover(func() error { return f.fn(ctx, f.tx, c) })
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.over || ctx.Err() != nil {
 		return plan.ErrAbandoned
 	}
 	ctx = context.WithoutCancel(ctx) // a savepoint is quick, and must not be cut short
 	if err == nil && c.Outcome(nil).State == outcome.Succeeded {
-		k.tx.CheckDeferred(ctx)
-		k.tx.Mark(ctx)
-		if err = k.tx.Flush(ctx); err == nil {
+		f.tx.CheckDeferred(ctx)
+		f.tx.Mark(ctx)
+		if err = f.tx.Flush(ctx); err == nil {
+			f.run.passed.note(f.run.Import)
 			return nil
 		}
 	}
-	return k.takeBack(ctx, err)
+	return f.takeBack(ctx, err)
 }
 
-func (k *caller) broken() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.trouble != nil
+func (f *funcCaller) mayCall() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.crowded = !f.over && f.tx.Crowded()
+	return f.trouble == nil && !f.crowded
 }
 
 // takeBack removes a call's writes, and returns the error that decides its outcome.
-func (k *caller) takeBack(ctx context.Context, err error) error {
-	if k.tx.EndedByUser(ctx) {
-		k.trouble = misconfigured("step %s committed or rolled back its transaction, which it must leave open", k.job.Step.Name)
-		return &plan.Halt{}
+func (f *funcCaller) takeBack(ctx context.Context, err error) error {
+	if f.tx.EndedByUser(ctx) {
+		f.trouble = misconfigured("step %s committed or rolled back its transaction, which it must leave open",
+			f.run.Step.Name)
+		return errNoMoreCalls
 	}
-	e := &dialect.Error{}
-	if _, rejected := errors.AsType[*plan.Rejection](err); err != nil && !rejected {
-		e = dialect.Classify(err)
-	}
-	lost := k.tx.Rewind(ctx)
+	verdict, trouble := f.judge(err)
+	lost := f.tx.Rewind(ctx)
 	switch {
-	case e.Class == dialect.Violated:
-		if lost != nil {
-			k.trouble = errStartOver
-		}
-		return explain(e.Violation, nil, nil)
+	case trouble != nil:
+		f.trouble = trouble
+	case errors.Is(lost, dialect.ErrLost) && !isHalt(verdict):
+		f.trouble = errStartOver
+		return verdict
 	case lost != nil:
-		k.trouble = lost
-	case e.Class == dialect.Unknown, e.Class == dialect.TimedOut:
-		return err
+		f.trouble = lost
 	default:
-		k.trouble = e
+		return verdict
 	}
-	return &plan.Halt{} // ends the calls; work returns the trouble
+	return errNoMoreCalls
+}
+
+// judge tells a function's error that is its record's from one that is the transaction's.
+func (f *funcCaller) judge(err error) (verdict, trouble error) {
+	if _, rejected := errors.AsType[*plan.Rejection](err); err == nil || rejected || isHalt(err) {
+		return err, nil
+	}
+	e := f.tx.Classify(err)
+	if isTransient(e.Class) {
+		return nil, e
+	}
+	if own := f.run.ownVerdict(err); own != nil && !errors.Is(err, plan.ErrSkip) {
+		return own, nil
+	}
+	switch {
+	case e.Class == dialect.Violated, e.Class == dialect.Doubtful && f.run.passed.in(f.run.Import):
+		return explain(e.Violation, nil, nil), nil
+	case e.Class == dialect.Unknown, e.Class == dialect.TimedOut:
+		return err, nil
+	default:
+		return nil, e
+	}
 }

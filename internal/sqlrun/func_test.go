@@ -52,7 +52,7 @@ func (d *database) inserting(step importer.Step[number], then numberFunc) *impor
 
 func TestFuncKeepsOnlySuccesses(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE t (id serial PRIMARY KEY, n integer UNIQUE)")
+		d.exec("CREATE TABLE t (id {serial}, n integer UNIQUE)")
 		imp := d.inserting(importer.Step[number]{Attempts: 2, Backoff: time.Millisecond}, func(_ context.Context, _ *sql.Tx, row *importer.Row[number]) error {
 			switch n := row.Value.N; {
 			case n == 1:

@@ -5,17 +5,14 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/importer/spec"
 	"github.com/rowstep/rowstep/importer/sqlstep"
-	"github.com/rowstep/rowstep/internal/dev/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
@@ -24,57 +21,45 @@ import (
 	"github.com/rowstep/rowstep/workflow/workflowtest"
 )
 
-// cluster is started by the first test that needs it.
-var cluster struct {
-	once   sync.Once
-	dir    string
-	server *testserver.PostgresServer
-	err    error
-}
-
-func TestMain(m *testing.M) {
-	m.Run()
-	if cluster.server != nil {
-		cluster.server.Close()
-	}
-	os.RemoveAll(cluster.dir)
-}
+func TestMain(m *testing.M) { testdb.Main(m) }
 
 // database is an empty database of one test.
 type database struct {
 	testing.TB
+	kind testdb.Kind
 	url  string
 	pool *sql.DB
 }
 
-func postgres(tb testing.TB) *database {
-	testserver.NeedPostgres(tb)
-	cluster.once.Do(func() {
-		if cluster.dir, cluster.err = os.MkdirTemp("", "sqlrun"); cluster.err == nil {
-			cluster.server, cluster.err = testserver.StartPostgres(cluster.dir, "-c", "fsync=off", "-c", "max_connections=400", "-c", "deadlock_timeout=100ms")
-		}
-	})
-	must(tb, cluster.err)
-	url := cluster.server.NewDatabase(tb)
-	return open(tb, url, "pgx", url)
+func newDatabase(tb testing.TB, kind testdb.Kind) *database {
+	db := testdb.New(tb, kind)
+	return &database{tb, kind, db.URL, db.Pool}
 }
 
-func sqlite(tb testing.TB) *database {
-	path := filepath.Join(tb.TempDir(), "test.db")
-	return open(tb, "sqlite:"+path, "sqlite", path+"?_pragma=foreign_keys(1)&_pragma=busy_timeout(20000)")
-}
+func postgres(tb testing.TB) *database { return newDatabase(tb, testdb.Postgres) }
 
-func open(tb testing.TB, url, driver, source string) *database {
-	pool, err := sql.Open(driver, source)
+func sqlite(tb testing.TB) *database { return newDatabase(tb, testdb.SQLite) }
+
+func openPostgres(tb testing.TB, url string) *database {
+	pool, err := sql.Open("pgx", url)
 	must(tb, err)
 	tb.Cleanup(func() { pool.Close() })
-	return &database{tb, url, pool}
+	return &database{tb, testdb.Postgres, url, pool}
 }
 
+// onBoth runs a test whose SQL is that of PostgreSQL and SQLite.
 func onBoth(t *testing.T, test func(*testing.T, *database)) {
+	on(t, test, testdb.Postgres, testdb.SQLite)
+}
+
+// onAll runs a test on every kind of database.
+func onAll(t *testing.T, test func(*testing.T, *database)) { on(t, test, testdb.Kinds...) }
+
+func on(t *testing.T, test func(*testing.T, *database), kinds ...testdb.Kind) {
 	t.Parallel()
-	t.Run("postgres", func(t *testing.T) { test(t, postgres(t)) })
-	t.Run("sqlite", func(t *testing.T) { test(t, sqlite(t)) })
+	for _, kind := range kinds {
+		t.Run(string(kind), func(t *testing.T) { test(t, newDatabase(t, kind)) })
+	}
 }
 
 func must(tb testing.TB, err error) {
@@ -93,13 +78,10 @@ func (d *database) steps() *sqlstep.DB {
 	return sqlstep.SQLite(d.pool)
 }
 
-// exec takes "serial PRIMARY KEY" in both dialects.
+// exec takes the types of [testdb.Kind.Portable].
 func (d *database) exec(statements string) {
 	d.Helper()
-	if !d.isPostgres() {
-		statements = strings.ReplaceAll(statements, "serial PRIMARY KEY", "integer PRIMARY KEY")
-	}
-	_, err := d.pool.Exec(statements)
+	_, err := d.pool.Exec(d.kind.Portable(statements))
 	must(d, err)
 }
 
@@ -197,6 +179,13 @@ func item(tb testing.TB, imp *importer.Importer, from, to int) *plan.Item {
 		it.Calls = append(it.Calls, plan.Call{Item: it, Record: &record.Record{
 			Index: n, Rows: []record.Row{{Number: n + 2, Values: []string{fmt.Sprint(n)}}},
 		}})
+	}
+	it.File = func(yield func(*record.Record, error) bool) {
+		for _, call := range it.Calls {
+			if !yield(call.Record, nil) {
+				return
+			}
+		}
 	}
 	return it
 }

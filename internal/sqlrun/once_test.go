@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	plainTable  = "CREATE TABLE t (id serial PRIMARY KEY, n integer); CREATE TABLE undone (id integer)"
+	plainTable  = "CREATE TABLE t (id {serial}, n integer); CREATE TABLE undone (id integer)"
 	plainInsert = `
 columns: [{name: n, type: integer}]
 workflow:
@@ -187,7 +187,7 @@ func TestLedgerIsMadeAgain(t *testing.T) {
 func TestOutageMakesTheImportWait(t *testing.T) {
 	t.Parallel()
 	server := testserver.Postgres(t)
-	d := open(t, server.URL(), "pgx", server.URL())
+	d := openPostgres(t, server.URL())
 	d.exec(plainTable)
 	imp := d.load(plainInsert)
 	it := item(t, imp, 0, 10)
@@ -200,7 +200,7 @@ func TestOutageMakesTheImportWait(t *testing.T) {
 	wantWait(t, it, deliver(it))
 	must(t, server.Start())
 	must(t, persist(it))
-	open(t, d.url, "pgx", d.url).want(counted, "10 10")
+	openPostgres(t, d.url).want(counted, "10 10")
 }
 
 func TestLocksAreWaitedFor(t *testing.T) {

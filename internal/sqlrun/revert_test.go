@@ -38,13 +38,12 @@ func TestRevertLeavesWhatWasChangedSince(t *testing.T) {
 		r := d.run(imp, "SKU,Name,Parts / K,Kit,A|C / A,Arm, / B,Bar, / C,Cog, / D,Disc, / E,Eye,")
 		d.exec(`INSERT INTO kit_parts VALUES ('K', 'B'); UPDATE products SET name = 'Ace' WHERE sku = 'A';
 			UPDATE products SET note = 'mine' WHERE sku IN ('B', 'D'); DELETE FROM products WHERE sku = 'E'`)
-		referrer := map[bool]string{true: "kit_parts", false: "another table"}[d.isPostgres()]
 		const left = " was changed after the import, so it is left as it is: "
 		wantRows(t, r.Revert(),
 			"the row in kit_parts"+left+`the rows for "K" are no longer those that the import left`,
 			"the row in products"+left+`name of "A" was "Arm" and is now "Ace"`,
 			"reverted",
-			"a row cannot be removed or given another key, because "+referrer+" still refers to it",
+			"a row cannot be removed or given another key, because kit_parts still refers to it",
 			"the row in products"+left+`note of "D" was (blank) and is now "mine"`,
 			"reverted")
 		d.want("SELECT sku, name, note FROM products ORDER BY 1", "A Ace -; B Bolt mine; C Cog -; D Disc mine; K Kit -")
@@ -84,7 +83,7 @@ func TestDryRunTellsTheChanges(t *testing.T) {
 		imp := d.load(shop)
 		d.run(imp, weekOne)
 		s, rows := d.dryRun(imp, weekTwo)
-		if got := fmt.Sprint(s.Created, s.Updated, s.Unchanged, s.Failed); got != "1 2 1 1" {
+		if got := fmt.Sprint(s.Created, s.Updated, s.Unchanged, s.Failed); got != "2 2 1 1" {
 			t.Errorf("new, changed, unchanged, failed: %s", got)
 		}
 		for i, want := range []string{"[{parts A, B A, C}]", "[{price 1.25 }]", "[]", "[{sku  C} {name  Cog} {price  1} {stock  0}]"} {

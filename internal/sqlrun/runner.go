@@ -3,8 +3,8 @@ package sqlrun
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -14,198 +14,227 @@ import (
 	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
 
-// maxTries bounds the transactions that an item starts without getting further.
-const maxTries = 4
+const (
+	// maxTries bounds the transactions that an item starts without getting further.
+	maxTries = 4
+	// turnsAfterDeadlock is how long a step's transactions run one after another once
+	// two have deadlocked, which takes a server about a second to notice.
+	turnsAfterDeadlock = 30 * time.Second
+)
 
 // errStartOver says that a record's failure took the transaction with it. The
 // failure stands, and the other records run again.
 var errStartOver = errors.New("a row's failure ended the transaction")
 
-// runner is a step's, or its undo's, [plan.Runner].
+// runner is the [plan.Runner] of a step or of its undo.
 type runner struct {
 	db *DB
-	// work gives outcomes to the calls that have none, in the order of job.todo.
-	// It leaves no write of a call that did not succeed.
-	work func(context.Context, *job) error
-	// turn is set if the step's transactions must run one after another.
-	turn string
-	// deadlocked makes them do so from the first deadlock on, since each costs
-	// PostgreSQL a second to notice.
-	deadlocked atomic.Bool
-	// stretch is how many times the usual time an item may take on top of it.
-	stretch atomic.Int64
+	// work gives outcomes to the calls that have none, in the order of itemRun.todo, and
+	// may stop early. It leaves no write of a call that did not succeed.
+	work func(context.Context, *itemRun) error
+	// lends means that the user's code gets the transaction.
+	lends bool
+	// trips is about how many round trips work takes, however many records it has.
+	trips int
+
+	passed         importFlag
+	takeTurnsUntil atomic.Int64 // in Unix nanoseconds
+	roundTrip      atomic.Int64 // the shortest seen lately, as a time.Duration
 }
 
+// run works through an item in one transaction, or in several if one would have too many savepoints.
 func (r *runner) run(ctx context.Context, it *plan.Item) error {
-	j := &job{Item: it}
-	defer func(budget time.Duration) { it.Budget = budget }(it.Budget)
-	it.Budget += it.Budget * time.Duration(r.stretch.Load())
+	run := newItemRun(r, it)
 	transact := r.commit
 	if it.Import.DryRun != nil {
 		transact = r.rehearse
 	}
-	for tries := 1; ; {
-		err := transact(ctx, j)
-		if err == nil {
-			r.pace(j)
-			return j.halt
-		}
-		if errors.Is(err, errStartOver) && ctx.Err() == nil {
-			j.forget(outcome.State.Passed)
+	for tries := 0; ; {
+		err := transact(ctx, run)
+		switch {
+		case err == nil:
+			run.keepOutcomes()
+			if run.crowded && run.halt == nil && !run.overdue() {
+				continue
+			}
+			r.reportTimes(run)
+			return run.halt
+		case errors.Is(err, errStartOver) && ctx.Err() == nil:
+			run.forget(outcome.State.Passed)
 			continue
 		}
-		clear(it.Outcomes)
-		class := dialect.Classify(err).Class
-		if class == dialect.Deadlocked {
-			r.deadlocked.Store(true)
-		}
-		again := class == dialect.Deadlocked || class == dialect.Stale || errors.Is(err, ledger.ErrOvertaken)
-		switch tries++; {
-		case errors.Is(err, dialect.ErrStopped):
+		run.forget(func(outcome.State) bool { return true })
+		if errors.Is(err, dialect.ErrStopped) {
 			return nil
-		case !again || tries > maxTries || ctx.Err() != nil:
-			return halt(err)
+		}
+		tries++
+		if !r.mayStartAgain(err) || tries == maxTries || ctx.Err() != nil {
+			return asHalt(err)
 		}
 	}
 }
 
-func (j *job) begin(tx *dialect.Tx) {
-	j.halt, j.working = nil, 0
-	j.tx, j.started, j.images, j.tables = tx, time.Now(), make([][]byte, len(j.Calls)), map[string]*dialect.Table{}
+func (r *runner) mayStartAgain(err error) bool {
+	class := dialect.Classify(err).Class
+	if class == dialect.Deadlocked {
+		r.takeTurnsUntil.Store(time.Now().Add(turnsAfterDeadlock).UnixNano())
+	}
+	return class == dialect.Deadlocked || class == dialect.Stale || errors.Is(err, ledger.ErrOvertaken)
 }
 
-// pace tells the engine of less work than was done, the more a transaction itself
-// costs. Otherwise a distant database, or a slow disk, would get ever smaller
-// items that are all overhead.
-func (r *runner) pace(j *job) {
-	const cheap, most = 10 * time.Millisecond, 9
-	stretch := min((time.Since(j.started)-j.working)/cheap, most)
-	r.stretch.Store(int64(stretch))
-	j.Worked = max(j.working/(1+stretch), time.Microsecond)
+// reportTimes tells the engine the cost of an item from the cost of its records, so that a
+// distant database, a slow disk or a table with no index gets large items.
+func (r *runner) reportTimes(run *itemRun) {
+	trip := time.Duration(r.roundTrip.Load())
+	fixed := trip*time.Duration(r.trips) + run.scanning
+	run.Overhead = trip + fixed + run.closing
+	run.Worked = run.Overhead + max(run.working-fixed, run.working/16, time.Microsecond)
 }
 
-// commit runs the item in one transaction with its ledger entries.
-func (r *runner) commit(ctx context.Context, j *job) error {
-	opts := dialect.Options{Lease: j.Lease, Timeout: j.Step.Timeout, Turn: r.turn, Stop: j.Stop}
-	if opts.Turn == "" && r.deadlocked.Load() {
-		opts.Turn = j.Import.Plan.Name + " " + j.Step.Name
+// noteRoundTrip keeps the shortest time, since the others include waiting, but lets it drift up.
+func (r *runner) noteRoundTrip(took time.Duration) time.Duration {
+	if known := time.Duration(r.roundTrip.Load()); known > 0 {
+		took = min(took, known+known/8)
 	}
-	records := make([]int, len(j.Calls))
-	for i := range j.Calls {
-		records[i] = j.Calls[i].Record.Index
+	r.roundTrip.Store(int64(took))
+	return took
+}
+
+func (r *runner) options(run *itemRun) dialect.Options {
+	opts := dialect.Options{
+		Lease: run.Lease, Timeout: run.Step.Timeout, Stop: run.Stop, Lend: r.lends, Schema: run.Step.Once,
+		Catalog: run.Import.ID + " " + strconv.Itoa(run.Pass),
 	}
-	return r.db.withLedger(ctx, opts, func(tx *dialect.Tx) error {
-		j.begin(tx)
-		book, err := r.db.openBook(ctx, tx, j.Import, j.Step.Name, j.Pass, records)
-		if err != nil {
+	if time.Now().UnixNano() < r.takeTurnsUntil.Load() {
+		opts.Turns = []string{"step " + run.Import.Plan.Name + " " + run.Step.Name}
+	}
+	return opts
+}
+
+// commit runs one transaction, with its ledger entries.
+func (r *runner) commit(ctx context.Context, run *itemRun) error {
+	if err := r.db.ensureLedger(ctx, run.Import.Plan, run.Stop); err != nil {
+		return err
+	}
+	var workEnded time.Time
+	err := r.db.transact(ctx, run.Import, r.options(run), func(tx *dialect.Tx) error {
+		run.begin(tx)
+		asked := time.Now()
+		view := ledger.Open(ctx, tx, run.Import, run.Step.Name, run.Pass, run.openRecords())
+		if err := r.db.awaitLedger(ctx, tx); err != nil {
 			return err
 		}
-		if err := r.workThrough(ctx, j, book); err != nil {
+		run.roundTrip = r.noteRoundTrip(time.Since(asked))
+		if err := r.workThrough(ctx, run, view); err != nil {
 			return err
 		}
-		if err := book.Lock(ctx); err != nil {
+		workEnded = time.Now()
+		view.Lock(ctx)
+		if err := tx.Flush(ctx); err != nil {
 			return err
 		}
 		// Whoever has the item after this moment needs the lock, so sees our entries.
-		if err := j.held(ctx); err != nil {
+		if err := run.confirmLease(ctx); err != nil {
 			return err
 		}
-		return j.enter(ctx, book)
+		return run.enter(ctx, view)
 	})
-}
-
-func (j *job) held(ctx context.Context) error {
-	if err := j.Held(ctx); err != nil {
-		return &plan.Halt{Kind: plan.Unavailable, Err: fmt.Errorf("the worker could not confirm its lease: %w", err)}
-	}
-	return nil
-}
-
-// recall settles the calls that the ledger shows to need no work, and readies the
-// others for an undo.
-func (j *job) recall(ctx context.Context, book *ledger.Book) error {
-	entries, err := book.Entries(ctx)
-	if err != nil {
-		return err
-	}
-	for i := range j.Calls {
-		c := &j.Calls[i]
-		switch state := book.State(c.Record.Index); {
-		case !j.Undo && state == ledger.Applied:
-			j.Outcomes[i] = entries[c.Record.Index].Outcome
-		case !j.Undo:
-		case state == ledger.Undone:
-			j.Outcomes[i] = outcome.Outcome{State: outcome.Succeeded}
-		case state == ledger.Absent && c.Applied:
-			j.Outcomes[i] = outcome.Outcome{State: outcome.Rejected, Message: "the database's ledger has no entry for this row; it was pruned, or this is another database"}
-		case state == ledger.Absent:
-			j.Outcomes[i] = outcome.Outcome{State: outcome.Skipped}
-		case j.Outcomes[i].State == outcome.None: // the tracker may never have heard of these outputs
-			entry := entries[c.Record.Index]
-			j.images[i], c.Draft = entry.Image, entry.Outcome
-			earlier := outcome.Outcome{RecordID: c.RecordID(), Outputs: entry.Outcome.Outputs}
-			if c.Earlier != nil {
-				earlier.Outputs = slices.Concat(c.Earlier.Outputs, earlier.Outputs)
-			}
-			c.Earlier = &earlier
-		}
-	}
-	return nil
+	run.closing = time.Since(workEnded)
+	return err
 }
 
 // workThrough does what the ledger leaves to do. It repeats the rejected undos
 // while that helps, since what stood in their way may have been another record.
-func (r *runner) workThrough(ctx context.Context, j *job, book *ledger.Book) error {
-	for before := len(j.Calls); ; {
-		if err := j.recall(ctx, book); err != nil {
+func (r *runner) workThrough(ctx context.Context, run *itemRun, view *ledger.View) error {
+	for rejectedBefore := len(run.Calls); ; {
+		if err := run.recall(ctx, view); err != nil {
 			return err
 		}
-		if err := j.time(ctx, r.work); err != nil || !j.Undo {
+		if err := run.timed(ctx, r.work); err != nil || !run.Undo {
 			return err
 		}
-		rejected := len(j.inState(outcome.Rejected))
-		if rejected == 0 || rejected >= before || j.overdue() || j.halt != nil {
+		rejected := len(run.inState(outcome.Rejected))
+		if rejected == 0 || rejected >= rejectedBefore || run.overdue() || run.crowded || run.halt != nil {
 			return nil
 		}
-		before = rejected
-		j.forget(func(s outcome.State) bool { return s == outcome.Rejected })
+		rejectedBefore = rejected
+		run.forget(func(s outcome.State) bool { return s == outcome.Rejected })
 	}
 }
 
-// enter writes the successes into the ledger.
-func (j *job) enter(ctx context.Context, book *ledger.Book) error {
-	for i := range j.Calls {
-		index := j.Calls[i].Record.Index
-		switch applied := book.State(index) == ledger.Applied; {
-		case j.Undo && applied && j.Outcomes[i].State.Passed():
-			book.Undo(index)
-		case !j.Undo && !applied && j.Outcomes[i].State == outcome.Succeeded:
-			book.Apply(index, &j.Outcomes[i], j.images[i])
+// recall settles the calls that the ledger shows to need no work, and readies the
+// others for an undo.
+func (run *itemRun) recall(ctx context.Context, view *ledger.View) error {
+	entries, err := view.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	for _, i := range run.open {
+		call := &run.Calls[i]
+		switch state := view.State(call.Record.Index); {
+		case !run.Undo && state == ledger.Applied:
+			run.Outcomes[i] = entries[call.Record.Index].Outcome
+		case !run.Undo:
+		case state == ledger.Undone:
+			run.Outcomes[i] = outcome.Outcome{State: outcome.Succeeded}
+		case state == ledger.Absent && call.Applied:
+			run.Outcomes[i] = call.Outcome(rejection(codeNotInLedger,
+				"the database's ledger has no entry for this row; it was pruned, or this is another database"))
+		case state == ledger.Absent:
+			run.Outcomes[i] = outcome.Outcome{State: outcome.Skipped}
+		case run.Outcomes[i].State == outcome.None:
+			entry := entries[call.Record.Index]
+			run.images[i] = entry.Image
+			restoreOutputs(call, &entry.Outcome)
 		}
 	}
-	if j.Undo {
-		book.Forget(ctx, setupStep)
-		if err := j.awaitOthers(ctx, book); err != nil {
-			return err
-		}
-	}
-	book.Write(ctx)
 	return nil
 }
 
-// awaitOthers has rejected undos tried again while other items of the step are
-// still being undone, for the reason that workThrough has.
-func (j *job) awaitOthers(ctx context.Context, book *ledger.Book) error {
-	rejected := j.inState(outcome.Rejected)
-	if len(rejected) == 0 || j.Attempt >= j.Step.Attempts {
+// restoreOutputs gives an undo the outputs of its step, which the tracker may never have heard of.
+func restoreOutputs(call *plan.Call, applied *outcome.Outcome) {
+	call.Draft = *applied
+	earlier := outcome.Outcome{RecordID: call.RecordID(), Outputs: applied.Outputs}
+	if call.Earlier != nil {
+		earlier.Outputs = slices.Concat(call.Earlier.Outputs, earlier.Outputs)
+	}
+	call.Earlier = &earlier
+}
+
+// enter writes the successes into the ledger.
+func (run *itemRun) enter(ctx context.Context, view *ledger.View) error {
+	for _, i := range run.open {
+		index := run.Calls[i].Record.Index
+		switch applied := view.State(index) == ledger.Applied; {
+		case run.Undo && applied && run.Outcomes[i].State.Passed():
+			view.Undo(index)
+		case !run.Undo && !applied && run.Outcomes[i].State == outcome.Succeeded:
+			view.Apply(index, &run.Outcomes[i], run.images[i])
+		}
+	}
+	if run.Undo {
+		view.Forget(ctx, setupStep)
+		if err := run.awaitOtherUndos(ctx, view); err != nil {
+			return err
+		}
+	}
+	ledger.AddShared(ctx, run.tx, run.Import, run.Step.Name, run.createdByLookups)
+	view.Write(ctx)
+	return nil
+}
+
+// awaitOtherUndos has rejected undos tried again while other records of the step are
+// still being undone, since one of those may be what stood in their way.
+func (run *itemRun) awaitOtherUndos(ctx context.Context, view *ledger.View) error {
+	rejected := run.inState(outcome.Rejected)
+	if len(rejected) == 0 || run.Attempt >= run.Step.Attempts {
 		return nil
 	}
-	// The wait before this attempt was at most this long.
-	waited := j.Step.Backoff << min(max(j.Attempt-2, 0), 10) * 5 / 4
-	applied, moved, err := book.Progress(ctx, time.Now().Add(-waited))
-	if applied > len(rejected) && (moved || j.Attempt == 1) {
+	longestWait := run.Step.Backoff << min(max(run.Attempt-2, 0), 10) * 5 / 4 // before this attempt
+	applied, moved, err := view.Progress(ctx, time.Now().Add(-longestWait))
+	if applied > len(rejected) && (moved || run.Attempt == 1) {
 		for _, i := range rejected {
-			j.Outcomes[i].State = outcome.Erred
+			run.Outcomes[i].State = outcome.Erred
 		}
 	}
 	return err

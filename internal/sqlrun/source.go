@@ -2,6 +2,7 @@ package sqlrun
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,6 +48,10 @@ func constant(text string) (v dialect.Value, ok bool) {
 	}
 }
 
+func constantSource(title string, v dialect.Value) *source {
+	return &source{constant: &v, title: title, ref: scope.Ref{Column: -1, Kind: scope.Param}}
+}
+
 func (c *compiler) source(name string) (*source, error) {
 	ref, err := c.scope.Ref(name)
 	if err != nil {
@@ -55,44 +60,65 @@ func (c *compiler) source(name string) (*source, error) {
 	s := &source{ref: ref, title: name}
 	if ref.Column >= 0 {
 		column := &c.plan.Columns[ref.Column]
-		if s.title, s.cell, s.separator = column.Title, column.Name, column.Separator; column.Default == "" {
+		s.title, s.cell, s.separator = column.Title, column.Name, column.Separator
+		if column.Default == "" {
 			s.needs = []int{ref.Column}
 		}
 	}
-	if ref.Kind == scope.Output || ref.Kind == scope.RecordID {
-		c.trace(s)
+	if s.isOutput() {
+		return s, c.traceOutput(s)
 	}
 	return s, nil
 }
 
-// trace has an output depend on what the action that sets it depends on.
-func (c *compiler) trace(s *source) {
-	name := strings.TrimPrefix(s.ref.Name, "output.")
-	s.fresh = c.returns
+// traceOutput has an output depend on what the action that sets it depends on.
+func (c *compiler) traceOutput(s *source) error {
+	name := s.outputName()
+	s.fresh = c.hasOutputs
 	if c.current == nil || slices.Contains(c.current.outputs, name) {
-		return
+		return nil
 	}
-	for _, a := range slices.Backward(c.earlier) {
-		if slices.Contains(a.outputs, name) || s.ref.Kind == scope.RecordID && a.outputs != nil {
-			if s.ref.Kind == scope.Output { // an ID may come from any of several
-				s.needs = a.needs
-			}
-			c.current.unrehearsed = cmp.Or(c.current.unrehearsed, a.unrehearsed)
-			return
+	for _, setter := range slices.Backward(c.earlier) {
+		if !slices.Contains(setter.outputs, name) && (s.ref.Kind != scope.RecordID || setter.outputs == nil) {
+			continue
 		}
+		c.current.unrehearsed = cmp.Or(c.current.unrehearsed, setter.unrehearsed)
+		if s.ref.Kind == scope.RecordID { // it may come from any of several
+			return nil
+		}
+		s.needs = setter.needs
+		if setter.each != "" && setter.each == c.current.each && setter.step != c.step {
+			return &scope.Error{Name: s.ref.Name, Message: fmt.Sprintf(
+				"%q has a value for each of %s only within step %s; put both actions under one do",
+				name, setter.each, setter.step.Name)}
+		}
+		return nil
 	}
-	if slices.ContainsFunc(c.plan.Steps, func(step *plan.Step) bool {
+	maySet := func(step *plan.Step) bool {
 		return !step.DryRun && (step.AnyOutputs || s.ref.Kind == scope.RecordID || slices.Contains(step.Outputs, name))
-	}) {
+	}
+	if slices.ContainsFunc(c.plan.Steps, maySet) {
 		c.current.unrehearsed = name
 	}
+	return nil
 }
+
+func (s *source) isOutput() bool { return s.ref.Kind == scope.Output || s.ref.Kind == scope.RecordID }
+
+func (s *source) outputName() string { return strings.TrimPrefix(s.ref.Name, "output.") }
+
+// isFixed reports whether the value is the same for all records of an import, and can
+// be the same in the next import.
+func (s *source) isFixed() bool { return s.ref.Kind == scope.Param || s.ref.Kind == scope.Tenant }
 
 func (s *source) value(at scope.At) dialect.Value {
 	if s.constant != nil {
 		return *s.constant
 	}
 	v := s.ref.Get(at)
+	if v.Type == record.List && s.ref.Kind == scope.Column && at.Import.Plan.Columns[s.ref.Column].Wide != nil {
+		return dialect.FromSheet(record.Text, at.Import.Plan.Columns[s.ref.Column].Spell(v.Text), "")
+	}
 	return dialect.FromSheet(v.Type, v.Text, s.separator)
 }
 
@@ -101,11 +127,11 @@ func (s *source) given(at scope.At) bool { return s.constant != nil || s.ref.Giv
 
 // absent reports whether the file has nothing to say about the value.
 func (s *source) absent(imp *plan.Import) bool {
-	return s.ref.Absent(imp) || lacking(imp, s.needs) >= 0
+	return s.ref.Absent(imp) || firstLacking(imp, s.needs) >= 0
 }
 
-// lacking returns the first of the columns that the file lacks, or -1.
-func lacking(imp *plan.Import, columns []int) int {
+// firstLacking returns the first of the columns that the file lacks, or -1.
+func firstLacking(imp *plan.Import, columns []int) int {
 	for _, column := range columns {
 		if !imp.Has(column) {
 			return column

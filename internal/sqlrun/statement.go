@@ -2,33 +2,41 @@ package sqlrun
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
-	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 	"github.com/rowstep/rowstep/internal/sqlrun/sqltext"
 )
 
 // statement is one of the user's own, with a source for each parameter.
 type statement struct {
-	sqltext.Statement
+	*dialect.Stmt
 	sources []*source
-	forms   [2]*dialect.Stmt // by kind
 	// waits means that it binds an output that may still be on its way.
 	waits bool
+	// variants has what forFile made of it, by which parameters a file lacks.
+	variants sync.Map
+}
+
+func newStatement(parsed sqltext.Statement, sources []*source) *statement {
+	types := make([]record.Type, len(sources))
+	for i, s := range sources {
+		types[i] = s.ref.Type
+	}
+	st := &statement{Stmt: dialect.NewStmt(parsed, types), sources: sources}
+	st.waits = slices.ContainsFunc(sources, func(s *source) bool { return s.fresh })
+	return st
 }
 
 func (c *compiler) sql(a *action, declared Action) (err error) {
 	if len(declared.SQL) == 0 {
-		return &PlaceError{Setting: "sql", Err: errors.New("there is no statement")}
+		return wrongSetting("sql", "there is no statement")
 	}
 	if a.run, err = c.statements("sql", declared.SQL); err != nil {
 		return err
@@ -37,7 +45,7 @@ func (c *compiler) sql(a *action, declared Action) (err error) {
 	// would overwrite a value, or find nothing.
 	replaces := slices.ContainsFunc(a.run, func(st *statement) bool { return !st.OnlyAdds && !st.ReadOnly })
 	for _, st := range a.run {
-		if !st.ReadOnly {
+		if !st.onlyReads() {
 			a.subject = cmp.Or(a.subject, st.Table, "the database")
 		}
 		for i, p := range st.Params {
@@ -54,41 +62,70 @@ func (c *compiler) sql(a *action, declared Action) (err error) {
 func (c *compiler) statements(setting string, texts []string) ([]*statement, error) {
 	var all []*statement
 	for index, text := range texts {
-		parsed, err := sqltext.Parse(text)
+		parsed, err := c.db.conn.Parse(text)
 		if mistake, ok := errors.AsType[*sqltext.Error](err); ok {
 			return nil, &PlaceError{Setting: setting, Index: index, Offset: mistake.Offset, Err: err}
 		}
 		for _, one := range parsed {
-			st := &statement{Statement: one}
-			for _, p := range st.Params {
-				s, err := c.source(p.Name)
-				if err != nil {
+			sources := make([]*source, len(one.Params))
+			for i, p := range one.Params {
+				if sources[i], err = c.source(p.Name); err != nil {
 					return nil, &PlaceError{Setting: setting, Index: index, Offset: p.Offset, Err: err}
 				}
-				st.sources, st.waits = append(st.sources, s), st.waits || s.fresh
 			}
-			st.forms = [2]*dialect.Stmt{st.form(dialect.Postgres), st.form(dialect.SQLite)}
-			if all = append(all, st); st.Returns {
-				c.declare(st.Outputs)
+			all = append(all, newStatement(one, sources))
+			if one.Returns && setting != "where" {
+				c.declareOutputs(one.Outputs)
 			}
 		}
 	}
 	return all, nil
 }
 
-func (st *statement) form(kind dialect.Dialect) *dialect.Stmt {
-	form := &dialect.Stmt{Slow: !st.OnlyAdds || st.Selects}
-	form.SQL = st.Render(func(i int) string {
-		p, typ := st.Params[i], st.sources[i].ref.Type
-		if p.Column != "" || p.Cast { // the statement says what it is
-			typ = record.Text
+// onlyReads reports whether the statement is a SELECT that is not there for a function's effect.
+func (st *statement) onlyReads() bool { return st.LooksUp || st.Pure }
+
+// countsRows reports whether the database says how many rows the statement wrote.
+func (st *statement) countsRows() bool {
+	return slices.Contains([]string{"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}, st.Verb) && st.HasWord(1, st.Verb)
+}
+
+// mayWriteNothing reports whether the statement can succeed, and be known to have left everything as it was.
+func (st *statement) mayWriteNothing() bool {
+	return st.countsRows() && (st.Verb != "INSERT" || st.Conditional)
+}
+
+// forFile returns the statement so changed that the default of a column that the file lacks
+// replaces no stored value. If that cannot be done, it returns nil and the column.
+func (st *statement) forFile(imp *plan.Import) (kept *statement, column int) {
+	isDefaulted := func(s *source) bool { return s.ref.Kind == scope.Column && s.needs == nil && s.ref.Absent(imp) }
+	first := slices.IndexFunc(st.sources, isDefaulted)
+	if st.OnlyAdds || st.ReadOnly || first < 0 {
+		return st, -1
+	}
+	var lacked strings.Builder
+	for _, s := range st.sources {
+		if isDefaulted(s) {
+			lacked.WriteString(s.cell + "\x00")
 		}
-		if form.Types = append(form.Types, typ); p.Ordered {
-			return kind.TypedPlaceholder(i, typ)
+	}
+	variant, ok := st.variants.Load(lacked.String())
+	if !ok {
+		if parsed, ok := st.Keeping(func(param int) bool { return isDefaulted(st.sources[param]) }); ok {
+			kept = st.rewritten(parsed)
 		}
-		return kind.Placeholder(i)
-	})
-	return form
+		variant, _ = st.variants.LoadOrStore(lacked.String(), kept)
+	}
+	return variant.(*statement), st.sources[first].ref.Column
+}
+
+// rewritten returns a statement that has some of st's parameters.
+func (st *statement) rewritten(parsed sqltext.Statement) *statement {
+	sources := make([]*source, len(parsed.Params))
+	for i, p := range parsed.Params {
+		sources[i] = st.sources[slices.IndexFunc(st.Params, func(own sqltext.Param) bool { return own.Name == p.Name })]
+	}
+	return newStatement(parsed, sources)
 }
 
 func (st *statement) args(args []dialect.Value, at scope.At) []dialect.Value {
@@ -98,119 +135,18 @@ func (st *statement) args(args []dialect.Value, at scope.At) []dialect.Value {
 	return args
 }
 
-// state runs an action's statements at each of its places.
-func (c *chunk) state(ctx context.Context, a *action, tasks []task) error {
-	for i := range tasks {
-		t := &tasks[i]
-		err := a.places(t, func(at scope.At) error {
-			if t.ran = true; a.undo != nil && c.keepImages {
-				t.changes = append(t.changes, ledger.Change{Action: a.number, Element: at.Index})
-			}
-			return c.send(ctx, a, a.run, t, at)
-		})
-		if err != nil {
-			return err
+// storedColumns returns, for each parameter, the table's column that gets it as it is, or nil.
+// table may be nil.
+func (st *statement) storedColumns(table *dialect.Table) []*dialect.Column {
+	columns := make([]*dialect.Column, len(st.Params))
+	for i, p := range st.Params {
+		switch {
+		case table == nil:
+		case p.Column != "":
+			columns[i] = table.Column(p.Column)
+		case p.Position > 0 && p.Position <= len(table.Columns):
+			columns[i] = table.Columns[p.Position-1]
 		}
 	}
-	return nil
-}
-
-func (c *chunk) send(ctx context.Context, a *action, statements []*statement, t *task, at scope.At) error {
-	var got *returned
-	for _, st := range statements {
-		if st.waits {
-			if err := c.tx.Flush(ctx); err != nil {
-				return err
-			}
-		}
-		var sink dialect.Sink
-		if st.Returns {
-			if got == nil {
-				got = &returned{action: a, task: t, at: at, change: len(t.changes) - 1}
-			}
-			sink = got.sink(st)
-		}
-		c.args = st.args(c.args[:0], at)
-		c.tx.Send(ctx, st.forms[c.tx.Dialect], c.args, c.own(origin{task: t, at: at, action: a, statement: st}), sink)
-	}
-	return nil
-}
-
-// returned gathers the outputs of an action's statements at one place.
-type returned struct {
-	action  *action
-	task    *task
-	at      scope.At
-	change  int // in task.changes
-	outputs []outcome.Output
-}
-
-func (r *returned) sink(st *statement) dialect.Sink {
-	rows := 0
-	return func(names []string, row []dialect.Value) error {
-		if row != nil {
-			if rows++; rows == 1 {
-				r.take(st, names, row)
-			}
-			return nil
-		}
-		if st.Verb == "SELECT" && (rows == 0 || rows > 1 && st.LooksUp) {
-			return st.notOne(r.at, rows)
-		}
-		for _, name := range st.Outputs { // an earlier element's are not this one's
-			set := func(o outcome.Output) bool { return o.Name == name }
-			if r.action.scope.Repeats() && name != "" && !slices.ContainsFunc(r.outputs, set) {
-				r.set(outcome.Output{Name: name, Type: record.Text})
-			}
-		}
-		return nil
-	}
-}
-
-func (r *returned) take(st *statement, names []string, row []dialect.Value) {
-	if st.Outputs != nil { // as written, whatever the database makes of the letter case
-		names = st.Outputs
-	}
-	for i, v := range row {
-		if i < len(names) && names[i] != "" {
-			r.set(output(names[i], v))
-		}
-	}
-	if draft := &r.task.call.Draft; st.Verb != "SELECT" && !r.action.scope.Repeats() && draft.RecordID == "" {
-		draft.RecordID = row[0].String()
-	}
-}
-
-func (r *returned) set(o outcome.Output) {
-	r.task.call.SetOutput(o)
-	r.outputs = append(r.outputs, o)
-	if a := r.action; a.scope.Repeats() && a.undo != nil && r.change >= 0 {
-		r.task.changes[r.change].Outputs = r.outputs
-	}
-}
-
-func output(name string, v dialect.Value) outcome.Output {
-	if v.Kind != dialect.Text {
-		if text, err := v.As(v.Type(), ""); err == nil {
-			return outcome.Output{Name: name, Type: v.Type(), Value: text}
-		}
-	}
-	return outcome.Output{Name: name, Type: record.Text, Value: v.String()}
-}
-
-// notOne rejects a record for which a look-up found no row, or several.
-func (st *statement) notOne(at scope.At, rows int) error {
-	where := cmp.Or(st.Table, "the database")
-	sources := slices.DeleteFunc(slices.Clone(st.sources), func(s *source) bool { return s.ref.Column < 0 })
-	if len(sources) == 0 {
-		sources = st.sources
-	}
-	predicate := "matches nothing in " + where
-	if rows > 1 {
-		predicate = "matches more than one row of " + where
-	}
-	if len(sources) == 0 {
-		return &plan.Rejection{Message: fmt.Sprintf("the look-up of %s %s", strings.Join(st.Outputs, ", "), predicate)}
-	}
-	return blame(sources, at, predicate)
+	return columns
 }

@@ -11,7 +11,7 @@ import (
 func TestOutputsAndLookUps(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
 		d.exec(`CREATE TABLE brands (id integer, name text); INSERT INTO brands VALUES (7, 'X'), (8, 'Y'), (9, 'Y');
-			CREATE TABLE goods (id serial PRIMARY KEY, sku text, brand integer); CREATE TABLE log (line text)`)
+			CREATE TABLE goods (id {serial}, sku text, brand integer); CREATE TABLE log (line text)`)
 		r := d.run(d.load(`
 columns: [sku, {name: brand, title: Brand}]
 workflow:
@@ -62,7 +62,7 @@ workflow:
 
 func TestEachWithUndo(t *testing.T) {
 	onBoth(t, func(_ *testing.T, d *database) {
-		d.exec("CREATE TABLE tags (id serial PRIMARY KEY, tag text UNIQUE, place integer); INSERT INTO tags (tag) VALUES ('old')")
+		d.exec("CREATE TABLE tags (id {serial}, tag text UNIQUE, place integer); INSERT INTO tags (tag) VALUES ('old')")
 		r := d.run(d.load(`
 columns: [sku, {name: tags, type: list, separator: "|"}]
 workflow:

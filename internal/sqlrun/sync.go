@@ -3,216 +3,338 @@ package sqlrun
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
 )
+
+// syncer is one sync at work on the members of a chunk.
+type syncer struct {
+	*chunk
+	tg *target
+	layout
+	image  imageLayout
+	guard  *referenceGuard
+	writes [insertVerb + 1]write
+	childRules
+}
 
 // family is a parent with the children that a record lists.
 type family struct {
-	task     *task
+	row      // the parent's cells
 	key      []dialect.Value
-	children []child
+	children []row
 	// assumed means that the list is the column's default.
 	assumed bool
+
+	// What is stored, and what must be done about it:
+	stored   [][]dialect.Value
+	matches  []int // for each child, the stored row that it is, or -1
+	removed  []int
+	expected int // how many rows there will be
 }
 
-type child struct {
-	at     scope.At
-	row    []cell
-	stored []dialect.Value // the row that it is already, if any
+// scopeByConstants moves a sync's constants among the fields that find its rows, so that it
+// never sees the parent's other rows. One that a unique index leaves out stays behind, since
+// a listed child must then take over the row that it would collide with.
+func (tg *target) scopeByConstants() {
+	children := tg.fields[tg.keyWidth:]
+	var scoping, others []*field
+	for _, f := range children {
+		leavesOut := func(x *dialect.Index) bool { return !slices.Contains(x.Columns(), f.dbColumn) }
+		if f.isFixed() && !slices.ContainsFunc(childIndexes(tg.table, children), leavesOut) {
+			scoping = append(scoping, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	tg.fields = slices.Concat(tg.fields[:tg.keyWidth], scoping, others)
+	tg.keyWidth += len(scoping)
 }
 
-func (c *chunk) sync(ctx context.Context, a *action, tasks []task) error {
-	tg, err := c.target(ctx, a)
+func (c *chunk) sync(ctx context.Context, tg *target, members []member) error {
+	s := newSyncer(c, tg)
+	families, err := s.families(ctx, members)
+	if err != nil || len(families) == 0 {
+		return err
+	}
+	if err := s.findCovered(ctx, families[0].at); err != nil {
+		return err
+	}
+	if len(families) == 1 || tg.distinct && tg.finders == nil {
+		return s.reconcile(ctx, families)
+	}
+	identities, err := c.tx.Identify(ctx, tg.table, tg.key, familyKeys(families))
 	if err != nil {
 		return err
 	}
-	families, seen := make([]family, 0, len(tasks)), make(map[string]bool, len(tasks))
-	for i := range tasks {
-		f, err := tg.family(&tasks[i])
-		if err != nil {
-			return err
-		}
-		if f.task == nil {
-			continue
-		}
-		id := fingerprint(f.key)
-		if seen[id] { // the later record must see what the earlier one wrote
-			if err := c.syncWave(ctx, tg, families); err != nil {
+	from, seen := 0, map[string]bool{}
+	for i, identity := range identities {
+		if seen[identity] { // the later record must see what the earlier one wrote
+			if err := s.reconcile(ctx, families[from:i]); err != nil {
 				return err
 			}
-			families = families[:0]
-			clear(seen)
+			from, seen = i, map[string]bool{}
 		}
-		families, seen[id] = append(families, f), true
+		seen[identity] = true
 	}
-	return c.syncWave(ctx, tg, families)
+	return s.reconcile(ctx, families[from:])
 }
 
-// family returns the zero value if the action does not concern the record.
-func (tg *target) family(t *task) (f family, err error) {
-	whole := scope.Record(t.call)
-	if t.skip {
-		return f, nil
+func newSyncer(c *chunk, tg *target) *syncer {
+	s := &syncer{chunk: c, tg: tg, layout: layout{tg.table, slices.Clone(tg.read)}}
+	s.image = s.layout.image(tg.key.Columns, tg.read, true)
+	s.guard = c.guardFor(&s.layout, tg.cascade)
+	s.childRules = newChildRules(tg, &s.layout)
+	s.writes = [...]write{
+		deleteVerb: {Write: dialect.Write{Key: tg.table.Locator}},
+		updateVerb: {Write: dialect.Write{Key: tg.table.Locator, Columns: tg.read[tg.keyWidth:]}},
+		insertVerb: {Write: dialect.Write{Key: tg.key, Columns: tg.read}},
 	}
-	if !tg.when.Varies() {
-		if holds, err := tg.when.Holds(whole); err != nil {
-			return f, &refusal{t, err}
-		} else if !holds {
-			return f, nil
+	for v := range s.writes {
+		s.writes[v].verb, s.writes[v].Table, s.writes[v].mappings = verb(v), tg.table, tg.mappings()
+	}
+	return s
+}
+
+// families returns the parents of the members that the action concerns, with all values looked up.
+func (s *syncer) families(ctx context.Context, members []member) ([]*family, error) {
+	tg := s.tg
+	all := make([]family, 0, len(members))
+	parents := make([]row, 0, len(members))
+	cells := make([]cell, 0, len(members)*tg.keyWidth)
+	for i := range members {
+		whole := place{&members[i], scope.Record(members[i].call)}
+		if tg.concerns(whole) {
+			cells = fill(cells, tg.fields[:tg.keyWidth], whole.at)
+			parents = append(parents, row{place: whole, cells: slices.Clip(cells[len(cells)-tg.keyWidth:])})
 		}
 	}
-	parent := slices.Clip(cells(nil, tg.by, whole))
-	if f.key, err = tg.key(t, parent, whole); err != nil {
-		return f, err
+	if err := s.resolve(ctx, tg.action, tg.fields[:tg.keyWidth], parents, nil); err != nil {
+		return nil, err
 	}
-	err = tg.places(t, func(at scope.At) error {
-		row := cells(parent, tg.mapped[len(parent):], at)
-		for i := len(parent); i < len(row); i++ { // what a default would fill in stays as it is
-			if m := tg.mapped[i]; !m.given(at) && (row[i].Kind != dialect.Null || tg.read[i].HasDefault) {
-				row[i].firm = false
+	var children []row
+	for _, parent := range parents {
+		if parent.member.live() {
+			tg.checkKey(&parent)
+		}
+		f := family{row: parent, key: values(parent.cells), children: tg.childrenOf(parent)}
+		list := tg.scope.List()
+		f.assumed = list >= 0 && len(f.children) > 0 && s.Import.Given(parent.at.Row, list) == ""
+		all = append(all, f)
+		children = append(children, f.children...)
+	}
+	if err := s.resolve(ctx, tg.action, tg.fields, children, nil); err != nil {
+		return nil, err
+	}
+	families := make([]*family, 0, len(all))
+	for i := range all {
+		if all[i].member.live() {
+			families = append(families, &all[i])
+		}
+	}
+	return families, nil
+}
+
+// concerns asks a condition that is the same for all elements, since it then decides
+// whether the stored children are touched at all.
+func (tg *target) concerns(whole place) bool {
+	if !whole.member.live() || tg.when.Varies() {
+		return whole.member.live()
+	}
+	holds, err := tg.when.Holds(whole.at)
+	if err != nil {
+		whole.member.reject(err)
+	}
+	return holds && err == nil
+}
+
+func (tg *target) childrenOf(parent row) (children []row) {
+	_ = tg.places(parent.member, func(p place) error { // this never fails
+		cells := append(make([]cell, 0, len(tg.fields)), parent.cells...)
+		cells = fill(cells, tg.fields[tg.keyWidth:], p.at)
+		for i := tg.keyWidth; i < len(cells); i++ { // what a default would fill in stays as it is
+			f := tg.fields[i]
+			hasDefault := cells[i].Kind != dialect.Null || cells[i].pending != nil || f.dbColumn.HasDefault
+			if hasDefault && !f.given(p.at) {
+				cells[i].firm = false
 			}
 		}
-		f.children = append(f.children, child{at: at, row: row})
+		children = append(children, row{place: p, cells: cells})
 		return nil
 	})
-	list := tg.scope.List()
-	f.task, f.assumed = t, list >= 0 && whole.Import.Given(whole.Row, list) == "" && len(f.children) > 0
-	return f, err
+	return children
 }
 
-func (c *chunk) syncWave(ctx context.Context, tg *target, families []family) error {
+func familyKeys(families []*family) [][]dialect.Value {
 	keys := make([][]dialect.Value, len(families))
-	for i := range families {
-		keys[i] = families[i].key
+	for i, f := range families {
+		keys[i] = f.key
 	}
-	search := dialect.Search{Table: tg.table, By: tg.read[:len(tg.by)], Columns: tg.read, Lock: true}
-	before, err := c.find(ctx, search, keys)
-	if err != nil {
-		return err
-	}
-	for i := range families {
-		if f := &families[i]; f.assumed && len(before[i]) > 0 || !c.reconcile(ctx, tg, f, before[i]) {
-			keys[i] = nil
+	return keys
+}
+
+// reconcile turns the stored rows of distinct parents into their families' children. No row
+// lock keeps two transactions from giving one parent its children, so they take turns, but
+// only those that a first look shows to have something to write.
+func (s *syncer) reconcile(ctx context.Context, families []*family) (err error) {
+	if !s.hasTurn(s.table) && s.table.Indexed(s.tg.key) && len(families) > 1 {
+		if families, err = s.compare(ctx, families, dialect.NoLock); err != nil || len(families) == 0 {
+			return err
 		}
 	}
-	search.Lock = false
-	after, err := c.find(ctx, search, keys)
+	s.takeTurn(ctx, s.table)
+	if families, err = s.compare(ctx, families, dialect.ForDelete); err != nil || len(families) == 0 {
+		return err
+	}
+	var doomed []doomedRow
+	for _, f := range families {
+		for _, n := range f.removed {
+			doomed = append(doomed, doomedRow{f.member, f.stored[n]})
+		}
+		if f.removed != nil && s.tg.scope.List() >= 0 {
+			s.guardBlankColumn(f.member, []*source{s.tg.listSource(s.Import)}, "would remove rows of "+s.table.Name)
+		}
+	}
+	if err := s.protect(ctx, s.guard, doomed, "`cascade: true` in the sync"); err != nil {
+		return err
+	}
+	var writes []rowWrite
+	for _, f := range families {
+		writes = s.appendWrites(writes, f)
+	}
+	s.send(ctx, s.tg.action, s.sortByVerb(writes))
+	after, err := s.find(ctx, dialect.Search{Table: s.table, Key: s.tg.key, Columns: s.read}, familyKeys(families))
 	if err != nil {
 		return err
+	}
+	return s.report(ctx, families, after)
+}
+
+// compare reads the families' stored rows, and returns the families that differ from them.
+func (s *syncer) compare(ctx context.Context, families []*family, lock dialect.Lock) ([]*family, error) {
+	search := dialect.Search{Table: s.table, Key: s.tg.key, Columns: s.read, Lock: lock}
+	stored, err := s.find(ctx, search, familyKeys(families))
+	if err != nil {
+		return nil, err
 	}
 	for i, f := range families {
-		switch t := f.task; {
-		case keys[i] == nil, sameRows(before[i], after[i], tg.watched):
-			t.report(tg.action, outcome.Unchanged)
-			continue
-		case len(before[i]) == 0:
-			t.report(tg.action, outcome.Created)
+		f.stored = stored[i]
+	}
+	identities, err := s.identifyChildren(ctx, families)
+	if err != nil {
+		return nil, err
+	}
+	var differing []*family
+	for _, f := range families {
+		n := len(f.children) + len(f.stored)
+		differs := s.match(f, identities[:n])
+		identities = identities[n:]
+		switch {
+		case !f.member.live():
+		case differs:
+			differing = append(differing, f)
 		default:
-			t.report(tg.action, outcome.Updated)
+			f.member.report(s.tg.action, outcome.Unchanged)
 		}
-		if t := f.task; c.keepImages {
-			t.changes = append(t.changes, tg.change(f.key, len(tg.names), before[i], after[i]))
-		} else if c.Import.DryRun != nil {
-			t.call.Draft.Changes = append(t.call.Draft.Changes, outcome.Change{Field: c.listName(tg), Old: tg.list(before[i]), New: tg.list(after[i])})
+	}
+	return differing, nil
+}
+
+func (s *syncer) appendWrites(writes []rowWrite, f *family) []rowWrite {
+	before := len(writes)
+	for _, n := range f.removed {
+		key := project(f.stored[n], s.guard.locator)
+		writes = append(writes, rowWrite{place: f.place, write: &s.writes[deleteVerb], key: key})
+	}
+	for i, child := range f.children {
+		if n := f.matches[i]; n >= 0 && s.differs(child, f.stored[n]) {
+			key, set := project(f.stored[n], s.guard.locator), s.changedValues(child, f.stored[n])
+			writes = append(writes, rowWrite{place: child.place, write: &s.writes[updateVerb], key: key, values: set})
+		}
+	}
+	for i, child := range f.children {
+		if f.matches[i] < 0 {
+			values := make([]dialect.Value, len(child.cells))
+			for at, c := range child.cells {
+				values[at] = newValue(c, s.read[at])
+			}
+			writes = append(writes, rowWrite{place: child.place, write: &s.writes[insertVerb], values: values})
+		}
+	}
+	if !f.member.live() {
+		return writes[:before]
+	}
+	names := [...]string{deleteVerb: "removed", updateVerb: "changed", insertVerb: "added"}
+	var counts [len(names)]int
+	for _, w := range writes[before:] {
+		counts[w.write.verb]++
+	}
+	for v, count := range slices.Backward(counts[:]) {
+		if count > 0 {
+			f.member.call.Draft.Count(s.table.Name+" rows "+names[v], count)
+		}
+	}
+	f.expected = len(f.stored) - counts[deleteVerb] + counts[insertVerb]
+	return writes
+}
+
+func (s *syncer) changedValues(child row, stored []dialect.Value) []dialect.Value {
+	set := make([]dialect.Value, 0, len(child.cells)-s.tg.keyWidth)
+	for i := s.tg.keyWidth; i < len(child.cells); i++ {
+		c := child.cells[i]
+		if !c.firm || stored[i].Holds(c.Value) {
+			c.Value = dialect.Value{Kind: dialect.Omitted}
+		} else if c.Kind == dialect.Null {
+			f := s.tg.fields[i]
+			if f.cells != nil && f.cells[0].ref.Kind == scope.Column {
+				s.guardBlankColumn(child.member, f.cells, "would clear "+s.table.Name+"."+f.column)
+			}
+		}
+		set = append(set, c.Value)
+	}
+	return set
+}
+
+func (s *syncer) report(ctx context.Context, families []*family, after [][][]dialect.Value) error {
+	if s.Import.DryRun != nil {
+		var rows [][]dialect.Value
+		for i, f := range families {
+			rows = append(append(rows, f.stored...), after[i]...)
+		}
+		if err := s.loadNames(ctx, s.tg.fields, rows); err != nil {
+			return err
+		}
+	}
+	for i, f := range families {
+		m := f.member
+		before, now := projectAll(f.stored, s.image.indexes), projectAll(after[i], s.image.indexes)
+		switch {
+		case !m.live():
+			continue
+		case len(now) != f.expected:
+			m.fail(suppressed(s.table, "stored or removed"), contingent)
+		case identicalRows(before, now, s.image.watched): // a trigger has put the values in its own spelling
+			m.call.Draft.Amounts = slices.DeleteFunc(m.call.Draft.Amounts, func(a outcome.Amount) bool {
+				return strings.HasPrefix(a.Name, s.table.Name+" rows ")
+			})
+			m.report(s.tg.action, outcome.Unchanged)
+			continue
+		case len(before) == 0:
+			m.report(s.tg.action, outcome.Created)
+		default:
+			m.report(s.tg.action, outcome.Updated)
+		}
+		s.keep(m, ledger.Change{
+			Action: s.tg.number, Table: s.tg.tableName, Key: f.key,
+			Columns: s.image.names, Watched: s.image.watched, Before: before, After: now,
+		})
+		if s.Import.DryRun != nil {
+			s.tg.showChildren(m, f.stored, after[i])
 		}
 	}
 	return nil
-}
-
-// reconcile sends what turns the stored rows into the family's children, and
-// reports whether there was anything.
-func (c *chunk) reconcile(ctx context.Context, tg *target, f *family, stored [][]dialect.Value) (wrote bool) {
-	from := origin{task: f.task, action: tg.action}
-	for _, row := range tg.match(f.children, stored) {
-		c.remove(ctx, tg.table, row, from)
-		wrote = true
-	}
-	for _, ch := range f.children {
-		if from.at = ch.at; ch.stored == nil {
-			continue
-		}
-		if e := tg.differences(ch.stored, ch.row); e.columns != nil {
-			c.update(ctx, tg.table, e, tg.table.Locator, locator(tg.table, ch.stored), from)
-			wrote = true
-		}
-	}
-	for _, ch := range f.children {
-		if from.at = ch.at; ch.stored == nil {
-			c.create(ctx, tg, ch.row, from)
-			wrote = true
-		}
-	}
-	return wrote
-}
-
-// match gives each child the stored row that it is, and returns the rows left over.
-func (tg *target) match(children []child, stored [][]dialect.Value) (left [][]dialect.Value) {
-	if len(children) == 0 || len(stored) == 0 {
-		return stored
-	}
-	compared := tg.keys
-	for i := len(tg.by); tg.keys == nil && i < len(tg.mapped); i++ {
-		compared = append(compared, i)
-	}
-	// Rows are sorted into buckets by their plain values, so that long lists stay linear.
-	plain := slices.DeleteFunc(slices.Clone(compared), func(i int) bool {
-		return slices.ContainsFunc(children, func(ch child) bool { return !ch.row[i].firm || ch.row[i].Kind > dialect.Decimal })
-	})
-	buckets, taken := make(map[string][]int, len(stored)), make([]bool, len(stored))
-	for n, row := range stored {
-		id := bucket(plain, func(i int) string { return row[i].Text })
-		buckets[id] = append(buckets[id], n)
-	}
-	for k := range children {
-		ch := &children[k]
-		for _, n := range buckets[bucket(plain, func(i int) string { return ch.row[i].Text })] {
-			differs := func(i int) bool { return (ch.row[i].firm || tg.keys != nil) && !stored[n][i].Holds(ch.row[i].Value) }
-			if !taken[n] && !slices.ContainsFunc(compared, differs) {
-				ch.stored, taken[n] = stored[n], true
-				break
-			}
-		}
-	}
-	for n, row := range stored {
-		if !taken[n] {
-			left = append(left, row)
-		}
-	}
-	return left
-}
-
-// bucket is the same for texts that spell the same number.
-func bucket(columns []int, text func(int) string) string {
-	var id []byte
-	for _, i := range columns {
-		value := strings.TrimSpace(text(i))
-		if number, err := strconv.ParseFloat(value, 64); err == nil {
-			value = strconv.FormatFloat(number, 'g', -1, 64)
-		}
-		id = append(append(id, value...), 0)
-	}
-	return string(id)
-}
-
-// sameRows compares the first n columns of two sets of rows.
-func sameRows(a, b [][]dialect.Value, n int) bool {
-	if len(a) != len(b) {
-		return false
-	}
-	counts := map[string]int{}
-	for _, row := range a {
-		counts[fingerprint(row[:n])]++
-	}
-	for _, row := range b {
-		id := fingerprint(row[:n])
-		if counts[id]--; counts[id] < 0 {
-			return false
-		}
-	}
-	return true
 }

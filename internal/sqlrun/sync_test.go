@@ -23,14 +23,14 @@ workflow:
 `
 
 func TestSyncOfAGroup(t *testing.T) {
-	for name, c := range map[string]struct{ table, key, kept string }{
-		"declared key": {"id serial PRIMARY KEY,", ", key: sku", "gift"},
-		"no table key": {"", ", key: sku", "gift"},
-		"no key":       {"id serial PRIMARY KEY,", "", "-"},
+	for name, c := range map[string]struct{ table, key, second string }{
+		"declared key": {"id {serial},", ", key: sku", "A 5 gift; C 3 soon; D 1 -"},
+		"no table key": {"", ", key: sku", "A 5 gift; C 3 soon; D 1 -"},
+		"no key":       {"id {serial},", "", "A 1 gift; B 2 -; C 3 soon"}, // it fails rather than lose the note
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBoth(t, func(t *testing.T, d *database) {
-				d.exec(`CREATE TABLE orders (id serial PRIMARY KEY, number text UNIQUE);
+				d.exec(`CREATE TABLE orders (id {serial}, number text UNIQUE);
 					CREATE TABLE lines (` + c.table + ` order_id integer REFERENCES orders, sku text NOT NULL, qty integer, note text)`)
 				imp := d.load(fmt.Sprintf(orders, c.key))
 				const first, lines = "no,sku,qty,note / 1,A,1,gift / 1,B,2, / 1,C,3,soon", "SELECT sku, qty, note FROM lines ORDER BY sku"
@@ -39,7 +39,7 @@ func TestSyncOfAGroup(t *testing.T) {
 				before := d.query("SELECT * FROM lines ORDER BY sku")
 
 				r := d.run(imp, "no,sku,qty / 1,A,5 / 1,B,0 / 1,C,3 / 1,D,1")
-				d.want(lines, "A 5 "+c.kept+"; C 3 soon; D 1 -")
+				d.want(lines, c.second)
 				r.Revert()
 				d.want("SELECT * FROM lines ORDER BY sku", before)
 
@@ -81,7 +81,6 @@ workflow:
 func TestImportsAndRevertsFollowAModel(t *testing.T) {
 	t.Parallel()
 	d := sqlite(t)
-	d.url += "?_pragma=synchronous(off)"
 	d.exec("CREATE TABLE kits (k text PRIMARY KEY, v text); CREATE TABLE parts (k text REFERENCES kits, p text)")
 	imp := d.load(`
 columns: [k, v, {name: parts, type: list, separator: "|"}]

@@ -4,150 +4,247 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
-// trustedStreak is the number of new keys in a row after which the next are taken
+// trustedNewKeys is the number of new keys in a row after which the next are taken
 // to be new without a look. If one is not, its chunk fails and runs again.
-const trustedStreak = 32
+const trustedNewKeys = 32
 
-// upserted is one table row on its way through an upsert.
-type upserted struct {
-	task *task
-	at   scope.At
-	row  []cell
-	key  int // in wave.keys
-	// repeat means that an earlier one of the wave says just the same.
-	repeat bool
+// upserter is one upsert at work on the members of a chunk.
+type upserter struct {
+	*chunk
+	tg *target
+	// The first narrow columns of layout are read from a stored row; a new one is known in all.
+	layout
+	narrow                     int
+	locator, outputs           []int
+	updatedImage, createdImage imageLayout
+	added                      []int // in updatedImage, and so in createdImage
+	// inOrder means that the rows must reach the table in the file's order.
+	inOrder bool
+	// selfNaming has the rows whose look-ups find the row itself, to be set once it is stored.
+	selfNaming []row
 }
 
-// wave is upserts that can be looked up together: no two write the same row.
-type wave struct {
-	rows  []upserted
-	keys  [][]dialect.Value
-	first map[string]int // in rows, by the key's fingerprint
+// slot is a table's row, with the rows of the file that are still to be applied to it.
+type slot struct {
+	key     []dialect.Value
+	waiting []row
 }
 
-// upsert reads the stored rows, writes what differs, and reads back what it wrote,
-// since a column's type or a trigger may have changed it.
-func (c *chunk) upsert(ctx context.Context, a *action, tasks []task) error {
-	tg, err := c.target(ctx, a)
-	if err != nil {
+func (c *chunk) upsert(ctx context.Context, tg *target, members []member) error {
+	u := newUpserter(c, tg)
+	rows := make([]row, 0, len(members))
+	cells := make([]cell, 0, len(members)*len(tg.fields))
+	for i := range members {
+		_ = tg.places(&members[i], func(p place) error { // this never fails
+			cells = fill(cells, tg.fields, p.at)
+			rows = append(rows, row{place: p, cells: slices.Clip(cells[len(cells)-len(tg.fields):])})
+			return nil
+		})
+	}
+	for len(rows) > 0 {
+		n := tg.independentRows(rows)
+		u.selfNaming = nil
+		if err := u.apply(ctx, rows[:n]); err != nil {
+			return err
+		}
+		if err := u.apply(ctx, u.selfNaming); err != nil {
+			return err
+		}
+		rows = rows[n:]
+	}
+	return nil
+}
+
+func newUpserter(c *chunk, tg *target) *upserter {
+	u := &upserter{chunk: c, tg: tg, layout: layout{tg.table, slices.Clone(tg.read)}}
+	key := lastingKey(tg.table, tg.key)
+	if tg.takesBlankKeys(c.Import) && hasSurePrimary(tg.table) {
+		key = tg.table.Primary
+	}
+	u.updatedImage = u.layout.image(key, tg.read, false)
+	u.locator = u.add(tg.table.Locator.Columns...)
+	for _, returned := range tg.upsert.Returning {
+		u.outputs = append(u.outputs, u.add(tg.table.Column(returned.Column))...)
+	}
+	u.narrow = len(u.read)
+	if c.keepImages {
+		u.createdImage = u.layout.image(key, tg.read, true)
+	}
+	for i, f := range tg.fields {
+		if f.add {
+			u.added = append(u.added, slices.Index(u.updatedImage.indexes, i))
+		}
+	}
+	refersToItself := func(r dialect.Reference) bool { return r.To == r.From }
+	u.inOrder = c.rowByRow || !tg.table.Plain || slices.ContainsFunc(tg.table.ForeignKeys, refersToItself)
+	return u
+}
+
+// apply looks up the rows' values and writes them.
+func (u *upserter) apply(ctx context.Context, rows []row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	width := len(u.tg.fields)
+	if u.tg.upsert.NoUpdate { // the other cells matter only where a row is created
+		width = u.tg.keyWidth
+	}
+	if err := u.resolve(ctx, u.tg.action, u.tg.fields[:width], rows, u.findsItself); err != nil {
 		return err
 	}
-	w := wave{rows: make([]upserted, 0, len(tasks)), first: make(map[string]int, len(tasks))}
-	all := make([]cell, 0, len(tasks)*len(tg.mapped))
-	for i := range tasks {
-		t := &tasks[i]
-		err := a.places(t, func(at scope.At) error {
-			all = cells(all, tg.mapped, at)
-			u := upserted{task: t, at: at, row: all[len(all)-len(tg.mapped):]}
-			key, err := tg.key(t, u.row, at)
-			if err == nil && !w.add(u, key) {
-				err = c.upsertWave(ctx, tg, &w)
-				w.add(u, key)
-			}
-			return err
-		})
-		if err != nil {
+	keys := make([][]dialect.Value, len(rows))
+	for i := range rows {
+		if rows[i].member.live() {
+			u.tg.checkKey(&rows[i])
+		}
+		if rows[i].member.live() {
+			keys[i] = values(rows[i].cells[:u.tg.keyWidth])
+		}
+	}
+	var identities []string
+	if len(rows) > 1 && (!u.tg.distinct || u.tg.each != "" || u.tg.finders != nil) {
+		var err error
+		if identities, err = u.tx.Identify(ctx, u.table, u.tg.key, keys); err != nil {
 			return err
 		}
 	}
-	return c.upsertWave(ctx, tg, &w)
+	for from := 0; from < len(rows); {
+		slots, n := u.group(rows[from:], keys[from:], identities[min(from, len(identities)):])
+		for len(slots) > 0 {
+			var err error
+			if slots, err = u.round(ctx, slots); err != nil {
+				return err
+			}
+		}
+		from += n
+	}
+	return nil
 }
 
-func (w *wave) add(u upserted, key []dialect.Value) bool {
-	id := fingerprint(key)
-	if first, seen := w.first[id]; !seen {
-		u.key, w.first[id], w.keys = len(w.keys), len(w.rows), append(w.keys, key)
-	} else if u.key, u.repeat = w.rows[first].key, true; !slices.Equal(w.rows[first].row, u.row) {
+// group sorts the first n rows by the table's row that they are for. identities is empty
+// if no two are for the same. Rows that must be in order end before one that would wait
+// for an earlier one and then write.
+func (u *upserter) group(rows []row, keys [][]dialect.Value, identities []string) (slots []slot, n int) {
+	if !u.inOrder || len(identities) == 0 {
+		slots = make([]slot, 0, len(rows))
+	}
+	known := map[string]int{}
+	for i := range rows {
+		if !rows[i].member.live() {
+			continue
+		}
+		if len(identities) > 0 {
+			if at, seen := known[identities[i]]; seen {
+				if u.inOrder && !u.saysTheSame(&slots[at].waiting[0], &rows[i]) {
+					return slots, i
+				}
+				slots[at].waiting = append(slots[at].waiting, rows[i])
+				continue
+			}
+			known[identities[i]] = len(slots)
+		}
+		slots = append(slots, slot{key: keys[i], waiting: rows[i : i+1 : i+1]})
+	}
+	return slots, len(rows)
+}
+
+// saysTheSame reports whether a row has nothing to change after the other.
+func (u *upserter) saysTheSame(a, b *row) bool {
+	return u.added == nil && slices.Equal(a.cells, b.cells)
+}
+
+// round reads the slots' stored rows, writes what it can with one statement for each
+// verb, and returns the slots that have rows left.
+func (u *upserter) round(ctx context.Context, slots []slot) ([]slot, error) {
+	stored, err := u.readStored(ctx, slots)
+	if err != nil {
+		return nil, err
+	}
+	if u.tg.upsert.NoUpdate {
+		var created []row
+		for i := range slots {
+			if len(stored[i]) == 0 {
+				created = append(created, slots[i].waiting[0])
+			}
+		}
+		if err := u.resolve(ctx, u.tg.action, u.tg.fields, created, u.findsItself); err != nil {
+			return nil, err
+		}
+	}
+	r := u.newRound(len(slots))
+	for i := range slots {
+		r.plan(&slots[i], stored[i])
+	}
+	if !u.inOrder {
+		r.writes = u.sortByVerb(r.writes)
+	}
+	r.chooseReturning()
+	u.send(ctx, u.tg.action, r.writes)
+	if err := u.await(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.report(ctx); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slots, func(s slot) bool { return len(s.waiting) == 0 }), nil
+}
+
+func (u *upserter) readStored(ctx context.Context, slots []slot) ([][][]dialect.Value, error) {
+	isUnique := u.tg.key.Index != nil && !u.tg.takesBlankKeys(u.Import)
+	if isUnique && u.mayGuess(len(slots)) {
+		u.guessed = true
+		return make([][][]dialect.Value, len(slots)), nil
+	}
+	if !isUnique && !u.tg.upsert.NoCreate { // nothing else keeps two writers from creating one key
+		u.takeTurn(ctx, u.table)
+	}
+	keys := make([][]dialect.Value, len(slots))
+	for i := range slots {
+		keys[i] = slots[i].key
+	}
+	search := dialect.Search{Table: u.table, Key: u.tg.key, Columns: u.read[:u.narrow], Lock: dialect.ForUpdate}
+	if u.tg.upsert.NoUpdate {
+		search.Lock = dialect.NoLock
+	}
+	return u.find(ctx, search, keys)
+}
+
+// mayGuess reports whether to insert without a look, leaving it to the unique index to object.
+func (u *upserter) mayGuess(keys int) bool {
+	tg := u.tg
+	certain := tg.table.Plain && tg.distinct && tg.each == "" && tg.key.Index.Where == "" && !tg.key.Index.Deferred
+	wanted := !tg.upsert.NoCreate && !tg.upsert.NoUpdate && !tg.namesOwnTable() && keys > 1
+	return certain && wanted && !u.lookFirst && tg.chunksToSift.Load() <= 0 && tg.newKeys.Load() >= trustedNewKeys
+}
+
+// findsItself reports whether a look-up that found nothing names the row itself, as the top
+// of a tree may. The value is then left out, and written in a second pass.
+func (u *upserter) findsItself(r *row, index int) bool {
+	f, parts := u.tg.fields[index], r.cells[index].pending.parts
+	if index < u.tg.keyWidth || !u.tg.isOwnTable(f.finder) || r.secondPass {
 		return false
 	}
-	w.rows = append(w.rows, u)
+	for i, part := range f.finder.fields {
+		own := slices.Index(columnNames(u.tg.filled()), part.column)
+		if own < 0 || r.cells[own].pending != nil || !f.finder.sameValue(i, r.cells[own].Value, parts[i].Value) {
+			return false
+		}
+	}
+	again := row{place: r.place, cells: make([]cell, len(r.cells)), secondPass: true}
+	copy(again.cells, r.cells[:u.tg.keyWidth])
+	again.cells[index] = cell{firm: true, pending: &pendingValue{parts: parts}}
+	u.selfNaming = append(u.selfNaming, again)
+	r.cells[index] = cell{}
 	return true
 }
 
-// upsertWave leaves the wave empty.
-func (c *chunk) upsertWave(ctx context.Context, tg *target, w *wave) (err error) {
-	by, quick := tg.read[:len(tg.by)], tg.table.Plain
-	narrow := dialect.Search{Table: tg.table, By: by, Columns: slices.Concat(tg.read[:len(tg.mapped)], tg.read[len(tg.names):]), Lock: true}
-	before := make([][][]dialect.Value, len(w.keys))
-	if !quick || !tg.own || tg.streak.Load() < trustedStreak || c.lookFirst || len(c.tasks) == 1 {
-		if before, err = c.find(ctx, narrow, w.keys); err != nil {
-			return err
-		}
+func (tg *target) filled() []*mapping {
+	mappings := make([]*mapping, len(tg.fields))
+	for i, f := range tg.fields {
+		mappings[i] = f.mapping
 	}
-	if quick {
-		c.inserts.returning, c.inserts.returned = tg.read, nil
-		defer func() { c.inserts.returning = nil }()
-	}
-	created, updated := c.write(ctx, tg, w, before)
-	narrow.Lock = false
-	afterUpdate, err := c.find(ctx, narrow, updated)
-	if err != nil {
-		return err
-	}
-	afterCreate, err := c.readCreated(ctx, tg, created)
-	for i := 0; i < len(w.rows) && err == nil; i++ {
-		u := &w.rows[i]
-		after := before[u.key]
-		if len(after) == 0 {
-			after = afterCreate[u.key]
-			tg.streak.Add(1)
-		} else if tg.streak.Store(0); updated[u.key] != nil {
-			after = afterUpdate[u.key]
-		}
-		err = c.upserted(tg, u, w.keys[u.key], before[u.key], after)
-	}
-	w.rows, w.keys = w.rows[:0], w.keys[:0]
-	clear(w.first)
-	return err
-}
-
-// write returns the wave's keys twice, with nil for those that it did not create
-// and for those that it did not update.
-func (c *chunk) write(ctx context.Context, tg *target, w *wave, before [][][]dialect.Value) (created, updated [][]dialect.Value) {
-	created, updated = make([][]dialect.Value, len(w.keys)), make([][]dialect.Value, len(w.keys))
-	for _, u := range w.rows {
-		from, key := origin{task: u.task, at: u.at, action: tg.action}, w.keys[u.key]
-		if u.repeat {
-			continue
-		} else if len(before[u.key]) == 0 {
-			c.create(ctx, tg, u.row, from)
-			created[u.key] = key
-		} else if e := tg.differences(before[u.key][0], u.row); e.columns != nil {
-			c.update(ctx, tg.table, e, tg.read[:len(key)], key, from)
-			updated[u.key] = key
-		}
-	}
-	return created, updated
-}
-
-// readCreated is find, but for the rows that their INSERT has returned.
-func (c *chunk) readCreated(ctx context.Context, tg *target, keys [][]dialect.Value) ([][][]dialect.Value, error) {
-	var returned [][]dialect.Value
-	if c.inserts.returning != nil {
-		if err := c.tx.Flush(ctx); err != nil {
-			return nil, err
-		}
-		returned = c.inserts.returned
-	}
-	known := make([][][]dialect.Value, len(keys))
-	for i, key := range keys {
-		if key == nil || len(returned) == 0 {
-			continue
-		}
-		if slices.EqualFunc(returned[0][:len(key)], key, dialect.Value.Holds) { // their order is not promised
-			known[i], keys[i] = returned[:1], nil
-		}
-		returned = returned[1:]
-	}
-	found, err := c.find(ctx, dialect.Search{Table: tg.table, By: tg.read[:len(tg.by)], Columns: tg.read}, keys)
-	for i := range known {
-		if known[i] == nil {
-			known[i] = found[i]
-		}
-	}
-	return known, err
+	return mappings
 }

@@ -7,7 +7,7 @@ import (
 
 const (
 	shopTables = `
-CREATE TABLE products (id serial PRIMARY KEY, sku text NOT NULL UNIQUE, name text NOT NULL, price numeric CHECK (price < 1000),
+CREATE TABLE products (id {serial}, sku text NOT NULL UNIQUE, name text NOT NULL, price numeric CHECK (price < 1000),
   stock integer NOT NULL, state text DEFAULT 'new', note text);
 CREATE TABLE kit_parts (kit text REFERENCES products (sku), part text REFERENCES products (sku), PRIMARY KEY (kit, part))`
 	shop = `
@@ -70,8 +70,8 @@ func TestAbsentColumnsEraseNothing(t *testing.T) {
 
 func TestUpsertOfASharedKey(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
-		d.exec(`CREATE TABLE brands (id serial PRIMARY KEY, name text UNIQUE, land text, origin text);
-			CREATE TABLE goods (id serial PRIMARY KEY, sku text UNIQUE, brand integer REFERENCES brands)`)
+		d.exec(`CREATE TABLE brands (id {serial}, name text UNIQUE, land text, origin text);
+			CREATE TABLE goods (id {serial}, sku text UNIQUE, brand integer REFERENCES brands)`)
 		imp := d.load(`
 key: sku
 columns: [sku, brand, land]
@@ -128,19 +128,9 @@ workflow:
 	})
 }
 
-func TestRoundedValueIsUnchanged(t *testing.T) {
-	t.Parallel()
-	d := postgres(t)
-	d.exec("CREATE TABLE t (k text PRIMARY KEY, v numeric(6,2))")
-	imp := d.load("columns: [k, {name: v, type: decimal}]\nworkflow: [{upsert: {table: t, key: k, columns: v}}]")
-	r := d.run(imp, "k,v / a,1.0051")
-	wantRows(t, d.run(imp, "k,v / a,1.0051"), "unchanged")
-	wantRows(t, r.Revert(), "reverted")
-}
-
 func TestStoredRowAfterManyNewOnes(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE t (id serial PRIMARY KEY, n integer UNIQUE, seen boolean); INSERT INTO t (n) VALUES (900)")
+		d.exec("CREATE TABLE t (id {serial}, n integer UNIQUE, seen boolean); INSERT INTO t (n) VALUES (900)")
 		r := d.run(d.load(`
 key: n
 columns: [{name: n, type: integer}]

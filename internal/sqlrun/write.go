@@ -3,120 +3,255 @@ package sqlrun
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
 
-// maxParams bounds one INSERT of several rows.
-const maxParams = 4096
+// chunksToSift is for how many chunks after a violation an action checks its rows
+// before it writes them.
+const chunksToSift = 16
 
-// inserts are rows for the same columns that wait to be sent together.
-type inserts struct {
-	table   *dialect.Table
-	columns []*dialect.Column
-	values  []dialect.Value
-	rows    int
-	// While returning is set, those columns of the rows sent come back in returned.
-	returning []*dialect.Column
-	returned  [][]dialect.Value
+type verb int
 
-	// Reused for the row at hand.
-	nextColumns []*dialect.Column
-	nextValues  []dialect.Value
+// The verbs, in the order in which rows are least in each other's way.
+const (
+	deleteVerb verb = iota
+	updateVerb
+	insertVerb
+)
+
+// write is what the rows of one statement have in common.
+type write struct {
+	dialect.Write
+	verb verb
+	// mappings tell which cells fill the table's columns. It may be nil.
+	mappings []*mapping
+	// keyed means that rows are inserted because a search by Key did not find them.
+	keyed bool
 }
 
-// create adds a row. A blank leaves a column to the table's default, unless it is
-// firm and the column takes a null.
-func (c *chunk) create(ctx context.Context, tg *target, row []cell, from origin) {
-	columns, values := c.inserts.nextColumns[:0], c.inserts.nextValues[:0]
-	for i, v := range row {
-		if column := tg.read[i]; v.Kind != dialect.Null || !column.HasDefault || v.firm && !column.NotNull {
-			columns, values = append(columns, column), append(values, v.Value)
+// mayRace reports whether the violation could come from a row that another
+// transaction has stored since the search.
+func (w *write) mayRace(v *dialect.Violation) bool {
+	isKey := func(c *dialect.Column) bool { return slices.Contains(w.Key.Columns, c) }
+	violated := w.Table.Named(v.Columns)
+	return w.keyed && (len(violated) == 0 || slices.Contains(violated, nil) || slices.ContainsFunc(violated, isKey))
+}
+
+// rowWrite is one row of a write.
+type rowWrite struct {
+	place
+	write       *write
+	key, values []dialect.Value
+	// merged means that it holds the changes of several records, so its failure names none.
+	merged bool
+	tag    int // for the sender
+
+	// After the next await:
+	returned [][]dialect.Value // the write's Returning
+	refused  bool              // it broke a rule and was left out; its member has failed
+}
+
+// sentWork is what a statement was sent for: rows, or else a run of the user's own SQL.
+type sentWork struct {
+	action *action
+	rows   []rowWrite
+	result *dialect.Result
+
+	place
+	statement *boundStatement
+}
+
+// origin is what an error of the database is traced to. Any part may be unknown.
+type origin struct {
+	place
+	action    *action
+	table     *dialect.Table
+	statement *boundStatement
+	write     *write
+	values    []dialect.Value // of the write's columns
+}
+
+// owner notes work that is about to be sent, and returns the number that its error would carry.
+func (c *chunk) owner(work sentWork) int {
+	c.sent = append(c.sent, work)
+	return len(c.sent)
+}
+
+func (c *chunk) originOf(e *dialect.Error) origin {
+	if e.Owner == dialect.NoOwner {
+		return origin{}
+	}
+	work := &c.sent[e.Owner-1]
+	if work.statement != nil {
+		return origin{place: work.place, action: work.action, table: work.statement.table, statement: work.statement}
+	}
+	if e.Row == dialect.Unplaced || work.rows[e.Row].merged {
+		return origin{action: work.action, write: work.rows[0].write, table: work.rows[0].write.Table}
+	}
+	return work.rows[e.Row].origin(work.action)
+}
+
+func (r *rowWrite) origin(a *action) origin {
+	return origin{place: r.place, action: a, table: r.write.Table, write: r.write, values: r.values}
+}
+
+// send queues the rows in their order, with one statement for each run that has the same write.
+func (c *chunk) send(ctx context.Context, a *action, rows []rowWrite) {
+	for len(rows) > 0 {
+		n := 1
+		for n < len(rows) && rows[n].write == rows[0].write && !c.rowByRow {
+			n++
+		}
+		c.sendSet(ctx, a, rows[:n])
+		rows = rows[n:]
+	}
+}
+
+// sortByVerb lets rows share the fewest statements, unless their order is needed to find a fault.
+func (c *chunk) sortByVerb(rows []rowWrite) []rowWrite {
+	mixed := slices.ContainsFunc(rows, func(r rowWrite) bool { return r.write.verb != rows[0].write.verb })
+	if c.rowByRow || !mixed {
+		return rows
+	}
+	sorted := make([]rowWrite, 0, len(rows))
+	for verb := deleteVerb; verb <= insertVerb; verb++ {
+		for i := range rows {
+			if rows[i].write.verb == verb {
+				sorted = append(sorted, rows[i])
+			}
 		}
 	}
-	c.inserts.nextColumns, c.inserts.nextValues = columns, values
-	c.insert(ctx, tg.table, columns, values, from)
+	return sorted
 }
 
-func (c *chunk) insert(ctx context.Context, table *dialect.Table, columns []*dialect.Column, values []dialect.Value, from origin) {
-	in := &c.inserts
-	if c.careful {
-		from.columns = slices.Clone(columns)
-		c.tx.Send(ctx, table.Insert(columns, 1, in.returning), values, c.own(from), in.sink())
-		return
+func (c *chunk) sendSet(ctx context.Context, a *action, rows []rowWrite) {
+	verb, w := rows[0].write.verb, rows[0].write.Write
+	w.Owner = c.owner(sentWork{action: a, rows: rows})
+	w.Restore = c.Undo
+	w.Sift = c.sifts(a) && len(rows) > 1
+	var keys, values [][]dialect.Value
+	if verb != insertVerb {
+		keys = make([][]dialect.Value, len(rows))
 	}
-	if in.rows > 0 && (in.table != table || !slices.Equal(in.columns, columns)) {
-		c.sendInserts(ctx)
+	if verb != deleteVerb {
+		values = make([][]dialect.Value, len(rows))
 	}
-	if in.rows == 0 {
-		in.table, in.columns, in.values = table, append(in.columns[:0], columns...), in.values[:0]
-	}
-	in.values, in.rows = append(in.values, values...), in.rows+1
-}
-
-// sendInserts uses statements of a few sizes, since each is prepared.
-func (c *chunk) sendInserts(ctx context.Context) {
-	in := &c.inserts
-	values, width := in.values, len(in.columns)
-	for _, size := range []int{64, 8, 1} {
-		for ; in.rows >= size && (size == 1 || size*width <= maxParams); in.rows -= size {
-			c.tx.Send(ctx, in.table.Insert(in.columns, size, in.returning), values[:size*width], dialect.NoOwner, in.sink())
-			values = values[size*width:]
+	for i := range rows {
+		rows[i].member.writes++
+		if keys != nil {
+			keys[i] = rows[i].key
+		}
+		if values != nil {
+			values[i] = rows[i].values
 		}
 	}
+	work := sentWork{action: a, rows: rows}
+	switch verb {
+	case insertVerb:
+		work.result = c.tx.Insert(ctx, w, values)
+	case updateVerb:
+		work.result = c.tx.Update(ctx, w, keys, values)
+	case deleteVerb:
+		work.result = c.tx.Delete(ctx, w, keys)
+	}
+	c.awaited = append(c.awaited, work)
 }
 
-func (in *inserts) sink() dialect.Sink {
-	if in.returning == nil {
-		return nil
+func (c *chunk) sifts(a *action) bool { return a.chunksToSift.Load() > 0 && !c.guessed }
+
+// await waits for all that was sent, and gives the rows their results.
+func (c *chunk) await(ctx context.Context) error {
+	awaited := c.awaited
+	c.awaited = nil
+	if err := c.tx.Flush(ctx); err != nil {
+		return err
 	}
-	return func(_ []string, row []dialect.Value) error {
-		if row != nil {
-			in.returned = append(in.returned, row)
+	for _, work := range awaited {
+		if len(work.result.Refused) > 0 {
+			work.action.chunksToSift.Store(chunksToSift)
 		}
-		return nil
-	}
-}
-
-// edit is the columns to set in a row, with their values.
-type edit struct {
-	columns []*dialect.Column
-	values  []dialect.Value
-}
-
-func (e *edit) set(column *dialect.Column, v dialect.Value) {
-	e.columns, e.values = append(e.columns, column), append(e.values, v)
-}
-
-// differences returns what the cells change in a stored row.
-func (tg *target) differences(stored []dialect.Value, row []cell) (e edit) {
-	for i := len(tg.by); i < len(row); i++ {
-		if row[i].firm && !stored[i].Holds(row[i].Value) {
-			e.set(tg.read[i], row[i].Value)
+		for i := range work.rows {
+			row := &work.rows[i]
+			row.returned = work.result.Rows[i]
+			if v := work.result.Refused[i]; v != nil {
+				c.refuse(work.action, row, v)
+			}
 		}
 	}
-	return e
+	return nil
 }
 
-func (c *chunk) update(ctx context.Context, table *dialect.Table, e edit, where []*dialect.Column, key []dialect.Value, from origin) {
-	c.sendInserts(ctx)
-	from.columns = e.columns
-	c.tx.Send(ctx, table.Update(e.columns, where), append(e.values, key...), c.own(from), nil)
-}
-
-// remove deletes a row that was read with its locator last.
-func (c *chunk) remove(ctx context.Context, table *dialect.Table, row []dialect.Value, from origin) {
-	c.sendInserts(ctx)
-	from.removes = true
-	c.tx.Send(ctx, table.Delete(table.Locator), locator(table, row), c.own(from), nil)
-}
-
-func locator(table *dialect.Table, row []dialect.Value) []dialect.Value {
-	return row[len(row)-len(table.Locator):]
+// refuse fails the member of a row that was left out of its write.
+func (c *chunk) refuse(a *action, row *rowWrite, v *dialect.Violation) {
+	row.refused = true
+	if !row.merged {
+		row.member.writes--
+	}
+	from := row.origin(a)
+	row.member.fail(explain(v, from.table, &from), c.certaintyOfRule(v, &from))
 }
 
 // find returns the rows for each of the keys, after all that was sent has run.
 func (c *chunk) find(ctx context.Context, search dialect.Search, keys [][]dialect.Value) ([][][]dialect.Value, error) {
-	c.sendInserts(ctx)
-	return c.tx.Find(ctx, search, keys)
+	if !search.Table.Indexed(search.Key) && c.inSets {
+		if err := c.await(ctx); err != nil {
+			return nil, err
+		}
+		defer c.countAsScan(time.Now())
+	}
+	found := c.tx.Find(ctx, search, keys)
+	return found.Rows, c.await(ctx)
+}
+
+// project returns some of a row's values. It copies them only if they are not its first.
+func project(row []dialect.Value, indexes []int) []dialect.Value {
+	isPrefix := true
+	for n, i := range indexes {
+		isPrefix = isPrefix && n == i
+	}
+	if isPrefix {
+		return row[:len(indexes):len(indexes)]
+	}
+	values := make([]dialect.Value, len(indexes))
+	for n, i := range indexes {
+		values[n] = row[i]
+	}
+	return values
+}
+
+func projectAll(rows [][]dialect.Value, indexes []int) [][]dialect.Value {
+	projected := make([][]dialect.Value, len(rows))
+	for i, row := range rows {
+		projected[i] = project(row, indexes)
+	}
+	return projected
+}
+
+// layout is the columns that are read from a table, each once.
+type layout struct {
+	table *dialect.Table
+	read  []*dialect.Column
+}
+
+// add returns where the columns are, after adding those that were not there.
+func (l *layout) add(columns ...*dialect.Column) []int {
+	indexes := make([]int, len(columns))
+	for n, column := range columns {
+		indexes[n] = slices.Index(l.read, column)
+		if indexes[n] < 0 {
+			indexes[n] = len(l.read)
+			l.read = append(l.read, column)
+		}
+	}
+	return indexes
+}
+
+func (l *layout) pick(indexes []int) []*dialect.Column {
+	columns := make([]*dialect.Column, len(indexes))
+	for n, i := range indexes {
+		columns[n] = l.read[i]
+	}
+	return columns
 }

@@ -1,0 +1,234 @@
+package sqlrun
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/wording"
+)
+
+// manyRecords is how many records must all leave a column blank for that to look like a
+// column that was not filled in, rather than one to be emptied.
+const manyRecords = 10
+
+// guardBlankColumn rejects a member that would lose something to a column that no record fills.
+func (c *chunk) guardBlankColumn(m *member, cells []*source, loss string) {
+	for _, s := range cells {
+		if s.ref.Column >= 0 && c.leftBlank(s.ref.Column) {
+			message := fmt.Sprintf("%s is blank in every row, which %s; if that is meant, give %s, "+
+				"and to leave the column out, %s", s.title, loss, wording.Option("set", s.cell+"="),
+				wording.Option("map", c.headerOf(s.ref.Column)+"=-"))
+			r := rejection(codeBlankColumn, message, "column", s.title)
+			r.Column = s.cell
+			m.reject(r)
+		}
+	}
+}
+
+func (c *chunk) headerOf(column int) string {
+	if stored := storedColumn(c.Import, column); stored != nil && stored.Cell >= 0 {
+		return c.Import.Layout.Headers[stored.Cell]
+	}
+	return c.Import.Plan.Columns[column].Title
+}
+
+func (c *chunk) leftBlank(column int) bool {
+	stored := storedColumn(c.Import, column)
+	if stored == nil || !stored.Blank || stored.Set || stored.Derived {
+		return false
+	}
+	if c.recordsSeen == 0 {
+		c.recordsSeen = countRecords(c.Item, manyRecords)
+	}
+	return c.recordsSeen >= manyRecords
+}
+
+// countRecords counts the file's records up to a limit, which it also returns if they cannot be read.
+func countRecords(it *plan.Item, limit int) int {
+	count := 0
+	for r, err := range it.File {
+		if err != nil {
+			return limit
+		}
+		count = r.Index + 1
+		if count >= limit {
+			break
+		}
+	}
+	return count
+}
+
+// doomedRow is a stored row that is about to be deleted for a member.
+type doomedRow struct {
+	member *member
+	values []dialect.Value
+}
+
+// referenceGuard finds the rows that refer to rows that are about to be deleted.
+type referenceGuard struct {
+	table      *dialect.Table
+	references []dialect.Reference
+	// keys has, for each reference, where its columns are in a row of the table.
+	keys    [][]int
+	locator []int
+}
+
+// cascading reports whether a delete would reach through the foreign key.
+func cascading(r dialect.Reference) bool { return r.OnDelete != "" }
+
+// newReferenceGuard adds to the layout what the guard needs of a row.
+func newReferenceGuard(l *layout, references []dialect.Reference) *referenceGuard {
+	g := &referenceGuard{table: l.table, locator: l.add(l.table.Locator.Columns...)}
+	for _, reference := range references {
+		if columns := l.table.Named(reference.ToColumns); !slices.Contains(columns, nil) {
+			g.references = append(g.references, reference)
+			g.keys = append(g.keys, l.add(columns...))
+		}
+	}
+	return g
+}
+
+// guardFor returns the guard of a delete. Foreign keys that refuse a delete by themselves are
+// looked at only once one has, so as to find all such rows at once and name the table.
+func (c *chunk) guardFor(l *layout, mayCascade bool) *referenceGuard {
+	return newReferenceGuard(l, slices.DeleteFunc(slices.Clone(l.table.ReferencedBy), func(r dialect.Reference) bool {
+		if cascading(r) {
+			return mayCascade
+		}
+		return c.violations == 0
+	}))
+}
+
+// holders returns, for each of the rows, a reference that keeps it from going with the
+// others, or nil. A row that stays keeps all those of its group, if groups are given.
+func (g *referenceGuard) holders(
+	ctx context.Context, tx *dialect.Tx, rows [][]dialect.Value, groups []*member,
+) ([]*dialect.Reference, error) {
+	holders := make([]*dialect.Reference, len(rows))
+	if len(rows) == 0 || len(g.references) == 0 {
+		return holders, nil
+	}
+	found, err := g.findReferrers(ctx, tx, rows)
+	if err != nil {
+		return nil, err
+	}
+	doomed := make(map[string]int, len(rows))
+	byGroup := map[*member][]int{}
+	for i, row := range rows {
+		doomed[dialect.Fingerprint(project(row, g.locator))] = i
+		if groups != nil {
+			byGroup[groups[i]] = append(byGroup[groups[i]], i)
+		}
+	}
+	type hold struct {
+		row int
+		by  *dialect.Reference
+	}
+	var held []hold
+	ifItStays := make([][]hold, len(rows)) // what each doomed row refers to
+	for n := range g.references {
+		reference := &g.references[n]
+		for i, referrers := range found[n].Rows {
+			for _, referrer := range referrers {
+				if other, goes := doomed[dialect.Fingerprint(referrer)]; goes && reference.From == reference.To {
+					ifItStays[other] = append(ifItStays[other], hold{i, reference})
+				} else {
+					held = append(held, hold{i, reference})
+				}
+			}
+		}
+	}
+	for next := 0; next < len(held); next++ {
+		h := held[next]
+		if holders[h.row] != nil {
+			continue
+		}
+		holders[h.row] = h.by
+		held = append(held, ifItStays[h.row]...)
+		if groups != nil {
+			for _, sibling := range byGroup[groups[h.row]] {
+				held = append(held, hold{sibling, h.by})
+			}
+			delete(byGroup, groups[h.row])
+		}
+	}
+	return holders, nil
+}
+
+func (g *referenceGuard) findReferrers(
+	ctx context.Context, tx *dialect.Tx, rows [][]dialect.Value,
+) ([]*dialect.Result, error) {
+	found := make([]*dialect.Result, len(g.references))
+	b := &binder{tx: tx}
+	for n, reference := range g.references {
+		from := b.table(ctx, reference.From)
+		if from == nil {
+			return nil, b.firstError()
+		}
+		search := dialect.Search{Table: from, Key: dialect.Key{Columns: b.columns(from, reference.FromColumns)}}
+		search.Columns, search.Any = search.Key.Columns, true
+		if reference.From == reference.To {
+			search.Columns, search.Any = from.Locator.Columns, false
+		}
+		keys := projectAll(rows, g.keys[n])
+		for i, key := range keys {
+			if slices.ContainsFunc(key, isNull) { // a null is referred to by nothing
+				keys[i] = nil
+			}
+		}
+		found[n] = tx.Find(ctx, search, keys)
+	}
+	if err := b.firstError(); err != nil {
+		return nil, err
+	}
+	return found, tx.Flush(ctx)
+}
+
+func isNull(v dialect.Value) bool { return v.Kind == dialect.Null }
+
+// protect fails the members whose rows are referred to. allow names the setting that lets a delete cascade.
+func (c *chunk) protect(ctx context.Context, g *referenceGuard, doomed []doomedRow, allow string) error {
+	if len(g.references) == 0 {
+		return nil
+	}
+	var rows [][]dialect.Value
+	var members []*member
+	for _, d := range doomed {
+		if d.member.live() {
+			rows = append(rows, d.values)
+			members = append(members, d.member)
+		}
+	}
+	holders, err := g.holders(ctx, c.tx, rows, members)
+	for i, holder := range holders {
+		if holder != nil {
+			members[i].fail(stillReferredTo(g.table, holder, allow), c.certaintyOfStored())
+		}
+	}
+	return err
+}
+
+// certaintyOfStored is the certainty of a failure that comes from what is stored.
+func (c *chunk) certaintyOfStored() certainty {
+	if c.Undo { // a rejected undo is tried again in any case
+		return proven
+	}
+	return contingent
+}
+
+func stillReferredTo(table *dialect.Table, by *dialect.Reference, allow string) *plan.Rejection {
+	other := by.FromName()
+	if !cascading(*by) {
+		return referenced(other)
+	}
+	fate := "change"
+	if by.OnDelete == "CASCADE" {
+		fate = "delete"
+	}
+	message := fmt.Sprintf("a row of %s is not removed, because that would %s rows of %s that refer to it; %s allows that",
+		table.Name, fate, other, allow)
+	return rejection(codeWouldCascade, message, "table", table.Name, "other_table", other)
+}

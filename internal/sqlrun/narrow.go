@@ -1,0 +1,303 @@
+package sqlrun
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+)
+
+const (
+	// The most records in a chunk, when they go in sets and when they do not.
+	largestSet, longestSeries = 1 << 15, 512
+	// recordCost is about what a database takes for a simple record.
+	recordCost = 20 * time.Microsecond
+	// maxUndecided is how many records may meet an error that could be the statement's,
+	// with none passing, before the statement gets the blame.
+	maxUndecided = 32
+)
+
+// certainty says how far a failure is known to be its record's own.
+type certainty int
+
+const (
+	// proven: no other record of the chunk can have caused it.
+	proven certainty = iota
+	// contingent: it may be due to what another record wrote, which may yet be taken back.
+	contingent
+	// racy: it may be due to another transaction, so the record gets a second try by itself.
+	racy
+)
+
+// failure is why a member did not succeed.
+type failure struct {
+	err       error
+	certainty certainty
+}
+
+// reject fails a member for what its own values are.
+func (m *member) reject(err error) { m.fail(err, proven) }
+
+// fail keeps a member's first failure.
+func (m *member) fail(err error, how certainty) {
+	if m.failure == nil {
+		m.failure = &failure{err, how}
+	}
+}
+
+// narrower cuts a transaction's records into chunks, and a chunk that fails into smaller ones.
+// The others of such a chunk run again, but nothing before it does.
+type narrower struct {
+	*chunk
+	todo            []int
+	size, maxSize   int
+	suspect         int // a call that runs alone, after those before it; or -1
+	settled, failed int
+	// undecided has failures that are the records' if others pass the same action.
+	undecided []undecided
+}
+
+type undecided struct {
+	call    int
+	action  *action
+	verdict error
+	cause   error
+}
+
+func (p *program) work(ctx context.Context, run *itemRun) error {
+	todo := run.todo()
+	if len(todo) == 0 {
+		return nil
+	}
+	c, err := p.newChunk(ctx, run)
+	if err != nil {
+		return err
+	}
+	if run.Import.Plan.AroundSave != nil && !run.Undo && !run.Step.Once {
+		return Func(c.saveOne).work(ctx, run)
+	}
+	n := &narrower{chunk: c, todo: todo, maxSize: longestSeries, suspect: -1}
+	if c.inSets {
+		n.maxSize = largestSet
+	}
+	n.size = n.maxSize
+	for len(n.todo) > 0 && len(n.undecided) < maxUndecided {
+		if n.settled > 0 && (run.overdue() || c.tx.Crowded()) {
+			run.crowded = c.tx.Crowded()
+			break
+		}
+		if err := n.runNext(ctx); err != nil {
+			return err
+		}
+		if err := n.decide(false); err != nil {
+			return err
+		}
+	}
+	return n.decide(true)
+}
+
+func (n *narrower) runNext(ctx context.Context) error {
+	calls := n.todo[:min(n.size, len(n.todo))]
+	if at := slices.Index(calls, n.suspect); at >= 0 {
+		calls = calls[:max(at, 1)]
+	}
+	n.isSuspect = len(calls) == 1 && calls[0] == n.suspect
+	err := n.try(ctx, calls)
+	if err != nil {
+		return n.narrow(ctx, err)
+	}
+	n.todo = n.todo[len(calls):]
+	n.settled += len(calls)
+	n.size = min(2*n.size, n.bestSize())
+	return nil
+}
+
+// bestSize weighs the cost of a chunk against the work that a failure wastes.
+func (n *narrower) bestSize() int {
+	if n.failed == 0 {
+		return n.maxSize
+	}
+	chunkCost := max(5, float64(n.roundTrip/recordCost)) // in records
+	return min(n.maxSize, int(math.Sqrt(2*chunkCost*float64(n.settled)/float64(n.failed))))
+}
+
+// narrow takes back a chunk that failed, settles the records that are sure to be at
+// fault, and arranges the next chunk so that it tells more.
+func (n *narrower) narrow(ctx context.Context, cause error) error {
+	e := dialect.Classify(cause)
+	fromDatabase := !errors.Is(cause, errTakeBack)
+	if fromDatabase && !n.mayBeRecords(ctx, e, cause) {
+		return cause
+	}
+	lost := n.tx.Rewind(ctx)
+	if lost != nil && !errors.Is(lost, dialect.ErrLost) {
+		return lost
+	}
+	switch {
+	case !fromDatabase:
+		n.settleFailures()
+	case n.guessed:
+		n.lookFirst = true
+		for _, a := range n.program.actions {
+			a.newKeys.Store(0)
+		}
+	default:
+		if err := n.trace(ctx, e, lost == nil); err != nil {
+			return err
+		}
+	}
+	if lost != nil {
+		return errStartOver
+	}
+	return nil
+}
+
+// mayBeRecords reports whether an error could be one record's fault.
+func (c *chunk) mayBeRecords(ctx context.Context, e *dialect.Error, cause error) bool {
+	switch {
+	case isHalt(cause), ctx.Err() != nil, isTransient(e.Class):
+		return false
+	case e.Class == dialect.Misconfigured:
+		return c.ownVerdict(e.Err) != nil
+	default:
+		return true
+	}
+}
+
+// trace finds the record for which the database raised an error, or else prepares to find it.
+func (n *narrower) trace(ctx context.Context, e *dialect.Error, canAsk bool) error {
+	from := n.originOf(e)
+	if from.write != nil && e.Class == dialect.Violated {
+		wasSifting := from.action.chunksToSift.Swap(chunksToSift) > 0
+		n.violations++
+		if n.violations == 1 || !wasSifting && n.violations <= len(n.program.actions) {
+			return nil // the next try checks the rows first, and so finds all such at once
+		}
+	}
+	switch {
+	case from.member == nil && len(n.members) == 1 && n.rowByRow:
+		from.member = &n.members[0]
+	case from.member == nil:
+		if n.rowByRow || e.Class == dialect.TimedOut {
+			n.size = max(len(n.members)/4, 1)
+		}
+		if !canAsk && n.rowByRow { // the next transaction would begin with the same size
+			return e
+		}
+		n.rowByRow = true
+		n.size = min(n.size, longestSeries)
+		return nil
+	}
+	verdict := n.verdict(ctx, e, &from, canAsk)
+	if e.Class == dialect.Doubtful && from.action != nil && from.member.call.Rejections == 0 {
+		n.undecided = append(n.undecided, undecided{from.member.index, from.action, verdict, e})
+		n.drop(1, func(call int) bool { return call == from.member.index })
+		return nil
+	}
+	how := n.certaintyOf(e, &from)
+	if !canAsk {
+		how = proven
+	}
+	from.member.writes++
+	from.member.fail(verdict, how)
+	n.failed++
+	n.settleFailures()
+	n.size = max(min(n.size, n.bestSize()), 1)
+	return nil
+}
+
+// settleFailures gives an outcome to the members that would also have failed if each
+// had run after those before it. The first of the others becomes the suspect.
+func (n *narrower) settleFailures() {
+	// Until one that wrote has failed, each has met only what stays, if they ran in order.
+	sawOnlyWhatStays := !n.inSets || len(n.program.actions) == 1 || len(n.members) == 1
+	settled, suspect := 0, -1
+	for i := range n.members {
+		switch m := &n.members[i]; {
+		case m.failure == nil:
+			continue
+		case m.failure.certainty == proven, m.failure.certainty == contingent && sawOnlyWhatStays:
+			n.Outcomes[m.index] = m.call.Outcome(m.failure.err)
+			settled++
+		case suspect < 0:
+			suspect = m.index
+		}
+		sawOnlyWhatStays = sawOnlyWhatStays && n.members[i].writes == 0 && suspect < 0
+	}
+	if settled == 0 {
+		n.suspect = suspect
+	}
+	n.drop(settled, func(call int) bool { return n.Outcomes[call].State != outcome.None })
+}
+
+func (n *narrower) drop(count int, which func(call int) bool) {
+	n.todo = slices.DeleteFunc(n.todo, which)
+	n.settled += count
+}
+
+// decide settles the undecided failures of actions that other records have passed. At
+// the end, any that is left is the statement's.
+func (n *narrower) decide(atEnd bool) error {
+	n.undecided = slices.DeleteFunc(n.undecided, func(u undecided) bool {
+		passed := u.action.passed.in(n.Import)
+		if passed {
+			n.Outcomes[u.call] = n.Calls[u.call].Outcome(u.verdict)
+		}
+		return passed
+	})
+	if atEnd && len(n.undecided) > 0 && (len(n.todo) == 0 || len(n.undecided) == n.settled) {
+		return n.undecided[0].cause
+	}
+	return nil
+}
+
+// certaintyOf says how far an error of the database is the fault of the record that met it.
+func (c *chunk) certaintyOf(e *dialect.Error, from *origin) certainty {
+	switch {
+	case e.Class == dialect.TimedOut:
+		return proven
+	case e.Violation == nil:
+		return contingent
+	default:
+		return c.certaintyOfRule(e.Violation, from)
+	}
+}
+
+func (c *chunk) certaintyOfRule(v *dialect.Violation, from *origin) certainty {
+	switch {
+	case v.Rule == dialect.Unique && from.write != nil && from.write.mayRace(v) && !c.isSuspect:
+		return racy
+	case v.Rule == dialect.Unfit, c.Undo: // a rejected undo is tried again in any case
+		return proven
+	case v.Rule == dialect.Unique, v.Rule == dialect.Raised, v.Rule == dialect.Referenced:
+		return contingent
+	case from.write != nil && (from.action.distinct || from.action.kind == sqlAction):
+		return proven
+	default:
+		return contingent
+	}
+}
+
+// verdict words an error of the database as a record's failure. canAsk says whether
+// the transaction can still be used.
+func (c *chunk) verdict(ctx context.Context, e *dialect.Error, from *origin, canAsk bool) error {
+	if own := c.ownVerdict(e.Err); own != nil {
+		return own
+	}
+	switch e.Class {
+	case dialect.Violated, dialect.Doubtful:
+		if canAsk {
+			c.pinpoint(ctx, e.Violation, from)
+		}
+		return explain(e.Violation, from.table, from)
+	case dialect.TimedOut:
+		timedOut := c.Step.TimedOut()
+		return timedOut.Facts.Errorf("%s", timedOut.Message)
+	default:
+		return e.Err
+	}
+}

@@ -1,0 +1,363 @@
+package sqlrun
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/rowstep/rowstep/internal/outcome"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
+	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
+)
+
+// upsertRound is the writes of an upsert that go out together, at most one for each table row.
+type upsertRound struct {
+	*upserter
+	insert, update write
+	// returned has, for each verb, the columns that only the database can tell afterwards.
+	returned [insertVerb + 1][]int
+	writes   []rowWrite // tagged with the last of the steps that each carries out
+	steps    []upsertStep
+	slab     []dialect.Value
+}
+
+// upsertStep is what one row of the file does to the table's row.
+type upsertStep struct {
+	*row
+	before, after []dialect.Value // before is nil for a new row, and after if nothing is written
+}
+
+func (u *upserter) newRound(slots int) *upsertRound {
+	r := &upsertRound{upserter: u, steps: make([]upsertStep, 0, slots)}
+	tg := u.tg
+	r.insert = write{verb: insertVerb, mappings: tg.mappings(), keyed: true}
+	r.insert.Write = dialect.Write{Table: tg.table, Columns: tg.read, Key: tg.key}
+	r.update = write{verb: updateVerb, mappings: r.insert.mappings}
+	r.update.Write = dialect.Write{Table: tg.table, Columns: tg.read[tg.keyWidth:], Key: tg.table.Locator}
+	return r
+}
+
+// newValues returns room for a row.
+func (r *upsertRound) newValues(n int) []dialect.Value {
+	if len(r.slab) < n {
+		r.slab = make([]dialect.Value, n*min(cap(r.steps), 256))
+	}
+	values := r.slab[:n:n]
+	r.slab = r.slab[n:]
+	return values
+}
+
+func (r *upsertRound) addWrite(w rowWrite) {
+	if r.writes == nil {
+		r.writes = make([]rowWrite, 0, max(cap(r.steps)-len(r.steps), 0)+1)
+	}
+	w.tag = len(r.steps) - 1
+	r.writes = append(r.writes, w)
+}
+
+// plan takes as many of the slot's rows as one write can serve.
+func (r *upsertRound) plan(s *slot, stored [][]dialect.Value) {
+	if len(stored) == 1 {
+		r.planUpdate(s, stored[0])
+		return
+	}
+	for len(s.waiting) > 0 {
+		next := &s.waiting[0]
+		s.waiting = s.waiting[1:]
+		switch {
+		case !next.member.live():
+		case len(stored) > 1:
+			next.member.fail(severalStored(r.tg, next.at), contingent)
+		case r.tg.upsert.NoCreate:
+			next.member.reject(notStored(r.tg, next.at))
+		default:
+			r.planInsert(next)
+			return
+		}
+	}
+}
+
+func (r *upsertRound) planInsert(next *row) {
+	after := r.newValues(len(r.read))
+	for i, f := range r.tg.fields {
+		c := next.cells[i]
+		if f.add && c.Kind != dialect.Null {
+			c.Value = r.sum(next, i, dialect.Value{})
+		}
+		after[i] = newValue(c, f.dbColumn)
+	}
+	if next.member.live() {
+		r.steps = append(r.steps, upsertStep{row: next, after: after})
+		r.addWrite(rowWrite{place: next.place, write: &r.insert, values: after[:len(r.tg.fields)]})
+	}
+}
+
+// planUpdate lets the changes of several rows share a write where the database could
+// have no objection to any but the last.
+func (r *upsertRound) planUpdate(s *slot, stored []dialect.Value) {
+	current := stored
+	var pending *rowWrite
+	for mayMerge := true; len(s.waiting) > 0 && mayMerge; s.waiting = s.waiting[1:] {
+		next := &s.waiting[0]
+		if !next.member.live() {
+			continue
+		}
+		after, unwatched := r.changed(next, current)
+		if after != nil && pending != nil && !unwatched {
+			break
+		}
+		if !next.member.live() {
+			continue
+		}
+		r.steps = append(r.steps, upsertStep{row: next, before: current, after: after})
+		if after == nil {
+			continue
+		}
+		if pending == nil {
+			r.addWrite(rowWrite{place: next.place, write: &r.update, key: project(stored, r.locator)})
+			pending = &r.writes[len(r.writes)-1]
+		} else {
+			pending.merged = true
+			pending.tag = len(r.steps) - 1
+			next.member.writes++
+		}
+		pending.values = r.updateValues(stored, after)
+		current, mayMerge = after, unwatched
+	}
+}
+
+// changed returns the stored row as a row of the file would leave it, or nil if that is
+// no change. unwatched means that no rule or trigger of the database would notice.
+func (r *upsertRound) changed(next *row, stored []dialect.Value) (after []dialect.Value, unwatched bool) {
+	if r.tg.upsert.NoUpdate && !next.secondPass {
+		return nil, false
+	}
+	unwatched = !r.inOrder
+	for i := r.tg.keyWidth; i < len(next.cells); i++ {
+		f, value := r.tg.fields[i], next.cells[i].Value
+		if !next.cells[i].firm {
+			continue
+		}
+		if f.add {
+			value = r.sum(next, i, stored[i])
+		}
+		if stored[i].Holds(value) {
+			continue
+		}
+		if after == nil {
+			after = r.newValues(len(stored))
+			copy(after, stored)
+		}
+		after[i] = value
+		column := f.dbColumn
+		unwatched = unwatched && column.Verbatim() && !column.Constrained && (value.Kind != dialect.Null || !column.NotNull)
+	}
+	return after, unwatched
+}
+
+// updateValues gives all rows of a plain table the same columns, so that they share a statement.
+// A trigger may watch for a column being set, so other tables get only what differs.
+func (r *upsertRound) updateValues(stored, after []dialect.Value) []dialect.Value {
+	values := after[r.tg.keyWidth:len(r.tg.fields)]
+	keepsOut := func(f *field) bool { return !r.table.Plain || f.dbColumn.Serial }
+	if !slices.ContainsFunc(r.tg.fields[r.tg.keyWidth:], keepsOut) {
+		return values
+	}
+	values = slices.Clone(values)
+	for i := range values {
+		if at := r.tg.keyWidth + i; values[i] == stored[at] && keepsOut(r.tg.fields[at]) {
+			values[i] = dialect.Value{Kind: dialect.Omitted}
+		}
+	}
+	return values
+}
+
+// sum returns a stored number with a row's cell added.
+func (r *upsertRound) sum(next *row, index int, stored dialect.Value) dialect.Value {
+	f := r.tg.fields[index]
+	total, misfit := addTo(f.dbColumn, stored, next.cells[index].Value, dialect.Value{})
+	if misfit != nil {
+		misfit.Predicate = "cannot be added to " + quote(stored) + ": the sum " + misfit.Predicate
+		next.member.fail(blameMisfit(f.blamed(), next.at, misfit), contingent)
+	}
+	return total
+}
+
+// addTo returns stored + plus - minus, as the column will hold it. A null counts as zero.
+func addTo(column *dialect.Column, stored, plus, minus dialect.Value) (dialect.Value, *dialect.Misfit) {
+	const maxExponent = 1000 // beyond which the digits would fill the memory
+	var terms [3]decimal.Decimal
+	for i, v := range []dialect.Value{stored, plus, minus} {
+		term, err := decimal.NewFromString(cmp.Or(v.Text, "0"))
+		if err != nil || max(term.Exponent(), -term.Exponent()) > maxExponent {
+			return stored, column.Misfit(dialect.CodeWrongType, "is not a number")
+		}
+		terms[i] = term
+	}
+	total := dialect.Value{Kind: dialect.Decimal, Text: terms[0].Add(terms[1]).Sub(terms[2]).String()}
+	fitted, misfit := column.Fit(total)
+	if misfit != nil && stored.Kind == dialect.Float && column.Family != dialect.IntegerFamily {
+		return dialect.Value{Kind: dialect.Float, Text: total.Text}, nil // it was no more exact before
+	}
+	return fitted, misfit
+}
+
+// chooseReturning has the writes return the columns whose values cannot be known without asking.
+func (r *upsertRound) chooseReturning() {
+	omitted := make([]bool, len(r.read))
+	for i := range r.writes {
+		if r.writes[i].write.verb == insertVerb {
+			for at, v := range r.writes[i].values {
+				omitted[at] = omitted[at] || v.Kind == dialect.Omitted
+			}
+		}
+	}
+	for i, column := range r.read {
+		isField := i < len(r.tg.fields)
+		unknown := !r.table.Plain || column.Generated || isField && !column.Verbatim()
+		if column.Address {
+			continue
+		}
+		if unknown && i < r.narrow {
+			r.returned[updateVerb] = append(r.returned[updateVerb], i)
+		}
+		if unknown || omitted[i] || !isField && (column.HasDefault || column.Serial || column.NotNull) {
+			r.returned[insertVerb] = append(r.returned[insertVerb], i)
+		}
+	}
+	for _, w := range []*write{&r.insert, &r.update} {
+		if returned := r.returned[w.verb]; returned != nil {
+			w.Returning = r.pick(returned)
+		}
+	}
+}
+
+// report notes what became of each row, once the writes have run.
+func (r *upsertRound) report(ctx context.Context) error {
+	for i := range r.writes {
+		w := &r.writes[i]
+		returned := r.returned[w.write.verb]
+		if w.refused || returned == nil {
+			continue
+		}
+		if len(w.returned) != 1 {
+			w.member.fail(rejection(codeNotKept, r.table.Name+" does not keep the row under the key that it was given",
+				"table", r.table.Name), contingent)
+			continue
+		}
+		for n, at := range returned {
+			r.steps[w.tag].after[at] = w.returned[0][n]
+		}
+	}
+	if err := r.loadNames(ctx); err != nil {
+		return err
+	}
+	newKeys, allNew := 0, true
+	for i := range r.steps {
+		step := &r.steps[i]
+		if step.member.live() {
+			r.reportStep(step)
+		}
+		newKeys++
+		if step.before != nil {
+			newKeys, allNew = 0, false
+		}
+	}
+	if allNew {
+		r.tg.newKeys.Add(int64(newKeys))
+	} else {
+		r.tg.newKeys.Store(int64(newKeys))
+	}
+	return nil
+}
+
+func (r *upsertRound) loadNames(ctx context.Context) error {
+	if r.Import.DryRun == nil || r.tg.finders == nil {
+		return nil
+	}
+	var rows [][]dialect.Value
+	for _, step := range r.steps {
+		if step.after != nil {
+			rows = append(rows, step.before, step.after)
+		}
+	}
+	return r.chunk.loadNames(ctx, r.tg.fields, rows)
+}
+
+func (r *upsertRound) reportStep(step *upsertStep) {
+	m, width := step.member, len(r.tg.fields)
+	now := step.after
+	switch {
+	case step.before == nil:
+		m.report(r.tg.action, outcome.Created)
+		r.keepImage(step, &r.createdImage)
+	case step.after == nil:
+		now = step.before
+		m.report(r.tg.action, outcome.Unchanged)
+	case slices.Equal(step.before[:width], step.after[:width]):
+		// A trigger has given the old values back, which is no fault only if they differ
+		// from the sheet's in their spelling.
+		if !r.keptSpelling(step) {
+			m.fail(suppressed(r.table, "changed"), contingent)
+		}
+		m.report(r.tg.action, outcome.Unchanged)
+	default:
+		m.report(r.tg.action, outcome.Updated)
+		r.keepImage(step, &r.updatedImage)
+	}
+	if step.before != nil && !step.secondPass && !r.tg.upsert.NoUpdate {
+		r.noteBlanks(step)
+	}
+	if r.Import.DryRun != nil && step.after != nil {
+		r.tg.showChanges(m, step.before, step.after)
+	}
+	for n, at := range r.outputs {
+		r.tg.setOutput(step.place, output(r.tg.upsert.Returning[n].Output, now[at]))
+	}
+	if r.tg.leads && r.outputs != nil {
+		m.call.Draft.RecordID = now[r.outputs[0]].String()
+	}
+}
+
+func (r *upsertRound) keptSpelling(step *upsertStep) bool {
+	for i := r.tg.keyWidth; i < len(step.cells); i++ {
+		c, f, stored := step.cells[i], r.tg.fields[i], step.before[i]
+		isTyped := f.dbColumn.Family != dialect.OtherFamily
+		if c.firm && isTyped && !stored.Holds(c.Value) && (f.add || looseText(stored.Text) != looseText(c.Text)) {
+			return false
+		}
+	}
+	return true
+}
+
+// noteBlanks counts the blank cells that left a stored value, and rejects those that would
+// clear one although the whole column seems to have been left out.
+func (r *upsertRound) noteBlanks(step *upsertStep) {
+	for i := r.tg.keyWidth; i < len(step.cells); i++ {
+		f := r.tg.fields[i]
+		switch {
+		case step.before[i].Text == "", f.cells == nil, f.add:
+		case !step.cells[i].firm && !f.absent(r.Import):
+			step.member.note("blank " + f.title() + " kept the stored value")
+		case f.clear && step.after != nil && step.before[i] != step.after[i]:
+			r.guardBlankColumn(step.member, f.cells, "would clear "+r.table.Name+"."+f.column)
+		}
+	}
+}
+
+func (r *upsertRound) keepImage(step *upsertStep, image *imageLayout) {
+	if !r.keepImages {
+		return
+	}
+	after := project(step.after, image.indexes)
+	change := ledger.Change{
+		Action: r.tg.number, Table: r.tg.tableName, Columns: image.names, Watched: image.watched, Added: r.added,
+		Key: after[:image.keyWidth], After: [][]dialect.Value{after},
+	}
+	if step.before != nil {
+		change.Before = [][]dialect.Value{project(step.before, image.indexes)}
+	}
+	r.keep(step.member, change)
+}
