@@ -13,7 +13,8 @@ import (
 
 // operands are the names after the command in c.Use, such as ID and [ROW...].
 func operands(c *cobra.Command) []string {
-	return slices.DeleteFunc(strings.Fields(c.Use)[1:], func(word string) bool { return word == "-o" || word == "OUT" })
+	isFlag := func(word string) bool { return word == "-o" || word == "OUT" }
+	return slices.DeleteFunc(strings.Fields(c.Use)[1:], isFlag)
 }
 
 // checkArgs holds the arguments to the command's usage line.
@@ -21,7 +22,7 @@ func checkArgs(c *cobra.Command, args []string) error {
 	names := operands(c)
 	switch {
 	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
-		return fmt.Errorf("%s is missing; usage: %s", names[len(args)], c.UseLine())
+		return fmt.Errorf("%s is missing; usage: %s", strings.TrimRight(names[len(args)], "."), c.UseLine())
 	case len(args) > len(names) && !strings.Contains(c.Use, "..."):
 		return fmt.Errorf("%q is one argument too many; usage: %s", args[len(names)], c.UseLine())
 	}
@@ -54,17 +55,17 @@ func (a *app) completeArgs(c *cobra.Command, args []string, _ string) ([]cobra.C
 	return nil, cobra.ShellCompDirectiveNoFileComp
 }
 
-// completeIDs offers the recent imports, or nothing if Redis does not answer.
+// completeIDs offers the recent imports, or nothing if the store does not answer.
 func (a *app) completeIDs(c *cobra.Command) []cobra.Completion {
-	s, err := a.connect(c.Context())
+	s, err := a.openHistory(c.Context())
 	if err != nil {
 		return nil
 	}
-	defer s.Close()
+	defer a.closeStore(s)
 	imports, _ := s.List(c.Context(), workflow.ListOptions{})
 	ids := make([]cobra.Completion, len(imports))
 	for i, status := range imports {
-		ids[i] = cobra.CompletionWithDesc(status.ID, status.Importer+", "+string(status.State))
+		ids[i] = cobra.CompletionWithDesc(status.ID, status.Importer+", "+stateLabel(status))
 	}
 	return ids
 }
@@ -73,7 +74,8 @@ func (a *app) completeIDs(c *cobra.Command) []cobra.Completion {
 func rowNumbers(args []string) ([]int, error) {
 	rows := make([]int, len(args))
 	for i, arg := range args {
-		if rows[i], _ = strconv.Atoi(arg); rows[i] < 1 {
+		rows[i], _ = strconv.Atoi(arg)
+		if rows[i] < 1 {
 			return nil, usagef("ROW is a row's number in the sheet, not %q", arg)
 		}
 	}

@@ -12,8 +12,6 @@ import (
 	"github.com/rowstep/rowstep/workflow"
 )
 
-const defaultDeadLimit = 100
-
 func (a *app) deadCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "dead",
@@ -29,7 +27,7 @@ outlived its importer's expiry. It is kept as long as its import.`,
 	c.AddCommand(a.deadListCommand(), a.deadShowCommand(),
 		a.controlWork(&cobra.Command{
 			Use:     "requeue ID [ROW...]",
-			Short:   "Run a finished import's dead letters again, all or some",
+			Short:   "Run an import's dead letters again, all or some",
 			Example: `  rowstep dead requeue 01KD5Q 14 31 --wait`,
 		}, onRows((*store).RequeueDead)),
 		a.control(&cobra.Command{
@@ -53,31 +51,20 @@ func onRows(do func(*store, context.Context, string, ...int) (*workflow.Status, 
 func (a *app) deadListCommand() *cobra.Command {
 	var o workflow.DeadLetterOptions
 	var asJSON bool
-	limit := defaultDeadLimit
+	limit := defaultLimit
 	c := a.command(&cobra.Command{
 		Use:     "list [ID]",
 		Short:   "List the dead letters of one import, or of all",
 		Example: `  rowstep dead list --importer products`,
-		RunE: a.redisAction(func(ctx context.Context, s *store, args []string) error {
+		RunE: a.storeAction(func(ctx context.Context, s *store, args []string) error {
 			if len(args) > 0 {
 				o.Import = args[0]
 			}
-			letters := []workflow.DeadLetter{}
-			for letter, err := range s.DeadLetters(ctx, o) {
-				if err != nil {
-					return err
-				}
-				if len(letters) == limit {
-					defer console.Line(a.stderr, "there are more than these %s; raise --limit to see them", wording.Number(limit))
-					break
-				}
-				letters = append(letters, letter)
-			}
-			return show(a, letters, nil, asJSON, a.printDeadLetters)
+			return showFirst(a, s.DeadLetters(ctx, o), limit, asJSON, a.printDeadLetters)
 		}),
 	})
 	filterFlags(c, &o.Importer, &o.Tenant)
-	c.Flags().Var(positive{&limit}, "limit", fmt.Sprintf("at most `N` dead letters (default %d)", defaultDeadLimit))
+	c.Flags().Var(positive{&limit}, "limit", fmt.Sprintf("at most `N` dead letters (default %d)", defaultLimit))
 	jsonFlag(c, &asJSON)
 	return c
 }
@@ -89,7 +76,8 @@ func (a *app) printDeadLetters(letters []workflow.DeadLetter) {
 		if n := len(letter.Errors); n > 0 {
 			last = wording.FirstLine(letter.Errors[n-1])
 		}
-		table.Add(letter.Import, letter.Importer, strconv.Itoa(letter.Row), letter.Step, strconv.Itoa(letter.Attempts), last)
+		table.Add(letter.Import, letter.Importer, strconv.Itoa(letter.Row), letter.Step,
+			strconv.Itoa(letter.Attempts), last)
 	}
 	table.Print(a.stdout)
 }
@@ -100,7 +88,7 @@ func (a *app) deadShowCommand() *cobra.Command {
 		Use:     "show ID ROW",
 		Short:   "Show a dead letter with its values, errors and metadata",
 		Example: `  rowstep dead show 01KD5Q 14`,
-		RunE: a.redisAction(func(ctx context.Context, s *store, args []string) error {
+		RunE: a.storeAction(func(ctx context.Context, s *store, args []string) error {
 			rows, err := rowNumbers(args[1:])
 			if err != nil {
 				return err
@@ -109,7 +97,7 @@ func (a *app) deadShowCommand() *cobra.Command {
 				return show(a, letter, err, asJSON, a.printDeadLetter)
 			}
 			return fmt.Errorf("row %d is not a dead letter; see what became of it with: %s",
-				rows[0], a.redisCommand("status", args[0], "--row", args[1]))
+				rows[0], a.storeCommand("status", args[0], "--row", args[1]))
 		}),
 	})
 	jsonFlag(c, &asJSON)

@@ -16,24 +16,38 @@ import (
 // layoutFlags are the read options that need no importer.
 func layoutFlags(c *cobra.Command, o *workflow.ReadOptions) {
 	flags := c.Flags()
-	flags.StringVar(&o.Sheet, "sheet", "", "read the worksheet with this `NAME`")
+	choice := func(into *string, name, usage string, values ...string) {
+		flags.StringVar(into, name, "", usage+": "+strings.Join(values, ", "))
+		offer(c, name, values...)
+	}
+	flags.StringVar(&o.Sheet, "sheet", "", "read the worksheet, or the file in a zip, with this `NAME`")
 	flags.Var(positive{&o.HeaderRow}, "header-row", "the headers are in row `N`")
 	flags.BoolVar(&o.NoHeader, "no-header", false, "the first row is data")
 	flags.StringVar(&o.Delimiter, "delimiter", "", "the `CHARACTER` between a CSV's cells")
+	choice(&o.Quote, "quote", "the `MARK` around a CSV's cells", "double", "single", "none")
+	choice(&o.Escape, "escape", "the `WAY` of escaping a quote in a CSV, besides doubling it", "backslash", "none")
+	flags.BoolVar(&o.RaggedLines, "ragged-lines", false, "a CSV's lines may have fewer fields than the others")
 	flags.StringVar(&o.Encoding, "encoding", "", "a CSV's encoding by `NAME`, such as windows-1252 (default UTF-8)")
-	flags.StringVar(&o.Decimal, "decimal", "", "the decimal `MARK`: point or comma")
-	flags.StringVar(&o.DateOrder, "date-order", "", "the `ORDER` of a date's parts: dmy, mdy or ymd")
+	choice(&o.Decimal, "decimal", "the decimal `MARK`", "point", "comma")
+	choice(&o.DateOrder, "date-order", "the `ORDER` of a date's parts", "dmy", "mdy", "ymd")
+	flags.Var(positive{&o.Century}, "century", "two-digit years fall in the 100 years from this `YEAR`, such as 1930")
 	flags.StringVar(&o.Timezone, "timezone", "", "the `ZONE` of times that name none, such as Europe/Berlin (default UTC)")
-	offer(c, "decimal", "point", "comma")
-	offer(c, "date-order", "dmy", "mdy", "ymd")
+	choice(&o.HiddenRows, "hidden-rows", "the `WAY` with hidden rows (default include)", "include", "exclude")
+	choice(&o.StruckRows, "struck-rows", "the `WAY` with rows that are struck through (default fail)",
+		"fail", "include", "exclude")
+	flags.BoolVar(&o.AllRows, "all-rows", false, "rows that look like totals, notes or another table are data")
 }
 
 func readFlags(c *cobra.Command, o *workflow.ReadOptions) {
 	layoutFlags(c, o)
 	flags := c.Flags()
-	flags.Var(pairs{into: &o.Map, cutLast: true}, "map", "read a header as a column, `HEADER=COLUMN`, or ignore it with HEADER=-; repeatable")
+	flags.StringVar(&o.Source, "source", "", "read the file as the importer's source of this `NAME` (default by its name)")
+	flags.Var(pairs{into: &o.Map, cutLast: true}, "map",
+		"read a header as a column, `HEADER=COLUMN`, or ignore it with HEADER=-; repeatable")
 	flags.Var(pairs{into: &o.Set}, "set", "give every row `COLUMN=VALUE`; repeatable")
 	flags.StringSliceVar(&o.Only, "only", nil, "read only these `COLUMNS`, separated by commas")
+	flags.BoolVar(&o.Again, "again", false,
+		"import a file that was imported before, or the rows of a results file that had succeeded")
 }
 
 // scopeFlags are the tenant and parameters that an importer's code can read.
@@ -47,7 +61,8 @@ func submitFlags(c *cobra.Command, o *workflow.SubmitOptions) {
 	scopeFlags(c, &o.Tenant, &o.Params)
 	flags.StringVar(&o.Key, "key", "", "with the same `KEY` and file, do not import a second time")
 	maxErrorsFlag(c, &o.MaxErrors)
-	flags.Var(duration{&o.Retention}, "retention", "keep the finished import in Redis for this `DURATION` (default 30d)")
+	allowMissingFlag(c, &o.AllowMissing)
+	flags.Var(duration{&o.Retention}, "retention", "keep the finished import for this `DURATION` (default 30d)")
 	jobVersionFlag(c, &o.JobVersion)
 	flags.StringVar(&o.TraceID, "trace-id", "", "join a trace: a W3C traceparent, an X-Amzn-Trace-Id value or a trace `ID`")
 	flags.Var(pairs{into: &o.Meta}, "meta", "metadata for logs, status and dead letters, `KEY=VALUE`; repeatable")
@@ -55,7 +70,12 @@ func submitFlags(c *cobra.Command, o *workflow.SubmitOptions) {
 }
 
 func maxErrorsFlag(c *cobra.Command, limit *string) {
-	c.Flags().StringVar(limit, "max-errors", "", "fail before the next step once more than `N` or N% of the rows have failed")
+	c.Flags().StringVar(limit, "max-errors", "",
+		"fail before the next step once more than `N` or N% of the rows have failed")
+}
+
+func allowMissingFlag(c *cobra.Command, limit *int) {
+	c.Flags().Var(positive{limit}, "allow-missing", "let a step retire up to `N` stored rows that the file lacks")
 }
 
 // jobVersionFlag leaves *version nil unless the flag is given.
@@ -73,8 +93,10 @@ func jobVersionFlag(c *cobra.Command, version **int) {
 func workerFlags(c *cobra.Command, o *workflow.WorkerOptions) {
 	flags := c.Flags()
 	flags.Var(positive{&o.Concurrency}, "concurrency", "work on `N` items at a time (default 10)")
-	flags.Var(duration{&o.Lease}, "lease", "others take over this worker's items after a silence of this `DURATION` (default 10s)")
-	flags.Var(duration{&o.ShutdownTimeout}, "shutdown-timeout", "when stopping, give the calls under way this `DURATION` to return (default 20s; 3s in run)")
+	flags.Var(duration{&o.Lease}, "lease",
+		"others take over this worker's items after a silence of this `DURATION` (default 4s)")
+	flags.Var(duration{&o.ShutdownTimeout}, "shutdown-timeout",
+		"when stopping, give the calls under way this `DURATION` to return (default 20s in worker and serve, else 3s)")
 }
 
 func jsonFlag(c *cobra.Command, asJSON *bool) {
@@ -83,7 +105,8 @@ func jsonFlag(c *cobra.Command, asJSON *bool) {
 
 // offer has the shell complete a flag with values.
 func offer(c *cobra.Command, flag string, values ...string) {
-	cobra.CheckErr(c.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+	complete := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(c.RegisterFlagCompletionFunc(flag, complete))
 }
 
 // pairs is a repeatable NAME=VALUE flag. Unlike pflag's, it leaves commas and

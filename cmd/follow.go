@@ -20,33 +20,51 @@ func waitFlag(c *cobra.Command, wait *bool) {
 
 // follow shows an import's progress until it has finished, and concludes.
 func (a *app) follow(ctx context.Context, s *store, id string, end conclusion) error {
-	progress := follower{app: a, importerArg: end.importer}
-	var err error
-	for status, watchErr := range s.Watch(ctx, id) {
-		if err = watchErr; err != nil {
-			break
-		}
-		progress.expectMore(ctx, status)
-		progress.show(status)
-	}
-	progress.end()
-	switch last := progress.last; {
-	case last != nil && last.Finished():
-		return a.conclude(ctx, s, last, end)
-	case last != nil && ctx.Err() != nil:
-		return fmt.Errorf("stopped watching; the import goes on, and this would stop it: %s", a.redisCommand("cancel", last.ID))
-	case last != nil && !errors.Is(err, workflow.ErrNotFound):
-		return a.outOfSight(last, err)
-	case err != nil:
+	status, err := s.Status(ctx, id)
+	if err != nil {
 		return err
 	}
-	return context.Cause(ctx)
+	_, err = a.followTo(ctx, s, status, end)
+	return err
 }
 
-// outOfSight is the error for an import whose Redis has stopped answering.
-func (a *app) outOfSight(last *workflow.Status, err error) error {
-	return fmt.Errorf("%w\nRedis stopped answering with the import at %s; once it is back, workers go on, and this follows them: %s",
-		err, console.Fraction(last.Done, last.Total), a.redisCommand("watch", last.ID))
+// followTo is follow for an import whose status is known. It also returns the last one.
+func (a *app) followTo(
+	ctx context.Context, s *store, last *workflow.Status, end conclusion,
+) (*workflow.Status, error) {
+	progress := follower{app: a, store: s, importerArg: end.importer}
+	var watchErr error
+	for status, err := range s.Watch(ctx, last.ID) {
+		if err != nil {
+			watchErr = err
+			break
+		}
+		last = status
+		progress.expectMore(ctx, status)
+		progress.show(status)
+		if status.Interrupted {
+			break
+		}
+	}
+	progress.end()
+	switch {
+	case last.Finished() || last.Interrupted:
+		return last, a.conclude(ctx, s, last, end)
+	case ctx.Err() != nil:
+		return last, fmt.Errorf("stopped watching; the import goes on, and this would stop it: %s",
+			a.storeCommand("cancel", last.ID))
+	}
+	return last, a.outOfSight(s, last, watchErr)
+}
+
+// outOfSight is the error for an import that could no longer be followed.
+func (a *app) outOfSight(s *store, last *workflow.Status, err error) error {
+	if s.kind != inRedis || errors.Is(err, workflow.ErrNotFound) {
+		return err
+	}
+	return fmt.Errorf("%w\nRedis stopped answering with the import at %s; "+
+		"once it is back, workers go on, and this follows them: %s",
+		err, console.Fraction(last.Done, last.Total), a.storeCommand("watch", last.ID))
 }
 
 // silenceNotice is how long without a status, which is due every second, means
@@ -56,6 +74,7 @@ const silenceNotice = 5 * time.Second
 // follower turns an import's successive statuses into progress and notices.
 type follower struct {
 	app         *app
+	store       *store
 	importerArg string // as the user gave it, if they did
 	working     bool   // this process is the import's worker
 
@@ -69,12 +88,14 @@ func (f *follower) show(status *workflow.Status) {
 	f.last = status
 	if last == nil {
 		last = &workflow.Status{Workers: 1}
-		console.Line(out, "import %s: %s of %s through %s", status.ID, wording.Count(status.Rows, "row"), status.File, status.Importer)
+		console.Line(out, "import %s: %s of %s through %s",
+			status.ID, wording.Count(status.Rows, "row"), status.File, status.Importer)
 	}
 	if !f.working && last.Workers > 0 {
-		f.app.adviseWorker(status, f.importerArg)
+		f.app.adviseWorker(f.store, status, f.importerArg)
 	}
-	if notice := holdUp(status); notice != holdUp(last) && notice != "" && (!f.working || status.State != workflow.Paused) {
+	endsHere := status.Interrupted || f.working && status.State == workflow.Paused // and the summary says why
+	if notice := holdUp(status); notice != holdUp(last) && notice != "" && !endsHere {
 		console.Line(out, "%s", notice)
 	}
 	out.Show(stepGauges(status))
@@ -82,7 +103,8 @@ func (f *follower) show(status *workflow.Status) {
 
 // expectMore has the user told if no status follows this one.
 func (f *follower) expectMore(ctx context.Context, status *workflow.Status) {
-	if f.expectNothing(); !status.Finished() && status.State != workflow.Paused {
+	f.expectNothing()
+	if f.store.kind == inRedis && !status.Finished() && status.State != workflow.Paused {
 		f.silence = time.AfterFunc(silenceNotice, func() {
 			if ctx.Err() == nil {
 				console.Line(f.app.stderr, "waiting: Redis does not answer")
@@ -126,7 +148,7 @@ func stepGauges(status *workflow.Status) []console.Gauge {
 	gauges := make([]console.Gauge, len(status.Steps))
 	for i, step := range status.Steps {
 		g := console.Gauge{Label: step.Name, Done: step.Done, Total: step.Total, Detail: console.Some(step.Failed, "failed")}
-		if status.State == workflow.Reverting || status.State == workflow.Reverted {
+		if status.Undo {
 			g.Label = "undo " + step.Name
 		}
 		switch step.State {

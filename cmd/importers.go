@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/importer/spec"
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
@@ -21,7 +23,7 @@ func (a *app) loadImporter(arg string) (*importer.Importer, error) {
 	if i := slices.Index(names, arg); i >= 0 {
 		return a.registered[i], nil
 	}
-	if slices.Contains([]string{".xlsx", ".xlsm", ".csv", ".tsv"}, strings.ToLower(filepath.Ext(arg))) {
+	if slices.Contains(sheetEndings, strings.ToLower(filepath.Ext(arg))) {
 		return nil, usagef("%s is a sheet, but IMPORTER comes first: %s", arg, a.importerHelp())
 	}
 	if _, err := os.Stat(arg); errors.Is(err, fs.ErrNotExist) {
@@ -32,8 +34,30 @@ func (a *app) loadImporter(arg string) (*importer.Importer, error) {
 		}
 		return nil, fmt.Errorf("there is no importer %q: IMPORTER is %s%s", arg, a.importerHelp(), hint)
 	}
-	return spec.Load(arg)
+	return a.loadFile(arg)
 }
+
+func (a *app) loadFile(path string) (*importer.Importer, error) {
+	imp, err := spec.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	a.loaded[imp], err = filepath.Abs(path)
+	return imp, err
+}
+
+// closeDatabases lets the databases put their files in order before the process ends.
+func (a *app) closeDatabases() {
+	for _, imp := range slices.AppendSeq(slices.Clone(a.registered), maps.Keys(a.loaded)) {
+		for _, db := range plan.Of(imp).Databases {
+			if err := db.Close(); err != nil {
+				a.warn("closing the database: %s", err)
+			}
+		}
+	}
+}
+
+var sheetEndings = []string{".xlsx", ".xlsm", ".xls", ".ods", ".csv", ".tsv", ".jsonl", ".gz", ".zip"}
 
 // loadImporters resolves [IMPORTER...], where none means all that are registered.
 func (a *app) loadImporters(args []string) ([]*importer.Importer, error) {
@@ -45,10 +69,11 @@ func (a *app) loadImporters(args []string) ([]*importer.Importer, error) {
 	}
 	importers := make([]*importer.Importer, len(args))
 	for i, arg := range args {
-		var err error
-		if importers[i], err = a.loadImporter(arg); err != nil {
+		imp, err := a.loadImporter(arg)
+		if err != nil {
 			return nil, err
 		}
+		importers[i] = imp
 	}
 	return importers, nil
 }

@@ -19,29 +19,46 @@ type input struct {
 	info    fs.FileInfo
 }
 
+// errUnreadable is wrapped by the error for a FILE that cannot be opened.
+var errUnreadable = errors.New("cannot read")
+
 func (a *app) openInput(ctx context.Context, path string) (*input, error) {
-	file, name := a.stdin, "stdin"
-	var err error
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", path, withoutPath(err))
+	if path == "-" {
+		if console.IsTerminal(a.stdin) {
+			return nil, usagef("FILE is -, but nothing is piped to standard input")
 		}
-		name = filepath.Base(path)
-	} else if console.IsTerminal(file) {
-		return nil, usagef("FILE is -, but nothing is piped to standard input")
+		return newInput(ctx, a.stdin, "stdin")
 	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w %s: %w", errUnreadable, path, withoutPath(err))
+	}
+	return newInput(ctx, file, filepath.Base(path))
+}
+
+func newInput(ctx context.Context, file *os.File, name string) (*input, error) {
 	info, err := file.Stat()
 	if err == nil && info.IsDir() {
 		err = errors.New("it is a directory")
 	}
 	if err != nil {
 		_ = file.Close()
-		return nil, fmt.Errorf("cannot read %s: %w", path, withoutPath(err))
+		return nil, fmt.Errorf("%w %s: %w", errUnreadable, file.Name(), withoutPath(err))
 	}
 	if !info.Mode().IsRegular() {
 		return &input{interruptible(ctx, file), name, info}, nil
 	}
 	return &input{file, name, info}, nil
+}
+
+// rewind reports whether the sheet can be read again, and if so goes back to its start.
+func (in *input) rewind() bool {
+	file, ok := in.content.(*os.File)
+	if !ok {
+		return false
+	}
+	_, err := file.Seek(0, io.SeekStart)
+	return err == nil
 }
 
 // interruptible lets ctx end a read that waits on a silent pipe.

@@ -2,8 +2,10 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +16,8 @@ import (
 
 var (
 	unfinishedStates = []workflow.State{workflow.Queued, workflow.Running, workflow.Paused, workflow.Reverting}
-	allStates        = slices.Concat(unfinishedStates, []workflow.State{workflow.Completed, workflow.Failed, workflow.Canceled, workflow.Reverted})
+	allStates        = slices.Concat(unfinishedStates,
+		[]workflow.State{workflow.Completed, workflow.Failed, workflow.Canceled, workflow.Reverted})
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -28,6 +31,7 @@ func (a *app) listCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List recent imports, newest first",
 		Example: `  rowstep list --state running
+  rowstep list --find prices --since 7d --problems
   rowstep list --tenant acme --param supplier=north --json`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if o.State != "" && !slices.Contains(allStates, o.State) {
@@ -35,7 +39,7 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: a.redisAction(func(ctx context.Context, s *store, _ []string) error {
+		RunE: a.storeAction(func(ctx context.Context, s *store, _ []string) error {
 			imports, err := s.List(ctx, o)
 			return show(a, nonNil(imports), err, asJSON, a.printImports)
 		}),
@@ -44,6 +48,13 @@ func (a *app) listCommand() *cobra.Command {
 	filterFlags(c, &o.Importer, &o.Tenant)
 	flags.Var(pairs{into: &o.Params}, "param", "only imports with the parameter `NAME=VALUE`; repeatable")
 	flags.StringVar((*string)(&o.State), "state", "", "only imports in this `STATE`")
+	flags.StringVar(&o.Query, "find", "", "only imports with this `TEXT` in their file's name or their ID")
+	flags.BoolVar(&o.Problems, "problems", false, "only imports with rows that did not succeed")
+	flags.Func("since", "only imports since this `DATE`, such as 2026-03-25, or in the last 12h or 7d",
+		func(text string) (err error) {
+			o.Since, err = parseSince(text, time.Now())
+			return err
+		})
 	flags.StringVar(&o.Before, "before", "", "only imports older than the one with this `ID`")
 	flags.Var(positive{&o.Limit}, "limit", "at most `N` imports (default 50)")
 	offer(c, "state", states...)
@@ -56,12 +67,39 @@ func filterFlags(c *cobra.Command, importer, tenant *string) {
 	c.Flags().StringVar(tenant, "tenant", "", "only those of the tenant with this `NAME`")
 }
 
+// parseSince reads a date or a time, local unless it has an offset, or a length of time before now.
+func parseSince(text string, now time.Time) (time.Time, error) {
+	for _, layout := range []string{time.DateOnly, time.DateTime, time.RFC3339} {
+		if since, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
+			return since, nil
+		}
+	}
+	if ago, err := wording.ParseDuration(text); err == nil {
+		return now.Add(-ago), nil
+	}
+	return time.Time{}, errors.New("must be a date such as 2026-03-25, or a time such as 12h or 7d")
+}
+
 func (a *app) printImports(imports []*workflow.Status) {
-	table := console.Table{{"ID", "CREATED", "IMPORTER", "STATE", "DONE", "FAILED", "TENANT", "FILE"}}
+	table := console.Table{{"ID", "CREATED", "IMPORTER", "STATE", "AGE", "DONE", "FAILED", "TENANT", "FILE"}}
 	for _, status := range imports {
-		table.Add(status.ID, console.Time(status.CreatedAt), status.Importer, string(status.State),
-			console.Fraction(status.Done, status.Total), wording.Number(status.Failed+status.Blocked+status.Dead),
-			status.Tenant, status.File)
+		if status.State == workflow.Unreadable {
+			table.Add(status.ID, timeIfKnown(status.CreatedAt), status.Importer, stateLabel(status), "", "", "",
+				status.Tenant, status.File, status.Reason)
+			continue
+		}
+		var age, note string
+		if !status.Finished() {
+			age = console.Seconds(status.AgeSeconds)
+		}
+		if status.Interrupted {
+			note = a.continueAdvice(status)
+		} else if status.WaitsFor != "" {
+			note = "waits for " + status.WaitsFor
+		}
+		table.Add(status.ID, console.Time(status.CreatedAt), status.Importer, stateLabel(status), age,
+			console.Fraction(status.Done, status.Total), wording.Number(unsuccessful(status)),
+			status.Tenant, status.File, note)
 	}
 	table.Print(a.stdout)
 }

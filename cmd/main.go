@@ -37,6 +37,8 @@ func Main(importers ...*importer.Importer) {
 type app struct {
 	program    string // as the user would type it
 	registered []*importer.Importer
+	loaded     map[*importer.Importer]string // the YAML importers in use, with their files' absolute paths
+	startDir   string                        // where the user is; a command may move to an import's folder
 
 	stdin     *os.File
 	stdout    *console.Output
@@ -45,17 +47,20 @@ type app struct {
 	temporary temporaryFiles
 
 	redisFlag string
+	storeFlag string
 	logLevel  string
 	logFormat string
-	started   bool // the command line was accepted
+	started   bool  // the command line was accepted
+	closeErr  error // of the store, which fails a command whatever else it did
 }
 
 func newApp(program string, registered []*importer.Importer) *app {
 	if filepath.IsAbs(program) {
 		program = filepath.Base(program)
 	}
+	startDir, _ := os.Getwd() // only for advice
 	return &app{
-		program: program, registered: registered,
+		program: program, registered: registered, loaded: map[*importer.Importer]string{}, startDir: startDir,
 		stdin: os.Stdin, stdout: console.NewOutput(os.Stdout), stderr: console.NewProgress(os.Stderr),
 	}
 }
@@ -71,6 +76,9 @@ func (a *app) execute(ctx context.Context, args []string) exitStatus {
 	status := a.report(err)
 	if status == exitUsage {
 		console.Line(a.stderr, "see: %s --help", command.CommandPath())
+	}
+	if a.closeErr != nil {
+		status = a.report(a.closeErr)
 	}
 	// A reader that has closed the pipe, such as head, has all that it wanted.
 	if lost := a.stdout.Err(); lost != nil && !errors.Is(err, lost) && !errors.Is(lost, syscall.EPIPE) {

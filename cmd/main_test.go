@@ -29,6 +29,8 @@ type part struct {
 	Does  string `sheet:"Does"`
 }
 
+type partStep = func(context.Context, *importer.Row[part]) error
+
 func partsImporter() *importer.Importer {
 	succeed := func(context.Context, *importer.Row[part]) error { return nil }
 	imp, err := importer.New(importer.Config[part]{
@@ -57,6 +59,8 @@ func buildPart(ctx context.Context, row *importer.Row[part]) error {
 	switch row.Value.Does {
 	case "reject":
 		return importer.Reject("%s is not for sale", row.Value.SKU)
+	case "warn":
+		row.Warn("%s is nearly sold out", row.Value.SKU)
 	case "err":
 		return errors.New("the warehouse said no")
 	case "panic":
@@ -77,7 +81,7 @@ func buildPart(ctx context.Context, row *importer.Row[part]) error {
 
 // journaled, if $JOURNAL names a file, makes each call take a moment and notes
 // its beginning and end there.
-func journaled(run func(context.Context, *importer.Row[part]) error) func(context.Context, *importer.Row[part]) error {
+func journaled(run partStep) partStep {
 	journal, err := os.OpenFile(os.Getenv("JOURNAL"), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return run

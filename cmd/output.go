@@ -14,6 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -161,11 +163,19 @@ func (r *resultsFile) check(source *input) error {
 	return r.output.check(source)
 }
 
+// isSheet reports whether the file was asked for, in a format that people can correct.
+func (r *resultsFile) isSheet() bool { return r.path != "" && r.format != string(workflow.JSONL) }
+
+// canBeImported reports whether it is safe to import the file once it is corrected.
+func (r *resultsFile) canBeImported(p *plan.Plan) bool {
+	return r.isSheet() && (!r.failedOnly || !needsEveryRow(p))
+}
+
 func (r *resultsFile) write(fill func(io.Writer, workflow.ResultsOptions) error) error {
 	if r.path == "" {
 		return nil
 	}
 	return r.output.write(func(w io.Writer, format workflow.Format) error {
-		return fill(w, workflow.ResultsOptions{Format: format, Failed: r.failedOnly})
+		return fill(w, workflow.ResultsOptions{Format: format, Failed: r.failedOnly, SpellOption: console.Flag})
 	})
 }

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +31,10 @@ type site struct {
 func newSite(t *testing.T, redisURL string, env ...string) *site {
 	s := &site{T: t, dir: t.TempDir()}
 	s.write("journal", "")
-	s.env = append([]string{redisVariable + "=" + redisURL, "JOURNAL=" + filepath.Join(s.dir, "journal"), "PATH=" + os.Getenv("PATH")}, env...)
+	s.env = append([]string{
+		redisVariable + "=" + redisURL, "XDG_STATE_HOME=" + filepath.Join(s.dir, "state"),
+		"JOURNAL=" + filepath.Join(s.dir, "journal"), "PATH=" + os.Getenv("PATH"),
+	}, env...)
 	return s
 }
 
@@ -98,7 +100,8 @@ func (s *site) upload(rows int, flags ...string) *workflow.Status {
 
 func (s *site) wantComplete(status *workflow.Status, rows int) {
 	s.Helper()
-	if total := len(partSteps) * rows; status.State != workflow.Completed || status.Done != total || status.Total != total || status.Succeeded != rows {
+	total := len(partSteps) * rows
+	if status.State != workflow.Completed || status.Done != total || status.Total != total || status.Succeeded != rows {
 		s.Fatalf("want %d rows completed, got %+v", rows, status)
 	}
 }
@@ -174,7 +177,7 @@ func TestWorkerServesMetrics(t *testing.T) {
 		}
 		defer reply.Body.Close()
 		body, _ := io.ReadAll(reply.Body)
-		return slices.ContainsFunc(bytes.Split(body, []byte("\n")), func(line []byte) bool { return bytes.Equal(line, want) })
+		return bytes.Contains(body, append(want, '\n'))
 	})
 }
 

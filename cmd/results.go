@@ -17,10 +17,10 @@ func (a *app) resultsCommand() *cobra.Command {
 		Use:   "results ID -o OUT",
 		Short: "Write an import's sheet with each row's outcome",
 		Long: `Write the uploaded sheet with each row's state, message and record ID, as .xlsx,
-.csv or .jsonl. Once corrected, an .xlsx or .csv can be uploaded as it is.`,
+.csv or .jsonl. Once corrected, an .xlsx or .csv can be imported as it is.`,
 		Example: `  rowstep results 01KD5Q --failed -o failed.xlsx
   rowstep results 01KD5Q -o - --format jsonl`,
-		RunE: a.redisAction(func(ctx context.Context, s *store, args []string) error {
+		RunE: a.storeAction(func(ctx context.Context, s *store, args []string) error {
 			if err := out.check(nil); err != nil {
 				return err
 			}
@@ -29,10 +29,11 @@ func (a *app) resultsCommand() *cobra.Command {
 				return err
 			}
 			if !status.Finished() {
-				console.Line(a.stderr, "warning: the import is %s, so some rows may be pending", status.State)
+				a.warn("the import is %s, so some rows may be pending", stateLabel(status))
 			}
 			return out.write(func(w io.Writer, format workflow.Format) error {
-				return s.WriteResults(ctx, status.ID, w, workflow.ResultsOptions{Format: format, Failed: failedOnly})
+				options := workflow.ResultsOptions{Format: format, Failed: failedOnly, SpellOption: console.Flag}
+				return s.WriteResults(ctx, status.ID, w, options)
 			})
 		}),
 	})

@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -25,13 +26,14 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `Import spreadsheets whose rows go through ordered steps.
 
 IMPORTER is ` + a.importerHelp() + `.
-FILE is an xlsx or CSV file, or - for standard input.
+FILE is a workbook, a CSV or a JSON Lines file, or - for standard input.
 ID is an import's ID, or enough of its start to be unique.
 
 Exit status: 0 every row is fine; 1 the job could not be done; 2 wrong usage;
 3 finished, but some rows did not succeed.`,
 		Example: `  rowstep init products.xlsx > products.yaml
-  rowstep run products.yaml products.xlsx`,
+  rowstep run products.yaml products.xlsx
+  rowstep revert 01KD5Q --wait`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -40,8 +42,12 @@ Exit status: 0 every row is fine; 1 the job could not be done; 2 wrong usage;
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.redisFlag, "redis", "", "`URL` of Redis, such as redis://127.0.0.1:6379 (default $"+redisVariable+")")
-	flags.StringVar(&a.logLevel, "log-level", "", "least `LEVEL` to log: debug, info, warn or error (default info for worker and serve, else none)")
+	flags.StringVar(&a.redisFlag, "redis", "",
+		"`URL` of Redis, such as redis://127.0.0.1:6379 (default $"+redisVariable+")")
+	flags.StringVar(&a.storeFlag, "store", "",
+		"without Redis, keep imports in this `DIR`, or nowhere for none (default $"+storeVariable+", or one of the user's)")
+	flags.StringVar(&a.logLevel, "log-level", "",
+		"least `LEVEL` to log: debug, info, warn or error (default info for worker and serve, else none)")
 	flags.StringVar(&a.logFormat, "log-format", "text", "`FORMAT` of logs: text or json")
 
 	addGroup(root, "Import", a.runCommand(), a.uploadCommand(), a.checkCommand())
@@ -49,7 +55,7 @@ Exit status: 0 every row is fine; 1 the job could not be done; 2 wrong usage;
 	addGroup(root, "Look", a.statusCommand(), a.watchCommand(), a.listCommand(), a.resultsCommand())
 	addGroup(root, "Control", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(),
 		a.revertCommand(), a.deleteCommand(), a.deadCommand())
-	addGroup(root, "Prepare", a.initCommand(), a.templateCommand(), a.exportCommand())
+	addGroup(root, "Prepare", a.initCommand(), a.templateCommand(), a.exportCommand(), a.ledgerDDLCommand())
 	a.adaptExamples(root)
 	return root
 }
@@ -80,7 +86,11 @@ func (a *app) action(run func(ctx context.Context, args []string) error) func(*c
 		if err := a.startLog(c.GroupID == "Serve"); err != nil {
 			return err
 		}
+		if a.redisFlag != "" && a.storeFlag != "" && a.storeFlag != noStore {
+			return errors.New("--redis and --store both say where imports are kept; give one of them")
+		}
 		a.started = true
+		defer a.closeDatabases()
 		shutdown := telemetry.Start(c.Context(), func(err error) { a.warn("%s", err) })
 		defer func() {
 			if err := shutdown(context.Background()); err != nil {
@@ -119,11 +129,11 @@ func version() string {
 	if !ok {
 		return "(unknown)"
 	}
-	own := cmp.Or(info.Main.Version, "(devel)")
+	program := cmp.Or(info.Main.Version, "(devel)")
 	for _, dependency := range info.Deps {
 		if dependency.Path == module {
-			return own + ", rowstep " + dependency.Version
+			return program + ", rowstep " + dependency.Version
 		}
 	}
-	return own
+	return program
 }

@@ -10,12 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/localstore"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/workflow"
 )
-
-// purgeTimeout is how long a database that is away may delay the exit.
-const purgeTimeout = 10 * time.Second
 
 type runOptions struct {
 	workflow.RunOptions
@@ -27,22 +26,22 @@ type runOptions struct {
 func (a *app) runCommand() *cobra.Command {
 	var o runOptions
 	c := a.command(&cobra.Command{
-		Use:   "run IMPORTER FILE",
-		Short: "Import a sheet in this process",
-		Long: `Submit a sheet, work on it and show its progress, all in this process.
+		Use:   "run IMPORTER FILE...",
+		Short: "Import sheets in this process",
+		Long: `Submit a sheet, work on it and show its progress, all in this process. Several
+files are imported in the order given, each as an import of its own.
 
-Unless Redis is named, the import lives in an embedded store, which keeps nothing
-after exit: ask for --results to keep each row's outcome. On a shared Redis, run
-works on its own import only.
+The import is kept in the local store, or in Redis if one is named, so that it can
+be listed, resumed and reverted later. With --store none, nothing is kept.
 
-Ctrl-C and --timeout cancel the import, and still write the results.`,
+After Ctrl-C or --timeout, run still writes the results and says how to go on.`,
 		Example: `  rowstep run products.yaml products.xlsx --results results.xlsx
   rowstep run products.yaml products.xlsx --dry-run
   rowstep run products.yaml prices.csv --map "Item no=sku" --decimal comma`,
-		RunE: a.action(func(ctx context.Context, args []string) error { return a.run(ctx, args[0], args[1], o) }),
+		RunE: a.action(func(ctx context.Context, args []string) error { return a.run(ctx, args[0], args[1:], o) }),
 	})
 	o.results = a.resultsFlags(c)
-	c.Flags().BoolVar(&o.DryRun, "dry-run", false, "show what would change, and change nothing; never uses Redis")
+	c.Flags().BoolVar(&o.DryRun, "dry-run", false, "show what would change, and change nothing; uses no store")
 	c.Flags().Var(duration{&o.timeout}, "timeout", "cancel the import after this `DURATION`")
 	workerFlags(c, &o.Worker)
 	submitFlags(c, &o.SubmitOptions)
@@ -50,7 +49,19 @@ Ctrl-C and --timeout cancel the import, and still write the results.`,
 	return c
 }
 
-func (a *app) run(ctx context.Context, importerArg, path string, o runOptions) error {
+// A runner imports files through one importer in this process.
+type runner struct {
+	*app
+	store       *store // opened for the first file that can be read
+	importer    *importer.Importer
+	importerArg string
+	options     runOptions
+}
+
+func (a *app) run(ctx context.Context, importerArg string, paths []string, o runOptions) error {
+	if len(paths) > 1 && o.results.path != "" {
+		return usagef("--results takes the results of one file; for several, use %s results ID afterwards", a.program)
+	}
 	imp, err := a.loadImporter(importerArg)
 	if err != nil {
 		return err
@@ -60,84 +71,129 @@ func (a *app) run(ctx context.Context, importerArg, path string, o runOptions) e
 		ctx, cancel = context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("the timeout of %s passed", o.timeout))
 		defer cancel()
 	}
-	in, err := a.openInput(ctx, path)
+	r := &runner{app: a, importer: imp, importerArg: importerArg, options: o}
+	defer func() {
+		if r.store != nil {
+			a.closeStore(r.store)
+		}
+	}()
+	files, err := a.newFileSet(paths, a.summaryTo(o.asJSON))
 	if err != nil {
 		return err
+	}
+	for _, file := range files.files {
+		status, err := r.runFile(ctx, file.path, files)
+		files.note(file, status, err)
+		// What paused this import, or stopped the command, would do the same to the next.
+		if ctx.Err() != nil || r.store == nil && !errors.Is(err, errUnreadable) ||
+			status != nil && status.State == workflow.Paused {
+			break
+		}
+	}
+	return files.conclude()
+}
+
+func (r *runner) openStore(ctx context.Context) (err error) {
+	switch {
+	case r.store != nil:
+		return nil
+	case r.options.DryRun:
+		if r.redisFlag != "" {
+			console.Line(r.stderr, "a dry run uses no store; --redis is not used")
+		}
+		r.store, err = r.openMemory()
+	default:
+		r.store, err = r.openForImports(ctx)
+	}
+	if err == nil {
+		r.workWith(r.store, false, r.importer)
+		r.takeUpLeftovers(ctx, r.store, false, r.importer)
+	}
+	return err
+}
+
+// runFile imports one file, and writes its results and summary. The error is its exitStatus
+// if there is no other.
+func (r *runner) runFile(ctx context.Context, path string, files *fileSet) (*workflow.Status, error) {
+	in, err := r.openInput(ctx, path)
+	if err != nil {
+		return nil, err
 	}
 	defer in.content.Close()
-	if err := o.results.check(in); err != nil {
-		return err
+	if err := r.options.results.check(in); err != nil {
+		return nil, err
 	}
-	s, err := a.storeForRun(ctx, o.DryRun)
-	if err != nil {
-		return err
+	if err := r.openStore(ctx); err != nil {
+		return nil, err
 	}
-	defer s.Close()
-
-	progress := follower{app: a, working: true}
-	defer progress.end()
-	o.File, o.Worker.Logger = in.name, a.log
-	o.Progress = func(status *workflow.Status) {
-		if !s.embedded {
-			progress.expectMore(ctx, status)
+	o := r.options.RunOptions
+	o.File, o.Key = in.name, files.keyFor(o.Key, path)
+	started := time.Now()
+	status, runErr := r.work(ctx, in, o)
+	if status == nil && errors.Is(runErr, localstore.ErrUnwritable) && in.rewind() {
+		memory, err := r.doWithoutFolder(runErr)
+		if err != nil {
+			return nil, err
 		}
-		progress.show(status)
+		r.closeStore(r.store)
+		r.store = memory
+		status, runErr = r.work(ctx, in, o)
 	}
-	status, runErr := s.Run(ctx, imp, in.content, o.RunOptions)
-	switch {
-	case status == nil && progress.last == nil:
-		return notStarted(ctx, runErr)
-	case status == nil:
-		return a.outOfSight(progress.last, runErr)
+	if status == nil {
+		return nil, runErr
 	}
-	progress.show(status)
-	progress.end()
-	if s.embedded && o.Key == "" && !o.DryRun && status.Done > 0 {
-		defer a.purgeLedger(context.WithoutCancel(ctx), plan.Of(imp), status.ID)
+	ctx = context.WithoutCancel(ctx) // the results and the summary are also due after Ctrl-C
+	if o.Key != "" && status.Finished() && status.FinishedAt.Before(started) && status.CreatedAt.Before(started) {
+		if err := r.reportRepeat(ctx, status); err != nil {
+			return nil, err
+		}
 	}
-	from := origin{verb: "run", importer: importerArg, options: o.SubmitOptions, dryRun: o.DryRun}
-	return a.concludeRun(context.WithoutCancel(ctx), s, status, runErr, from, o)
-}
-
-// concludeRun writes the results and the summary, also of a run that was stopped.
-func (a *app) concludeRun(ctx context.Context, s *store, status *workflow.Status, runErr error, from origin, o runOptions) error {
-	writeErr := o.results.write(func(w io.Writer, options workflow.ResultsOptions) error {
-		return s.WriteResults(ctx, status.ID, w, options)
+	end := files.conclusion()
+	end.invocation = invocation{verb: "run", importer: r.importerArg, options: o.SubmitOptions, dryRun: o.DryRun}
+	end.plan = plan.Of(r.importer)
+	writeErr := r.options.results.write(func(w io.Writer, options workflow.ResultsOptions) error {
+		return r.store.WriteResults(ctx, status.ID, w, options)
 	})
 	if writeErr == nil {
-		from.results = *o.results
+		end.results = *r.options.results
 	}
-	verdict := a.conclude(ctx, s, status, conclusion{origin: from, to: a.stdout, asJSON: o.asJSON})
+	verdict := r.conclude(ctx, r.store, status, end)
 	if err := errors.Join(runErr, writeErr); err != nil {
-		return err
+		return status, err
 	}
-	return verdict
+	return status, verdict
 }
 
-// purgeLedger clears the target database of what it keeps for an import that ends
-// with this process, and so can be neither resumed nor reverted.
-func (a *app) purgeLedger(ctx context.Context, p *plan.Plan, id string) {
-	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
-	defer cancel()
-	for _, step := range p.Steps {
-		if step.Purge == nil {
-			continue
-		}
-		if err := step.Purge(ctx, &plan.Import{Plan: p, ID: id, Identity: id}); err != nil {
-			a.log.Warn("the import's ledger entries stay until they are pruned by age", "import", id, "error", err)
-			return
-		}
+// work runs an import and shows its progress. The status is nil if there is none to report.
+func (r *runner) work(ctx context.Context, in *input, o workflow.RunOptions) (*workflow.Status, error) {
+	progress := follower{app: r.app, store: r.store, working: true}
+	defer progress.end()
+	o.Worker.Logger, o.Ephemeral = r.log, r.store.kind == inMemory
+	o.Progress = func(status *workflow.Status) {
+		progress.expectMore(ctx, status)
+		progress.show(status)
 	}
+	status, err := r.store.Run(ctx, r.importer, in.content, o)
+	switch {
+	case status == nil && progress.last == nil:
+		return nil, notStarted(ctx, err)
+	case status == nil:
+		return nil, r.outOfSight(r.store, progress.last, err)
+	}
+	progress.show(status)
+	return status, err
 }
 
-func (a *app) storeForRun(ctx context.Context, dryRun bool) (*store, error) {
-	if !dryRun {
-		return a.connectOrEmbed(ctx)
+// reportRepeat says that a key has led to an import that had finished before.
+func (r *runner) reportRepeat(ctx context.Context, status *workflow.Status) error {
+	if r.store.kind == inFolder {
+		if err := verifyLedger(ctx, status, plan.Of(r.importer), r.store.folder); err != nil {
+			return fmt.Errorf("%w; to import the file all the same, use another --key", err)
+		}
 	}
-	if a.redisFlag != "" {
-		console.Line(a.stderr, "a dry run uses the embedded store; --redis is not used")
-	}
-	return a.embed()
+	console.Line(r.stderr, "nothing was imported now: with this key and file, import %s finished at %s",
+		status.ID, console.Time(status.FinishedAt))
+	return nil
 }
 
 // notStarted words the error of a submission that ctx may have cut short.

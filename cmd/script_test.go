@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,16 +35,22 @@ func TestScriptsOnRedis(t *testing.T) {
 			env.Defer(server.Close)
 			env.Setenv(redisVariable, server.URL())
 		}
-		return err
+		return errors.Join(err, useOwnStore(env))
 	}
 	testscript.Run(t, params)
 }
 
+// useOwnStore moves the local store's default place into the script's folder.
+func useOwnStore(env *testscript.Env) error {
+	env.Setenv("XDG_STATE_HOME", filepath.Join(env.WorkDir, ".state"))
+	return nil
+}
+
 func scriptParams(dir string) testscript.Params {
 	return testscript.Params{
-		Dir: dir, RequireExplicitExec: true, Deadline: time.Now().Add(2 * patience),
+		Dir: dir, RequireExplicitExec: true, Deadline: time.Now().Add(2 * patience), Setup: useOwnStore,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "keep": keep, "await": await, "freeport": freePort,
+			"exits": exits, "keep": keep, "keepid": keepID, "await": await, "freeport": freePort,
 		},
 	}
 }
@@ -63,6 +71,15 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // keep NAME puts the last command's output into a variable.
 func keep(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+}
+
+// keepid NAME puts the first import ID that the last command printed into a variable.
+func keepID(ts *testscript.TestScript, _ bool, args []string) {
+	id := regexp.MustCompile(`\b[0-9A-Z]{26}\b`).FindString(ts.ReadFile("stderr") + ts.ReadFile("stdout"))
+	if id == "" {
+		ts.Fatalf("no import ID was printed")
+	}
+	ts.Setenv(args[0], id)
 }
 
 // await FILE waits until the file exists.

@@ -43,7 +43,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Serve the web pages, the HTTP API and /metrics, and run a worker.
 With no IMPORTER, it serves those that are built into this program.
 
-Unless Redis is named, imports are kept in this process and end with it.
+Imports are kept in the local store, or in Redis if one is named.
 Every caller needs the token. Unless one is given, serve makes one and prints an
 address that signs a browser in. API clients send it as a bearer token.`,
 		Example: `  rowstep serve products.yaml
@@ -74,11 +74,12 @@ func (a *app) serve(ctx context.Context, args []string, o serveOptions) error {
 	if err != nil {
 		return err
 	}
-	s, err := a.connectOrEmbed(ctx)
+	s, err := a.openForImports(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
+	defer a.closeStore(s)
+	a.workWith(s, true, importers...)
 	registry := newRegistry()
 	o.worker.Logger, o.worker.Metrics, o.web.Logger = a.log, registry, a.log
 	worker, err := workflow.NewWorker(s.redis, o.worker, importers...)
@@ -97,9 +98,10 @@ func (a *app) serve(ctx context.Context, args []string, o serveOptions) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	if s.embedded {
-		a.log.Warn("imports are kept in memory and end with this process; to keep them, name a Redis with --redis")
+	if s.kind == inMemory {
+		a.log.Warn("imports are kept in memory and end with this process; to keep them, use --store or --redis")
 	}
+	a.takeUpLeftovers(ctx, s, true, importers...)
 	a.temporary.captureLibraries()
 	address := "http://" + listener.Addr().String() + "/"
 	a.log.Info("serving", "url", address)

@@ -89,7 +89,7 @@ func TestServeImportsWithoutRedis(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "").startServe("--no-token", "--max-upload", "1KiB")
 	id := s.post("SKU\nP-1\nP-2\n").ID
-	s.want(http.StatusOK, `"state":"completed","rows":2,"total":6,"done":6`, "/api/imports/"+id+"/events", "")
+	s.want(http.StatusOK, `"rows":2,"total":6,"done":6,"succeeded":2`, "/api/imports/"+id+"/events", "")
 	s.want(http.StatusOK, "parts.csv", "/", "")
 	s.want(http.StatusOK, `rowstep_row_outcomes_total{importer="parts",outcome="succeeded",step="build"} 2`, "/metrics", "")
 	s.want(http.StatusRequestEntityTooLarge, "1 KiB", "/api/imports", "SKU\n"+strings.Repeat("P-1\n", 300))

@@ -15,37 +15,58 @@ import (
 	"github.com/rowstep/rowstep/workflow"
 )
 
+// defaultLimit bounds the lists of rows and of dead letters.
+const defaultLimit = 100
+
+type statusOptions struct {
+	rows          workflow.RowsOptions
+	row, limit    int
+	items, asJSON bool
+}
+
 func (a *app) statusCommand() *cobra.Command {
-	var items, asJSON bool
-	var row int
+	o := statusOptions{limit: defaultLimit}
 	c := a.command(&cobra.Command{
 		Use:   "status ID",
-		Short: "Show where an import, or one of its rows, stands",
+		Short: "Show where an import, or some of its rows, stands",
 		Long: `Show an import's counts, steps and retries, and why it is waiting if it is.
 It exits with 0 whenever it can answer.`,
 		Example: `  rowstep status 01KD5Q --json
+  rowstep status 01KD5Q --find BOLT-8
   rowstep status 01KD5Q --row 14`,
-		RunE: a.redisAction(func(ctx context.Context, s *store, args []string) error {
-			switch {
-			case items:
-				list, err := s.Items(ctx, args[0])
-				return show(a, nonNil(list), err, asJSON, a.printItems)
-			case row > 0:
-				history, err := s.History(ctx, args[0], row)
-				return show(a, history, err, asJSON, a.printHistory)
-			}
-			status, err := s.Status(ctx, args[0])
-			if err = show(a, status, err, asJSON, a.printStatus); err == nil {
-				a.adviseWorker(status, "")
-			}
-			return err
+		RunE: a.storeAction(func(ctx context.Context, s *store, args []string) error {
+			return a.status(ctx, s, args[0], o)
 		}),
 	})
-	c.Flags().BoolVar(&items, "items", false, "list the open items in insertion order, each with its payload")
-	c.Flags().Var(positive{&row}, "row", "show what happened to row `N` of the sheet")
-	c.MarkFlagsMutuallyExclusive("items", "row")
-	jsonFlag(c, &asJSON)
+	flags := c.Flags()
+	flags.StringVar(&o.rows.Query, "find", "", "list the rows in which a cell has this `TEXT`, in any letter case")
+	flags.BoolVar(&o.rows.Warned, "warnings", false, "list the rows that have warnings")
+	flags.Var(positive{&o.limit}, "limit", fmt.Sprintf("list at most `N` rows (default %d)", defaultLimit))
+	flags.Var(positive{&o.row}, "row", "show what happened to row `N` of the sheet")
+	flags.BoolVar(&o.items, "items", false, "list the open items in insertion order, each with its payload")
+	c.MarkFlagsMutuallyExclusive("items", "row", "find")
+	c.MarkFlagsMutuallyExclusive("items", "row", "warnings")
+	jsonFlag(c, &o.asJSON)
 	return c
+}
+
+func (a *app) status(ctx context.Context, s *store, id string, o statusOptions) error {
+	switch {
+	case o.items:
+		items, err := s.Items(ctx, id)
+		return show(a, nonNil(items), err, o.asJSON, a.printItems)
+	case o.row > 0:
+		history, err := s.History(ctx, id, o.row)
+		return show(a, history, err, o.asJSON, a.printHistory)
+	case o.rows.Query != "" || o.rows.Warned:
+		return a.findRows(ctx, s, id, o)
+	}
+	status, err := s.Status(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer a.adviseWorker(s, status, "")
+	return show(a, status, nil, o.asJSON, a.printStatus)
 }
 
 // show prints the answer to a query as JSON or for people.
@@ -70,14 +91,18 @@ func (a *app) printStatus(status *workflow.Status) {
 	facts.Add("file", status.File)
 	facts.AddIf("tenant", status.Tenant)
 	facts.AddIf("params", joinPairs(status.Params))
-	facts.Add("state", withReason(string(status.State), status.Reason))
+	facts.Add("state", withReason(stateLabel(status), reason(status)))
 	facts.Add("done", console.Join(console.Fraction(status.Done, status.Total), pace(status)))
 	facts.Add("rows", rowCounts(status))
 	facts.AddIf("effects", effects(status))
+	facts.AddIf("waits for", status.WaitsFor)
+	facts.AddIf("last error", wording.FirstLine(status.LastError))
+	facts.AddIf("next try", timeIfKnown(status.NextTryAt))
 	facts.Add("pass", strconv.Itoa(status.Pass))
 	facts.Add("retries", wording.Number(status.Retries))
 	if status.OpenItems > 0 {
-		facts.Add("open items", fmt.Sprintf("%s, the oldest for %s", wording.Number(status.OpenItems), console.Seconds(status.OldestItemSeconds)))
+		facts.Add("open items", fmt.Sprintf("%s, the oldest for %s",
+			wording.Number(status.OpenItems), console.Seconds(status.OldestItemSeconds)))
 	}
 	facts.Add("job version", strconv.Itoa(status.JobVersion))
 	facts.AddIf("meta", joinPairs(status.Meta))
@@ -86,6 +111,7 @@ func (a *app) printStatus(status *workflow.Status) {
 		facts.Add("finished", console.Time(status.FinishedAt))
 		facts.Add("expires", console.Time(status.ExpiresAt))
 	} else {
+		facts.Add("age", console.Seconds(status.AgeSeconds))
 		facts.Add("workers", wording.Number(status.Workers))
 	}
 	facts.Print(a.stdout)
@@ -97,6 +123,9 @@ func (a *app) printStatus(status *workflow.Status) {
 	steps.Print(a.stdout)
 	printNotes(a.stdout, status)
 	printWarnings(a.stdout, status.Warnings)
+	if status.Interrupted {
+		advice{a.continueAdvice(status)}.print(a.stdout)
+	}
 }
 
 func (a *app) printItems(items []workflow.Item) {
@@ -106,31 +135,6 @@ func (a *app) printItems(items []workflow.Item) {
 			item.State, strconv.Itoa(item.Attempt), string(item.Payload))
 	}
 	table.Print(a.stdout)
-}
-
-func (a *app) printHistory(history *workflow.RowHistory) {
-	var facts console.Table
-	facts.Add("row", strconv.Itoa(history.Number))
-	facts.Add("state", string(history.State))
-	facts.AddIf("step", history.Step)
-	facts.AddIf("message", history.Message)
-	facts.AddIf("record ID", history.RecordID)
-	facts.AddIf("effect", history.Effect)
-	facts.AddIf("values", joinPairs(history.Values))
-	facts.Print(a.stdout)
-	if len(history.Events) == 0 {
-		return
-	}
-	events := console.Table{nil, {"TIME", "PASS", "STEP", "ATTEMPT", "OUTCOME", "DETAIL"}}
-	for _, event := range history.Events {
-		step := event.Step
-		if event.Undo {
-			step = "undo " + step
-		}
-		events.Add(timeIfKnown(event.At), strconv.Itoa(event.Pass), step, strconv.Itoa(event.Attempt), event.Outcome,
-			console.Join(wording.FirstLine(event.Message), joinPairs(event.Outputs)))
-	}
-	events.Print(a.stdout)
 }
 
 func timeIfKnown(t time.Time) string {

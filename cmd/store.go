@@ -4,75 +4,159 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
+	"path/filepath"
 
+	"github.com/adrg/xdg"
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/rowstep/rowstep/cmd/internal/redisurl"
+	"github.com/rowstep/rowstep/internal/localstore"
 	"github.com/rowstep/rowstep/workflow"
-	"github.com/rowstep/rowstep/workflow/embedded"
 )
 
-const redisVariable = "ROWSTEP_REDIS"
+const (
+	redisVariable = "ROWSTEP_REDIS"
+	storeVariable = "ROWSTEP_STORE"
+	// noStore, in place of a folder, keeps imports in memory only.
+	noStore = "none"
+)
 
-// store is where imports are kept: a Redis, or the embedded store.
+// storeKind is where imports are kept.
+type storeKind int
+
+const (
+	inRedis storeKind = iota
+	inFolder
+	inMemory
+)
+
+// store is a client of the place where imports are kept.
 type store struct {
 	*workflow.Client
-	io.Closer
-	redis    redis.UniversalClient
-	embedded bool
+	kind   storeKind
+	redis  redis.UniversalClient
+	folder *localstore.Store // nil unless kind is inFolder
 	// ballast is never touched. It spaces out garbage collections while the heap is
 	// small, which take a quarter of a short run on the embedded store's scripts.
 	ballast []byte
 }
 
-func (a *app) redisURL() string { return cmp.Or(a.redisFlag, os.Getenv(redisVariable)) }
+func (a *app) newStore(kind storeKind, rdb redis.UniversalClient) *store {
+	s := &store{Client: workflow.NewClient(rdb, workflow.ClientOptions{Logger: a.log}), kind: kind, redis: rdb}
+	if kind != inRedis {
+		s.ballast = make([]byte, 12<<20)
+	}
+	return s
+}
 
-// connect opens the Redis that the user named.
-func (a *app) connect(ctx context.Context) (*store, error) {
+// closeStore fails the command if the store could not keep all that has happened.
+func (a *app) closeStore(s *store) {
+	if err := s.redis.Close(); err != nil && s.kind == inFolder {
+		a.closeErr = fmt.Errorf("%w\nthe store has the import as of its last checkpoint; "+
+			"once there is room, this shows how to go on: %s", err, a.storeCommand("list"))
+	}
+}
+
+// redisURL is "" unless imports are kept in Redis. A flag comes before a variable.
+func (a *app) redisURL() string {
+	if a.storeFlag != "" {
+		return a.redisFlag
+	}
+	return cmp.Or(a.redisFlag, os.Getenv(redisVariable))
+}
+
+// storeSetting is the folder that the user named, noStore, or "" for the default.
+func (a *app) storeSetting() string { return cmp.Or(a.storeFlag, os.Getenv(storeVariable)) }
+
+// storeDir is the local store's folder. A program with importers of its own has its own.
+func (a *app) storeDir() string {
+	name := "rowstep"
+	if len(a.registered) > 0 {
+		name += "-" + a.name()
+	}
+	return cmp.Or(a.storeSetting(), filepath.Join(xdg.StateHome, name))
+}
+
+// openRedis is for the commands that make sense only beside other processes' workers.
+func (a *app) openRedis(ctx context.Context) (*store, error) {
 	if a.redisURL() == "" {
-		return nil, fmt.Errorf("this command needs Redis, since the embedded store keeps nothing after exit; "+
-			"name one with --redis redis://HOST:PORT or %s", redisVariable)
+		return nil, fmt.Errorf("this command needs Redis; name one with --redis redis://HOST:PORT or %s, "+
+			"or do without one by %s run or %[2]s serve", redisVariable, a.program)
 	}
 	rdb, err := redisurl.Connect(ctx, a.redisURL())
 	if err != nil {
 		return nil, err
 	}
-	return &store{Client: a.newClient(rdb), Closer: rdb, redis: rdb}, nil
+	return a.newStore(inRedis, rdb), nil
 }
 
-// embed opens a store in this process.
-func (a *app) embed() (*store, error) {
-	s, err := embedded.Open()
+func (a *app) openMemory() (*store, error) {
+	memory, err := localstore.NewMemory()
 	if err != nil {
 		return nil, err
 	}
-	rdb := s.Client()
-	return &store{Client: a.newClient(rdb), Closer: s, redis: rdb, embedded: true, ballast: make([]byte, 12<<20)}, nil
+	return a.newStore(inMemory, memory), nil
 }
 
-// connectOrEmbed opens Redis if the user named one.
-func (a *app) connectOrEmbed(ctx context.Context) (*store, error) {
-	if a.redisURL() == "" {
-		return a.embed()
+// openHistory opens the store that has the earlier imports.
+func (a *app) openHistory(ctx context.Context) (*store, error) {
+	if a.redisURL() != "" {
+		return a.openRedis(ctx)
 	}
-	return a.connect(ctx)
+	if a.storeSetting() == noStore {
+		return nil, fmt.Errorf("no imports are kept, since the store is turned off; "+
+			"name a folder with --store or %s, or a Redis with --redis", storeVariable)
+	}
+	folder, err := localstore.Open(a.storeDir())
+	if err != nil {
+		return nil, err
+	}
+	s := a.newStore(inFolder, folder)
+	s.folder = folder
+	return s, nil
 }
 
-func (a *app) newClient(rdb redis.UniversalClient) *workflow.Client {
-	return workflow.NewClient(rdb, workflow.ClientOptions{Logger: a.log})
+// openForImports opens the store for a command that makes new imports.
+func (a *app) openForImports(ctx context.Context) (*store, error) {
+	if a.redisURL() != "" {
+		return a.openRedis(ctx)
+	}
+	if a.storeSetting() == noStore {
+		return a.openMemory()
+	}
+	s, err := a.openHistory(ctx)
+	if err != nil {
+		return a.doWithoutFolder(err)
+	}
+	if err := s.folder.Create(); err != nil {
+		a.closeStore(s)
+		return a.doWithoutFolder(err)
+	}
+	return s, nil
 }
 
-// redisAction is action for a command that starts by connecting to Redis.
-func (a *app) redisAction(run func(ctx context.Context, s *store, args []string) error) func(*cobra.Command, []string) error {
+// doWithoutFolder goes on in memory, unless the user asked for the folder that cannot be used.
+func (a *app) doWithoutFolder(cause error) (*store, error) {
+	if a.storeSetting() != "" {
+		return nil, cause
+	}
+	a.warn("%s; imports are not kept, so they cannot be resumed or reverted. "+
+		"Name another folder with --store, or say --store none", cause)
+	return a.openMemory()
+}
+
+// storeAction is action for a command about earlier imports.
+func (a *app) storeAction(
+	run func(ctx context.Context, s *store, args []string) error,
+) func(*cobra.Command, []string) error {
 	return a.action(func(ctx context.Context, args []string) error {
-		s, err := a.connect(ctx)
+		s, err := a.openHistory(ctx)
 		if err != nil {
 			return err
 		}
-		defer s.Close()
+		defer a.closeStore(s)
 		return run(ctx, s, args)
 	})
 }

@@ -5,139 +5,125 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
 
-// shownCauses keeps a summary on one screen. The results have every row.
-const shownCauses = 6
+// These keep a summary on one screen. The results have every row.
+const (
+	shownCauses   = 6
+	shownExamples = 3
+)
 
 // conclusion says how to report an import that a command has waited for.
 type conclusion struct {
-	origin
-	to     io.Writer // gets the summary
-	asJSON bool      // standard output gets the status, and the summary goes beside the progress
+	invocation
+	plan   *plan.Plan // the import's importer, if the command has it
+	to     io.Writer  // gets the summary
+	asJSON bool       // standard output gets the status
+}
+
+// summaryTo sends the summary to standard output, unless JSON is to be alone there.
+func (a *app) summaryTo(asJSON bool) conclusion {
+	if asJSON {
+		return conclusion{to: a.stderr, asJSON: true}
+	}
+	return conclusion{to: a.stdout}
 }
 
 // conclude prints the closing summary and returns the command's exitStatus.
 func (a *app) conclude(ctx context.Context, s *store, status *workflow.Status, end conclusion) error {
 	w := end.to
 	if end.asJSON {
-		w = a.stderr
-		if err := console.JSON(a.stdout, status); err != nil {
-			return err
-		}
+		_ = console.JSON(a.stdout, status) // a lost result is reported when the command ends
 	}
 	console.Line(w, "%s", headline(status))
 	if changes := effects(status); changes != "" {
 		console.Line(w, "%s", changes)
 	}
 	printNotes(w, status)
-	reverted := status.State == workflow.Reverted
-	if !reverted {
+	if !status.Undo {
 		printWarnings(w, status.Warnings)
 	}
-	if status.Failed+status.Blocked+status.Dead > 0 {
-		failures, err := s.Failures(ctx, status.ID)
-		if err != nil {
-			return err
-		}
-		if reverted { // rows that left nothing to undo are old news
-			failures = slices.DeleteFunc(failures, func(g workflow.FailureGroup) bool { return len(g.Examples[0].Applied) == 0 })
-		}
-		printFailures(w, failures)
+	if err := printRowDetails(ctx, w, s, status); err != nil {
+		return err
 	}
 	switch {
-	case s.embedded && status.State == workflow.Paused:
-		append(a.localAdvice(end.origin, false), "mend the cause and run it again; runs with the same --key repeat no SQL write").print(w)
-	case s.embedded:
-		a.localAdvice(end.origin, verdict(status) != exitOK).print(w)
+	case status.DryRun:
+		a.trialAdvice(end.invocation, verdict(status) != exitOK).print(w)
+	case s.kind == inMemory:
+		a.memoryAdvice(end, status).print(w)
 	default:
-		a.redisAdvice(end.origin, status).print(w)
+		a.storedAdvice(s, end, status).print(w)
 	}
 	return verdict(status)
 }
 
-// verdict is the exit status that reports an import.
-func verdict(status *workflow.Status) exitStatus {
-	switch status.State {
-	case workflow.Completed:
-		if status.Succeeded < status.Rows {
-			return exitSomeRows
-		}
-	case workflow.Reverted:
-		if notReverted(status) > 0 {
-			return exitSomeRows
-		}
-	default:
-		return exitFailed
+// printRowDetails names some of the rows that the counts are about.
+func printRowDetails(ctx context.Context, w io.Writer, s *store, status *workflow.Status) error {
+	if err := printMissingRows(ctx, w, s, status); err != nil {
+		return err
 	}
-	return exitOK
+	if err := printWarnedRows(ctx, w, s, status); err != nil {
+		return err
+	}
+	if unsuccessful(status) == 0 {
+		return nil
+	}
+	failures, err := s.Failures(ctx, status.ID)
+	if err != nil {
+		return err
+	}
+	if status.Undo { // rows that left nothing to undo are old news
+		failures = slices.DeleteFunc(failures, func(g workflow.FailureGroup) bool { return len(g.Examples[0].Applied) == 0 })
+	}
+	printFailures(w, failures)
+	return nil
 }
 
-// notReverted counts the rows of a reverted import whose undo failed.
-func notReverted(status *workflow.Status) (rows int) {
-	for _, step := range status.Steps {
-		rows += step.Failed
+// printMissingRows lists the stored rows that a dry run would retire.
+func printMissingRows(ctx context.Context, w io.Writer, s *store, status *workflow.Status) error {
+	if !status.DryRun || status.Missing == 0 {
+		return nil
 	}
-	return rows
+	changes, err := s.MissingRows(ctx, status.ID)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(w)
+	console.Line(w, "%s missing from the file would be retired", wording.Count(status.Missing, "stored row"))
+	for _, change := range changes {
+		console.Line(w, "  %s: %s -> %s", change.Field, change.Old, change.New)
+	}
+	printMore(w, status.Missing-len(changes))
+	return nil
 }
 
-// headline is "products.xlsx completed in 1.2s: 1,000 rows, 997 succeeded, 3 failed (3,000/3,000)".
-func headline(status *workflow.Status) string {
-	line := status.File + " " + string(status.State)
-	if status.DryRun {
-		line = "dry run of " + line
+func printWarnedRows(ctx context.Context, w io.Writer, s *store, status *workflow.Status) error {
+	if status.Warned == 0 || status.Undo {
+		return nil
 	}
-	if status.Finished() && status.Pass == 1 {
-		line += " in " + wording.Duration(status.FinishedAt.Sub(status.CreatedAt))
+	rows, _, err := firstOf(s.Rows(ctx, status.ID, workflow.RowsOptions{Warned: true}), shownExamples)
+	if err != nil {
+		return err
 	}
-	line += fmt.Sprintf(" (%s): %s", console.Fraction(status.Done, status.Total), rowCounts(status))
-	if status.Reason != "" {
-		line += "; " + console.OneLine(status.Reason)
+	fmt.Fprintln(w)
+	console.Line(w, "%s with warnings", wording.Count(status.Warned, "row"))
+	for _, row := range rows {
+		console.Line(w, "  row %d: %s", row.Number, strings.Join(row.Warnings, "; "))
 	}
-	return line
+	printMore(w, status.Warned-len(rows))
+	return nil
 }
 
-func rowCounts(status *workflow.Status) string {
-	if status.State == workflow.Reverted {
-		left := notReverted(status)
-		return console.Join(wording.Count(status.Rows, "row"), console.Some(status.Reverted, "reverted"),
-			console.Some(left, "not reverted"), console.Some(status.Rows-status.Reverted-left, "with nothing to undo"))
-	}
-	pending := status.Rows - status.Succeeded - status.Failed - status.Blocked - status.Dead - status.Reverted
-	return console.Join(wording.Count(status.Rows, "row"),
-		console.Some(status.Succeeded, "succeeded"), console.Some(status.Reverted, "reverted"),
-		console.Some(status.Failed, "failed"), console.Some(status.Blocked, "blocked"),
-		console.Some(status.Dead, "dead"), console.Some(pending, "pending"))
-}
-
-// effects is "120 new, 340 changed, 9,500 unchanged, 12 failed", or "" if no
-// step reports its effects.
-func effects(status *workflow.Status) string {
-	var line string
-	if status.Created+status.Updated+status.Unchanged > 0 {
-		line = console.Join(wording.Number(status.Created)+" new", wording.Number(status.Updated)+" changed",
-			wording.Number(status.Unchanged)+" unchanged", console.Some(status.Failed, "failed"),
-			console.Some(status.Blocked, "blocked"), console.Some(status.Dead, "dead"))
-	}
-	if status.DryRun && line != "" {
-		return line + "; nothing was written"
-	} else if status.DryRun {
-		return "nothing was written"
-	}
-	return line
-}
-
-func printNotes(w io.Writer, status *workflow.Status) {
-	for _, step := range status.Steps {
-		for _, note := range slices.Sorted(maps.Keys(step.Notes)) {
-			console.Line(w, "%s: %s (%s)", step.Name, note, wording.Count(step.Notes[note], "row"))
-		}
+func printMore(w io.Writer, more int) {
+	if more > 0 {
+		console.Line(w, "  and %s more", wording.Number(more))
 	}
 }
 
@@ -171,7 +157,8 @@ func printFailures(w io.Writer, groups []workflow.FailureGroup) {
 	}
 	if rest > 0 {
 		fmt.Fprintln(w)
-		console.Line(w, "and %s with %s", wording.Count(rest, "more row"), wording.Count(len(groups)-shown, "other cause"))
+		console.Line(w, "and %s with %s",
+			wording.Count(rest, "more row"), wording.Count(len(groups)-shown, "other cause"))
 	}
 }
 
@@ -187,10 +174,8 @@ func printExamples(w io.Writer, group workflow.FailureGroup) {
 	if len(numbers) == len(lines) {
 		lines = []string{console.Join(numbers...)}
 	}
-	if more := group.Rows - len(group.Examples); more > 0 {
-		lines = append(lines, "and "+wording.Number(more)+" more")
-	}
 	for _, line := range lines {
 		console.Line(w, "  %s", line)
 	}
+	printMore(w, group.Rows-len(group.Examples))
 }

@@ -33,11 +33,11 @@ Ctrl-C stops the watching, not the import.`,
 			}
 			return nil
 		},
-		RunE: a.redisAction(func(ctx context.Context, s *store, args []string) error {
+		RunE: a.storeAction(func(ctx context.Context, s *store, args []string) error {
 			if len(args) == 0 {
 				return a.watchAll(ctx, s)
 			}
-			return a.follow(ctx, s, args[0], conclusion{to: a.stdout, asJSON: asJSON})
+			return a.follow(ctx, s, args[0], a.summaryTo(asJSON))
 		}),
 	})
 	jsonFlag(c, &asJSON)
@@ -58,7 +58,7 @@ func (a *app) watchAll(ctx context.Context, s *store) error {
 			gauges = append(gauges, importGauge(status))
 			if !advised[status.Importer] {
 				advised[status.Importer] = true
-				a.adviseWorker(status, "")
+				a.adviseWorker(s, status, "")
 			}
 		}
 		a.stderr.Show(gauges)
@@ -83,6 +83,9 @@ func refresh(ctx context.Context, s *store, seen map[string]*workflow.Status) er
 			return err
 		}
 		for _, status := range imports {
+			if status.Interrupted && seen[status.ID] == nil {
+				continue // it was not under way
+			}
 			seen[status.ID] = status
 			delete(stale, status.ID)
 		}
@@ -105,10 +108,11 @@ func refresh(ctx context.Context, s *store, seen map[string]*workflow.Status) er
 
 func importGauge(status *workflow.Status) console.Gauge {
 	g := console.Gauge{Label: status.ID, Done: status.Done, Total: status.Total, Phase: console.Moving}
-	if status.Finished() {
+	if status.Finished() || status.Interrupted {
 		g.Phase = console.Ended
 	}
-	g.Detail = console.Join(status.File, console.Some(status.Failed+status.Blocked+status.Dead, "failed"), cmp.Or(pace(status), string(status.State)))
+	g.Detail = console.Join(status.File, console.Some(unsuccessful(status), "failed"),
+		cmp.Or(pace(status), stateLabel(status)))
 	return g
 }
 
@@ -119,9 +123,7 @@ func (a *app) concludeAll(seen map[string]*workflow.Status) exitStatus {
 	worst := exitOK
 	for _, id := range slices.Sorted(maps.Keys(seen)) {
 		console.Line(a.stdout, "%s %s", id, headline(seen[id]))
-		if v := verdict(seen[id]); v != exitOK && worst != exitFailed {
-			worst = v
-		}
+		worst = worst.worse(verdict(seen[id]))
 	}
 	return worst
 }

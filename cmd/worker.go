@@ -46,11 +46,11 @@ func (a *app) work(ctx context.Context, args []string, o workerOptions) error {
 	if err != nil {
 		return err
 	}
-	s, err := a.connect(ctx)
+	s, err := a.openRedis(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
+	defer a.closeStore(s)
 	if o.metricsAddr != "" {
 		registry := newRegistry()
 		server, err := a.serveMetrics(o.metricsAddr, registry)
@@ -71,7 +71,8 @@ func (a *app) work(ctx context.Context, args []string, o workerOptions) error {
 // newRegistry starts with the metrics of the Go runtime and the process.
 func newRegistry() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry
 }
 

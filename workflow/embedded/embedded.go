@@ -1,56 +1,60 @@
-// Package embedded is a store inside the process, for scripts, tests and trying
-// things out. It stands in for Redis and runs the same queue and the same
-// scripts, so imports behave as they would there. It opens no port, and keeps
-// nothing once it is closed.
+// Package embedded is a store inside the process, for programs that have no Redis.
+// It runs the same queue and the same scripts, so imports behave as they would
+// there, and it opens no port.
+//
+// [Open] keeps nothing once it is closed, which suits scripts and tests:
 //
 //	store, err := embedded.Open()
 //	defer store.Close()
 //	client := workflow.NewClient(store.Client(), workflow.ClientOptions{})
 //
 // It also works inside a testing/synctest bubble, where back-off takes no time.
+//
+// [OpenFolder] keeps imports on disk, so that a later process can list, resume,
+// retry and revert them.
 package embedded
 
 import (
-	"context"
-	"net"
+	"errors"
 
-	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/rowstep/rowstep/internal/localstore"
 )
 
 // Store is an in-process store.
-type Store struct {
-	server *miniredis.Miniredis
-	client *redis.Client
-}
+type Store struct{ client redis.UniversalClient }
 
-// Open returns an empty store.
+// Open returns an empty store in memory.
 func Open() (*Store, error) {
-	server := miniredis.NewMiniRedis()
-	server.ClockTTL(true)
-	// The first connection starts the server, without a listener.
-	conn, err := server.Dial()
+	memory, err := localstore.NewMemory()
 	if err != nil {
 		return nil, err
 	}
-	_ = conn.Close() // a pipe
-	return &Store{server, redis.NewClient(&redis.Options{
-		Addr: "127.0.0.1:0", // never dialed
-		Dialer: func(context.Context, string, string) (net.Conn, error) {
-			pipe, err := server.Dial()
-			return &buffered{Conn: pipe}, err
-		},
-		// Nothing can come between the two ends, however busy the process is.
-		ReadTimeout: -1, WriteTimeout: -1, PoolSize: 64,
-		Protocol: 2, DisableIdentity: true,
-	})}, nil
+	return &Store{memory}, nil
+}
+
+// OpenFolder returns the store that is kept in dir, which it makes if need be. The
+// folder holds the sheets' contents, and only its owner can read them.
+//
+// Any number of processes on one machine may open the same folder. Each works on the
+// imports that it submits or sets going again, and can read, pause and cancel those of
+// the others. An import whose process ended before it had finished is paused, with
+// Interrupted set in its status, until it is resumed.
+func OpenFolder(dir string) (*Store, error) {
+	folder, err := localstore.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := folder.Create(); err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	return &Store{folder}, nil
 }
 
 // Client returns the store's client, for workflow.NewClient and workflow.NewWorker.
 func (s *Store) Client() redis.UniversalClient { return s.client }
 
-// Close discards the store. Stop its workers first.
-func (s *Store) Close() error {
-	defer s.server.Close()
-	return s.client.Close()
-}
+// Close ends the store. Stop its workers first. A store in a folder returns an error
+// if it could not write all that has happened.
+func (s *Store) Close() error { return s.client.Close() }

@@ -2,9 +2,11 @@ package embedded_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/rowstep/rowstep/importer"
@@ -41,4 +43,40 @@ func Example() {
 	// Output:
 	// saving BOLT
 	// completed
+}
+
+// A later process finds the imports of an earlier one.
+func ExampleOpenFolder() {
+	type Product struct {
+		SKU string `sheet:"SKU,required"`
+	}
+	products, err := importer.New(importer.Config[Product]{
+		Name: "products",
+		Run:  func(context.Context, *importer.Row[Product]) error { return nil },
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	dir, _ := os.MkdirTemp("", "imports")
+	ctx, quiet := context.Background(), workflow.ClientOptions{Logger: slog.New(slog.DiscardHandler)}
+
+	today, err := embedded.OpenFolder(dir)
+	if err != nil {
+		log.Fatal(err)
+	}
+	options := workflow.RunOptions{SubmitOptions: workflow.SubmitOptions{File: "monday.csv"}}
+	_, err = workflow.NewClient(today.Client(), quiet).Run(ctx, products, strings.NewReader("SKU\nBOLT\n"), options)
+	if err := errors.Join(err, today.Close()); err != nil {
+		log.Fatal(err)
+	}
+
+	tomorrow, err := embedded.OpenFolder(dir)
+	if err != nil {
+		log.Fatal(err)
+	}
+	imports, _ := workflow.NewClient(tomorrow.Client(), quiet).List(ctx, workflow.ListOptions{})
+	fmt.Println(imports[0].File, imports[0].State)
+	_ = tomorrow.Close()
+	_ = os.RemoveAll(dir)
+	// Output: monday.csv completed
 }
