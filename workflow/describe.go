@@ -107,10 +107,10 @@ func reasonOf(s *tracker.Snapshot) string {
 		return "waits for import " + s.WaitsFor + ", which is ahead of it"
 	case s.State == tracker.Reverted:
 		return leftByRevert(s)
+	case s.SlowCall:
+		return "a call has had no answer for over 10s; its target may hang"
 	case s.Reason != "" || s.State != tracker.Running:
 		return s.Reason
-	case s.SlowCall && s.OpenItems > 0:
-		return "a call has had no answer for over 10s; its target may hang"
 	case s.LastError != "" && s.Position > 0:
 		step := s.Spec.Steps[stepAt(s, s.Position-1)].Name
 		return "rows erred in step " + step + " and will be tried again: " + s.LastError

@@ -15,11 +15,13 @@
 //
 // Submit reads and validates the whole file before anything runs, and workers
 // need nothing but Redis and the importer. Package web serves the same over HTTP.
+// [Client.SubmitRows] takes rows from a query or an API instead of a file.
 //
 // # In a script
 //
 // [Client.Run] submits one sheet and works it in the calling process. On the
-// store of package embedded it needs no server. [Check] validates a sheet and
+// store of package embedded it needs no server. [Client.Work] does the same for an
+// import that has been resumed, retried or reverted. [Check] validates a sheet and
 // needs no store at all.
 //
 // # What became of the rows

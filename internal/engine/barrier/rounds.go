@@ -2,6 +2,7 @@ package barrier
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
@@ -33,7 +34,10 @@ func ReadRounds(ctx context.Context, t *tracker.Tracker, spec *tracker.Spec) (*R
 		if err != nil {
 			return nil, err
 		}
-		copy(r.depths, depths)
+		if len(depths) != spec.Records {
+			return nil, fmt.Errorf("%w: it lacks the order of its records", tracker.ErrDamaged)
+		}
+		r.depths = depths
 		r.links = byTarget(links)
 	}
 	for index, depth := range r.depths {

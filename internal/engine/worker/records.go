@@ -85,6 +85,7 @@ func (li *leasedItem) yieldAll(
 			yield(nil, err)
 			return false
 		}
+		call.Excluded = n >= pages
 		for i := range records {
 			call.Record = &records[i]
 			if !yield(call, nil) {

@@ -11,13 +11,13 @@ local function renew_ticket()
   redis.call('HDEL', IMPORT, 'waits_for')
 end
 
--- leave_line gives up the turn. A holder whose lease has run out cannot come back after it.
+-- leave_line gives up the turn, when no lease is out. A holder whose lease has run out cannot come back after it.
 local function leave_line()
   if imp.line == 0 then return end
   imp.turn = 0
   line_news = 'left'
   for _, key in ipairs(redis.call('ZRANGE', OUT, 0, -1)) do
     local claim = claim_of(key)
-    if claim and claim.status ~= 'leased' and not is_notice(key) then wait(key, claim, now) end
+    if claim and not is_notice(key) then wait(key, claim, now) end
   end
 end
