@@ -1,64 +1,60 @@
 package intake
 
-import "github.com/rowstep/rowstep/internal/intake/sheet"
+import (
+	"slices"
 
-// A filler remembers the last value of each column that has fill_down.
+	"github.com/rowstep/rowstep/internal/record"
+)
+
+// A filler gives the blank cells of columns with fill_down what the row above has.
 type filler struct {
-	cells []int
-	last  []carried // by cell
+	fields []*field
+	last   []filling // for each field
 }
 
-type carried struct {
-	fills bool
-	cell  sheet.Cell
-	row   int
+// A filling is a cell with its value, or its problem.
+type filling struct {
+	value, cell string
+	problems    []record.Problem
 }
 
-func newFiller(p *rowParser) *filler {
-	fl := &filler{last: make([]carried, len(p.table.texts))}
+// newFiller returns a filler for those columns with fill_down for which wanted is true.
+func newFiller(p *parser, wanted func(column int) bool) *filler {
+	fl := &filler{}
 	for _, f := range p.fields {
-		if f.FillDown {
-			fl.cells, fl.last[f.cell].fills = append(fl.cells, f.cell), true
+		if f.FillDown && wanted(f.column) {
+			fl.fields = append(fl.fields, f)
 		}
 	}
+	fl.last = make([]filling, len(fl.fields))
 	return fl
 }
 
-func (fl *filler) reset() {
-	for _, cell := range fl.cells {
-		fl.last[cell] = carried{fills: true}
+func (fl *filler) reset() { clear(fl.last) }
+
+func (fl *filler) fill(row *record.Row) {
+	for i, f := range fl.fields {
+		last, at := &fl.last[i], problemAt(row, f.cell)
+		switch {
+		case row.Values[f.column] == "" && at < 0:
+			row.Values[f.column] = last.value
+			if last.cell != "" {
+				row.Cells[f.cell] = last.cell
+			}
+			row.Problems = append(row.Problems, last.problems...)
+		case isUnparsed(row):
+		case at >= 0:
+			*last = filling{cell: row.Cells[f.cell], problems: []record.Problem{row.Problems[at]}}
+		default:
+			*last = filling{cell: row.Cells[f.cell], value: row.Values[f.column]}
+		}
 	}
 }
 
-// pass takes note of a cell, and returns it. For a blank one it returns instead
-// the value that would fill it, if any, and that value's row.
-func (fl *filler) pass(row sheet.Row, cell int) (c sheet.Cell, from int) {
-	if c = row.Cells[cell]; cell >= len(fl.last) || !fl.last[cell].fills {
-		return c, 0
+// problemAt returns the index of a row's problem with a cell, or -1.
+func problemAt(row *record.Row, cell int) int {
+	if len(row.Problems) == 0 || cell < 0 {
+		return -1
 	}
-	last := &fl.last[cell]
-	if blank(c) {
-		return last.cell, last.row
-	}
-	last.cell, last.row = c, row.Number
-	return c, 0
-}
-
-func (fl *filler) fill(row sheet.Row, cell int) { row.Cells[cell], _ = fl.pass(row, cell) }
-
-func (fl *filler) fillAll(row sheet.Row) {
-	for _, cell := range fl.cells {
-		fl.fill(row, cell)
-	}
-}
-
-type position struct{ row, cell int }
-
-// mergedDown maps the first cell of each merged range to the range's last row.
-func mergedDown(s *sheet.Sheet) map[position]int {
-	lastRows := map[position]int{}
-	for _, r := range s.Merged {
-		lastRows[position{r.FirstRow, r.FirstColumn}] = r.LastRow
-	}
-	return lastRows
+	return slices.IndexFunc(row.Problems, func(p record.Problem) bool { return p.Cell == cell })
 }

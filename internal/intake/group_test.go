@@ -40,13 +40,29 @@ func TestOneInvalidRowFailsItsGroup(t *testing.T) {
 }
 
 func TestFillDownStaysWithinTheGroup(t *testing.T) {
-	r := readFile(t, orders(), lines(orderHeader, ",Al,1", "A,Al,2", ",,", ",,3", "B,,4", "A,,"), Options{}).gives(
-		"2! column A (order): is required, but is blank",
+	r := readFile(t, orders(), lines(orderHeader, "", "A,Al,2", ",,", ",,3", "B,,4", "A,,"), Options{}).gives(
 		"3: A|Al|2 // 5: A|Al|3 // 7: A|Al|",
 		"6! column B (customer): is required, but is blank")
-	if cells := strings.Join(r.records[1].Rows[1].Cells, ","); cells != "A,Al,3" {
+	if cells := strings.Join(r.records[0].Rows[1].Cells, ","); cells != "A,Al,3" {
 		t.Errorf("the cells kept for the results are %s", cells)
 	}
+}
+
+func TestARowWithoutItsGroupRefusesTheFile(t *testing.T) {
+	c := orders()
+	c.Columns[0] = importer.Column{Name: "order", Required: true, Pattern: "[A-Z]"}
+	readFile(t, c, lines(orderHeader, "A,Al,1", ",Al,2"), Options{}).
+		isRefused(`row 3 belongs to no "order", so any of them may be incomplete: column A (order) is blank...`)
+	readFile(t, c, lines(orderHeader, "A,Al,1", "4,Al,2"), Options{}).isRefused("row 3 belongs...does not match...")
+	readFile(t, c, lines("customer,order,qty", "Al,A,1", "Al,B,A,2"), Options{}).isRefused("row 3 belongs...4 cells...")
+}
+
+func TestAGroupMustAgreeInWhatIsReadOnce(t *testing.T) {
+	imp := newImport(t, orders())
+	imp.Plan.Columns[1].ReadOnce = true
+	readAs(t, imp, strings.NewReader(lines(orderHeader, "A,Al,1", "A,Bo,2", "B,Bo,3", "B,,4")), Options{}).gives(
+		`2! row 3, which... // 3! column B (customer): "Bo" in row 3 differs from "Al" in row 2, which has the same order`,
+		"4: B|Bo|3 // 5: B|Bo|4")
 }
 
 func TestFillDownWithoutGroups(t *testing.T) {
@@ -65,7 +81,10 @@ func TestMergedCells(t *testing.T) {
 
 	c := orders()
 	c.Columns[1] = importer.Column{Name: "customer"}
-	readFile(t, c, file, Options{}).gives("3: A|Al|1 // 4: A||2", "5: B||3", "6: C||4").warns("merged cells (B3:B5)...")
+	readFile(t, c, file, Options{}).gives("3: A|Al|1 // 4: A|Al|2", "5: B|Al|3", "6: C||4").warns()
+
+	across := workbook(t, tab{name: "Data", merged: []string{"B2:C2"}, rows: grid{{"order", "customer", "qty"}, {"A", "Al"}}})
+	readFile(t, c, across, Options{}).gives(`2! column B (customer): "Al" is merged over several columns...`)
 }
 
 func TestValidateSeesTheWholeGroup(t *testing.T) {
@@ -95,7 +114,7 @@ func TestScatteredGroupsOfALargeFile(t *testing.T) {
 
 func TestAGroupHasALimit(t *testing.T) {
 	r := readFile(t, orders(), lines(orderHeader, "A,Al,1")+strings.Repeat(",,1\n", maxGroupRows), Options{})
-	if r.isRefused(`...the group "A" has more than 100000 rows`); !errors.Is(r.err, sheet.ErrTooLarge) {
+	if r.isRefused(`...the group "A" has more than 100,000 rows`); !errors.Is(r.err, sheet.ErrTooLarge) {
 		t.Errorf("%v is not ErrTooLarge", r.err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 type (
@@ -56,6 +57,7 @@ type result struct {
 	t       *testing.T
 	err     error
 	records []record.Record
+	left    []record.Row // the excluded rows
 }
 
 func readFile(t *testing.T, c config, content string, opts Options) result {
@@ -65,9 +67,27 @@ func readFile(t *testing.T, c config, content string, opts Options) result {
 
 func readFrom(t *testing.T, c config, file io.Reader, opts Options) result {
 	t.Helper()
+	return readAs(t, newImport(t, c), file, opts)
+}
+
+// readAs reads a file, and checks that its pages decode, agree with the counts, and have a code for every problem.
+func readAs(t *testing.T, imp *plan.Import, file io.Reader, opts Options) result {
+	t.Helper()
 	r := result{t: t}
-	if r.Sheet, r.err = Read(t.Context(), newImport(t, c), file, opts); r.err != nil {
+	if r.Sheet, r.err = Read(t.Context(), imp, file, opts); r.err != nil {
+		if wording.FactsOf(r.err).Code == "" && !IsNoFaultOfFile(r.err) {
+			t.Errorf("the error %q has no code", r.err)
+		}
 		return r
+	}
+	for n := range record.Pages(r.Excluded) {
+		page, err := r.ExcludedPage(n)
+		must(t, err)
+		records, err := record.DecodePage(page, n, r.Layout, record.WithCells)
+		must(t, err)
+		for _, rec := range records {
+			r.left = append(r.left, rec.Rows...)
+		}
 	}
 	t.Cleanup(func() { must(t, r.Close()) })
 	var invalid []Invalid
@@ -81,8 +101,10 @@ func readFrom(t *testing.T, c config, file io.Reader, opts Options) result {
 			t.Fatalf("page %d differs from its stored form; error %v", n, err)
 		}
 		for _, rec := range records {
-			if rows += len(rec.Rows); firstInvalid(rec.Rows) >= 0 {
+			rows += len(rec.Rows)
+			if firstInvalid(rec.Rows) >= 0 {
 				invalid = append(invalid, Invalid{rec.Index, len(rec.Rows)})
+				wantCodes(t, rec.Rows)
 			}
 		}
 		r.records = append(r.records, records...)
@@ -94,10 +116,21 @@ func readFrom(t *testing.T, c config, file io.Reader, opts Options) result {
 	return r
 }
 
+func wantCodes(t *testing.T, rows []record.Row) {
+	t.Helper()
+	for _, row := range rows {
+		if slices.ContainsFunc(row.Problems, func(p record.Problem) bool { return p.Facts.Code == "" }) {
+			t.Errorf("a problem of row %d has no code: %+v", row.Number, row.Problems)
+		}
+	}
+}
+
+var separators = strings.NewReplacer(record.ElementSeparator, "+", record.FieldSeparator, "=")
+
 // spellRow gives "2: A-1|Bolt|0.5" for a valid row, and "3! problem && problem" for another.
 func spellRow(row record.Row) string {
 	if len(row.Problems) == 0 {
-		return fmt.Sprintf("%d: %s", row.Number, strings.ReplaceAll(strings.Join(row.Values, "|"), record.ElementSeparator, "+"))
+		return fmt.Sprintf("%d: %s", row.Number, separators.Replace(strings.Join(row.Values, "|")))
 	}
 	var messages []string
 	for _, p := range row.Problems {
@@ -124,6 +157,20 @@ func (r result) gives(want ...string) result {
 	return r
 }
 
+// excludes checks all the excluded rows.
+func (r result) excludes(want ...string) result {
+	r.t.Helper()
+	must(r.t, r.err)
+	var got []string
+	for _, row := range r.left {
+		got = append(got, spellRow(row))
+	}
+	if !slices.EqualFunc(got, want, matches) || len(got) != r.Excluded {
+		r.t.Errorf("%d rows are excluded: %q, want %q", r.Excluded, got, want)
+	}
+	return r
+}
+
 // warns checks all the warnings.
 func (r result) warns(want ...string) {
 	r.t.Helper()
@@ -140,15 +187,21 @@ func (r result) isRefused(want string) {
 	}
 }
 
-// matches lets "..." in a pattern stand for any text.
+// matches lets "..." in a pattern stand for any text. It has options as flags, which are shorter.
 func matches(text, pattern string) bool {
+	return matchesFrom(wording.Respell(text, func(name, value string) string {
+		return strings.TrimSpace("--" + strings.ReplaceAll(name, "_", "-") + " " + value)
+	}), pattern)
+}
+
+func matchesFrom(text, pattern string) bool {
 	first, rest, open := strings.Cut(pattern, "...")
 	text, ok := strings.CutPrefix(text, first)
 	if !ok || !open {
 		return ok && text == ""
 	}
 	for i := range len(text) + 1 {
-		if matches(text[i:], rest) {
+		if matchesFrom(text[i:], rest) {
 			return true
 		}
 	}
@@ -160,10 +213,11 @@ func lines(all ...string) string { return strings.Join(all, "\n") + "\n" }
 type (
 	// A tab is a worksheet. Its cells are what excelize takes, or a formatted or a formula.
 	tab struct {
-		name   string
-		rows   grid
-		merged []string
-		hidden bool
+		name       string
+		rows       grid
+		merged     []string
+		hidden     bool
+		hiddenRows []int
 	}
 	grid      [][]any
 	formatted struct {
@@ -171,6 +225,8 @@ type (
 		format string
 	}
 	formula string
+	struck  struct{ value any }
+	linked  struct{ text, target string }
 )
 
 func workbook(t *testing.T, tabs ...tab) string {
@@ -184,6 +240,9 @@ func workbook(t *testing.T, tabs ...tab) string {
 				cell, _ := excelize.CoordinatesToCellName(c+1, r+1)
 				setCell(t, f, tab.name, cell, value)
 			}
+		}
+		for _, row := range tab.hiddenRows {
+			must(t, f.SetRowVisible(tab.name, row, false))
 		}
 		for _, area := range tab.merged {
 			from, to, _ := strings.Cut(area, ":")
@@ -208,6 +267,14 @@ func setCell(t *testing.T, f *excelize.File, name, cell string, value any) {
 		style, err := f.NewStyle(&excelize.Style{CustomNumFmt: &v.format})
 		must(t, err)
 		must(t, f.SetCellStyle(name, cell, cell, style))
+	case struck:
+		setCell(t, f, name, cell, v.value)
+		style, err := f.NewStyle(&excelize.Style{Font: &excelize.Font{Strike: true}})
+		must(t, err)
+		must(t, f.SetCellStyle(name, cell, cell, style))
+	case linked:
+		setCell(t, f, name, cell, v.text)
+		must(t, f.SetCellHyperLink(name, cell, v.target, "External"))
 	case formula:
 		must(t, f.SetCellFormula(name, cell, string(v)))
 	default:

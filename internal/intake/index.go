@@ -1,12 +1,11 @@
 package intake
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"hash/maphash"
 	"math"
 	"slices"
-
-	"github.com/rowstep/rowstep/internal/intake/sheet"
 )
 
 // A keyIndex numbers distinct keys from 0. It takes about 20 bytes a key beside
@@ -20,17 +19,18 @@ type keyIndex struct {
 	fetched uint64 // keeps the compiler from dropping the loads of prefetch
 }
 
-var errTooManyKeys = fmt.Errorf("%w: the distinct keys take more than 2 GiB; split the file", sheet.ErrTooLarge)
+var errTooManyKeys = tooLarge("keys", "2 GiB", "the distinct keys take more than 2 GiB; split the file")
 
 // number returns the key's number, and whether the key is new.
 func (x *keyIndex) number(key string) (n int32, added bool, err error) {
 	if 4*len(x.ends) >= 3*len(x.slots) {
 		x.grow()
 	}
-	hash, mask := x.hash(key), uint64(len(x.slots)-1) //nolint:gosec // not empty
+	hash, mask := x.hash(key), uint64(len(x.slots)-1)
 	i := hash & mask
 	for ; x.slots[i] != 0; i = (i + 1) & mask {
-		if n = int32(x.slots[i]&math.MaxInt32) - 1; x.slots[i]>>32 == hash && string(x.key(n)) == key {
+		n = int32(x.slots[i]&math.MaxInt32) - 1
+		if x.slots[i]>>32 == hash && string(x.key(n)) == key {
 			return n, false, nil
 		}
 	}
@@ -38,9 +38,9 @@ func (x *keyIndex) number(key string) (n int32, added bool, err error) {
 		return 0, false, errTooManyKeys
 	}
 	x.text = append(roomFor(x.text, len(key)), key...)
-	x.ends = append(roomFor(x.ends, 1), uint32(len(x.text))) //nolint:gosec // checked above
+	x.ends = append(roomFor(x.ends, 1), uint32(len(x.text)))
 	x.slots[i] = hash<<32 | uint64(len(x.ends))
-	return int32(len(x.ends) - 1), true, nil //nolint:gosec // there are no more keys than bytes
+	return int32(len(x.ends) - 1), true, nil
 }
 
 // prefetch brings the keys' slots into the processor's cache. In a large index
@@ -62,10 +62,19 @@ func (x *keyIndex) prefetch(keys []string) {
 
 func (x *keyIndex) hash(key string) uint64 { return maphash.String(x.seed, key) >> 32 }
 
+// count returns the number that the next new key will get.
+func (x *keyIndex) count() int32 { return int32(len(x.ends)) }
+
 // skip takes up a number that no key will have.
-func (x *keyIndex) skip() int32 {
-	x.ends = append(roomFor(x.ends, 1), uint32(len(x.text))) //nolint:gosec // as in number
-	return int32(len(x.ends) - 1)                            //nolint:gosec // as in number
+func (x *keyIndex) skip() { x.ends = append(roomFor(x.ends, 1), uint32(len(x.text))) }
+
+// compactKey shortens a long key to its start and a digest, so that an index of long texts stays small.
+func compactKey(key string) string {
+	const longest = 200
+	if len(key) <= longest {
+		return key
+	}
+	return fmt.Sprintf("%s%x", key[:longest], sha256.Sum256([]byte(key)))
 }
 
 func (x *keyIndex) key(n int32) []byte {
@@ -81,7 +90,7 @@ func (x *keyIndex) grow() {
 		x.seed = maphash.MakeSeed()
 	}
 	x.slots = make([]uint64, max(2*len(old), 32))
-	mask := uint64(len(x.slots) - 1) //nolint:gosec // not empty
+	mask := uint64(len(x.slots) - 1)
 	for _, slot := range old {
 		if slot == 0 {
 			continue

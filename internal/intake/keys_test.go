@@ -83,7 +83,15 @@ func TestReferencesBetweenGroups(t *testing.T) {
 func TestCyclesShowTheirPath(t *testing.T) {
 	const cycle = "! column B (parts): the references form a cycle: "
 	readKits(t, kits(), "top;A", "A;leaf|B", "B;C", "C;A", "leaf;", "S;S").
-		gives("2: top|A", "3"+cycle+"A → B → C → A", "4"+cycle+"B → C → A → B", "5"+cycle+"C → A → B → C", "6: leaf|", "7"+cycle+"S → S")
+		gives("2: top|A", "3"+cycle+"A → B → C → A", "4"+cycle+"B → C → A → B", "5"+cycle+"C → A → B → C", "6: leaf|",
+			"7: S|S")
+}
+
+func TestDepthIsTheLongestChain(t *testing.T) {
+	r := readKits(t, kits(), "K;A|C", "A;A", "C;B", "B;A|stored", "L;")
+	if must(t, r.err); !slices.Equal(r.Depths, []int32{3, 0, 2, 1, 0}) {
+		t.Errorf("the depths are %v", r.Depths)
+	}
 }
 
 func TestDeepChains(t *testing.T) {
@@ -95,6 +103,9 @@ func TestDeepChains(t *testing.T) {
 	open := readKits(t, kits(), append(rows, "top;0")...)
 	if must(t, open.err); len(open.Links) != depth || len(open.Invalid) != 0 {
 		t.Errorf("a chain has %d links and %d invalid records", len(open.Links), len(open.Invalid))
+	}
+	if open.Depths[0] != depth-1 || open.Depths[depth-1] != 0 || open.Depths[depth] != depth {
+		t.Errorf("the chain's first record has the depth %d", open.Depths[0])
 	}
 	ring := readKits(t, kits(), append(rows, fmt.Sprint(depth, ";0"))...)
 	if must(t, ring.err); len(ring.Invalid) != depth+1 {
@@ -117,7 +128,7 @@ func TestCyclesInRandomGraphs(t *testing.T) {
 			for range random.IntN(3) {
 				to := random.IntN(n)
 				rows[from] += fmt.Sprint(to, "|")
-				reaches[from] |= 1 << to
+				reaches[from] |= 1 << to &^ (1 << from) // a row that names itself is no cycle
 			}
 		}
 		for i := range n * n {

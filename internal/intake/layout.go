@@ -2,115 +2,44 @@ package intake
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
-// check refuses a header under which the rows cannot be read.
-func (h *header) check(source *Source) error {
-	m := h.mapping
-	found := fmt.Sprintf("row %d has the headers %s", h.row, quoted(h.texts))
-	if h.at < 0 {
-		found = fmt.Sprintf("the file has %d %s", len(h.texts), plural(len(h.texts), "column", "columns"))
-	}
-	if len(h.unmapped) > 0 {
-		return source.refuseHeader(h, "--map: there is no header %s: %s%s", quote(h.unmapped[0]), found, suggest.Hint(h.unmapped[0], h.texts))
-	}
-	if missing := h.missing(); len(missing) > 0 {
-		var titles []string
-		for _, c := range missing {
-			titles = append(titles, c.Title)
-		}
-		kind := "required "
-		if slices.ContainsFunc(missing, func(c *plan.Column) bool { return !c.Required }) {
-			kind = ""
-		}
-		return source.refuseHeader(h, "the %s%s %s %s missing: %s; %s", kind, plural(len(missing), "column", "columns"),
-			quoted(titles), plural(len(missing), "is", "are"), found, h.advice(missing[0]))
-	}
-	if !h.takesAny() {
-		return source.refuseHeader(h, "none of the importer's columns (%s) is in the file: %s; %s",
-			listed(m.plan.ColumnNames(), 12), found, h.advice(&m.plan.Columns[0]))
-	}
-	for i, column := range h.columns {
-		if !m.takes(column) {
-			continue
-		}
-		if first := slices.Index(h.columns, column); first < i {
-			return source.refuseHeader(h, "%s and %s both match %q; remove or rename one, or ignore it with --map %s=-",
-				columnLabel(first, h.texts[first]), columnLabel(i, h.texts[i]), m.plan.Columns[column].Name, sheet.ColumnName(i))
-		}
-	}
-	if strangers := h.strangers(); strangers != "" && m.plan.UnknownColumns == plan.RefuseUnknown {
-		return source.refuseHeader(h, `the importer does not accept the %s; remove it, or use --map "HEADER=-"`, strangers)
-	}
-	return nil
-}
-
-func (h *header) advice(missing *plan.Column) string {
-	var free []string
-	for i, column := range h.columns {
-		if column == unknown && h.texts[i] != "" {
-			free = append(free, h.texts[i])
-		}
-	}
-	for _, name := range missing.Headers() {
-		if near := suggest.Closest(name, free); near != "" {
-			return fmt.Sprintf("did you mean %s? Then add --map %s", quote(near), quote(near+"="+missing.Name))
-		}
-	}
-	switch {
-	case h.at < 0:
-		return fmt.Sprintf("without a header its columns are taken as %s", listed(h.mapping.plan.ColumnNames(), 60))
-	case h.score > 0:
-		return fmt.Sprintf(`add it, or use --map "HEADER=%s" or --set %[1]s=VALUE`, missing.Name)
-	case len(h.texts) == 1 && h.top.Sheet.Delimiter != 0:
-		return "check --delimiter, or use --map, --header-row or --no-header"
-	default:
-		return fmt.Sprintf(`use --map "HEADER=%s", --header-row or --no-header`, missing.Name)
-	}
-}
-
-// strangers describes the headers that match no column, if there are any.
-func (h *header) strangers() string {
-	var absent, all []string
-	for i := range h.mapping.plan.Columns {
-		if !slices.Contains(h.columns, i) {
-			absent = append(absent, h.mapping.plan.Columns[i].Headers()...)
-		}
-	}
-	for i, text := range h.texts {
-		if h.columns[i] != unknown || text == "" || text == overflowHeader {
-			continue
-		}
-		if near := suggest.Closest(text, absent); near != "" {
-			all = slices.Insert(all, 0, fmt.Sprintf("%s (did you mean %q?)", quote(text), near))
-		} else {
-			all = append(all, quote(text))
-		}
-	}
-	if len(all) == 0 {
-		return ""
-	}
-	return plural(len(all), "unknown column ", "unknown columns ") + listed(all, 20)
-}
-
-func (h *header) layout() *record.Layout {
+// layout describes the rows under the header. It has the columns for which takes is true.
+func (h *header) layout(takes func(column int) bool) *record.Layout {
 	m := h.mapping
 	layout := m.plan.Layout()
-	layout.Sheet, layout.Headers = h.top.Sheet.Name, slices.Clone(h.texts)
+	layout.Sheet = h.opening.sheet.Name
+	layout.Headers = slices.Clone(h.texts)
 	for i := range layout.Columns {
-		c := &layout.Columns[i]
-		if c.Cell = -1; m.takes(i) {
-			c.Cell = slices.Index(h.columns, i)
+		c, declared := &layout.Columns[i], &m.plan.Columns[i]
+		_, c.Set = m.set[i]
+		c.Cell = -1
+		c.Computed = declared.Computed() && !declared.Occurrence
+		c.Occurrence = declared.Occurrence
+		c.Derived = declared.Derived()
+		if declared.Wide != nil {
+			c.Fields = declared.Wide.Fields()
 		}
-		_, set := m.set[i]
-		if c.Present = set || c.Cell >= 0; c.Cell >= 0 {
+		switch {
+		case !takes(i):
+			c.Present = c.Set
+		case declared.Wide != nil:
+			c.Elements = h.elements(i)
+			c.Present = c.Elements != nil
+		case declared.Rest:
+			c.Present = len(h.unknownTexts()) > 0
+		default:
+			c.Cell = slices.Index(h.columns, i)
+			c.Present = c.Cell >= 0 || declared.Occurrence
+		}
+		if c.Cell >= 0 {
+			c.Rewritten = declared.Rewrites()
 			layout.Headers[c.Cell] = cmp.Or(layout.Headers[c.Cell], c.Title)
 		}
 	}
@@ -122,38 +51,63 @@ func (h *header) layout() *record.Layout {
 	return layout
 }
 
-// steered reports whether a header's text alone would give it another fate than it has.
-func (h *header) steered(cell int) bool {
-	own, named := h.mapping.byHeader[plan.FoldHeader(h.texts[cell])]
-	switch column := h.columns[cell]; column {
-	case ignored:
-		return !sheet.IsResultHeader(h.texts[cell])
-	case unknown:
-		return named
-	default:
-		return !named || own != column || !h.mapping.takes(column)
+// elements returns the elements of a wide list that the file has headers for, with the fields that those give.
+func (h *header) elements(column int) (elements []string) {
+	seen := map[string]bool{}
+	for cell, text := range h.texts {
+		if h.columns[cell] != column {
+			continue
+		}
+		groups, _, _ := h.mapping.plan.Columns[column].Wide.Match(text)
+		if element := strings.Join(groups, record.FieldSeparator); !seen[element] {
+			seen[element] = true
+			elements = append(elements, element)
+		}
+	}
+	return elements
+}
+
+// settleFormulas decides which computed columns are present. One whose inputs the
+// file lacks is absent, so that an import leaves its stored values alone.
+func settleFormulas(p *plan.Plan, layout *record.Layout, wanted func(column int) bool) {
+	for i := range p.Columns {
+		c := &p.Columns[i]
+		if !c.Derived() {
+			continue
+		}
+		inputs := c.Formula.Inputs
+		given := func(input int) bool { return layout.Columns[input].Present }
+		lacking := func(input int) bool { return !given(input) && p.Columns[input].Default == "" }
+		computable := len(inputs) == 0 ||
+			slices.ContainsFunc(inputs, given) && (c.Formula.Optional || !slices.ContainsFunc(inputs, lacking))
+		layout.Columns[i].Present = wanted(i) && (computable || c.Required)
 	}
 }
 
-func (h *header) warnings() (warnings []string) {
+// layouts returns the layout that is stored, and the one under which cells are
+// parsed. That also has the columns that only conditions and formulas need.
+func (h *header) layouts() (stored, parsed *record.Layout) {
 	m := h.mapping
-	if len(h.rivals) > 0 {
-		warnings = append(warnings, fmt.Sprintf("reading sheet %s, not %s; --sheet chooses another", quote(h.top.Sheet.Name), quoted(h.rivals)))
-	}
-	if row := h.tableAbove(); row > 0 {
-		warnings = append(warnings, fmt.Sprintf(
-			"row %d is taken as the header, so row %d is not imported; if that is wrong, use --header-row", h.row, row))
-	}
-	if strangers := h.strangers(); strangers != "" && m.plan.UnknownColumns != plan.IgnoreUnknown && len(m.opts.Only) == 0 {
-		warnings = append(warnings, "ignoring the "+strangers)
-	}
-	for i, column := range h.columns {
-		if _, set := m.set[column]; set {
-			warnings = append(warnings, columnLabel(i, h.texts[i])+" is ignored, because --set gives its value")
+	stored, parsed = h.layout(m.takes), h.layout(m.reads)
+	settleFormulas(m.plan, parsed, m.reads)
+	for i := range stored.Columns {
+		if stored.Columns[i].Derived {
+			stored.Columns[i].Present = parsed.Columns[i].Present && m.takes(i)
 		}
 	}
-	if h.at < 0 && m.match(h.top, 0).score > len(h.texts)/2 {
-		warnings = append(warnings, fmt.Sprintf("row %d looks like a header, but is imported because of --no-header", h.top.Rows[0].Number))
+	return stored, parsed
+}
+
+// steered reports whether a header's text alone would give it another fate than it has.
+func (h *header) steered(cell int) bool {
+	text := h.texts[cell]
+	byText := h.mapping.columnOf(text, plan.FoldHeader(text), 1)
+	switch column := h.columns[cell]; column {
+	case ignored:
+		return !sheet.IsResultHeader(text)
+	case unknown:
+		return byText >= 0 || h.mapping.rest >= 0 && !h.mapping.takes(h.mapping.rest) && text != ""
+	default:
+		return byText != column || !h.mapping.takes(column)
 	}
-	return warnings
 }

@@ -3,6 +3,7 @@ package intake
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rowstep/rowstep/importer"
@@ -79,8 +80,8 @@ func TestWrongOptions(t *testing.T) {
 		`--decimal: ";" is not point or comma`:                   {Decimal: ";"},
 		`--date-order: "ydm" is not...`:                          {DateOrder: "ydm"},
 		`--timezone: "Berlin" is not...`:                         {Timezone: "Berlin"},
-		`--delimiter "ab" cannot...`:                             {Delimiter: "ab"},
-		`--encoding "ansi" is not known...`:                      {Encoding: "ansi"},
+		`--delimiter ab cannot...`:                               {Delimiter: "ab"},
+		`--encoding ansi names no known...`:                      {Encoding: "ansi"},
 		`--header-row: rows are numbered from 1`:                 {HeaderRow: -1},
 		`--header-row: cannot be combined with --no-header`:      {HeaderRow: 1, NoHeader: true},
 		`--map: the importer has no column "prise"; ..."price"?`: {Map: pairs{"X": "prise"}},
@@ -98,4 +99,12 @@ func TestWrongOptions(t *testing.T) {
 			t.Errorf("%v is no OptionError", r.err)
 		}
 	}
+}
+
+func TestAParameterThatNothingReadsIsRefused(t *testing.T) {
+	imp := newImport(t, products())
+	imp.Params = pairs{"shpo": "x"}
+	readAs(t, imp, strings.NewReader("SKU\nA"), Options{}).gives("2: A||") // Go code may read it
+	imp.Plan.AnyParams, imp.Plan.Params = false, []string{"shop"}
+	readAs(t, imp, strings.NewReader("SKU\nA"), Options{}).isRefused(`...parameter "shpo"; it reads shop; did you mean "shop"?`)
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
-	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
 )
@@ -16,13 +16,18 @@ type recorder struct {
 	sheet *Sheet
 	keys  *keys // nil if the importer has no key
 
-	writer *record.PageWriter
-	page   []byte
+	blank []int   // the columns that have had no value so far
+	sizes []int32 // by record: its rows, if groups may form a cycle
 }
 
-func newRecorder(p *plan.Plan, parser *rowParser) *recorder {
-	layout := parser.table.layout
-	return &recorder{plan: p, keys: newKeys(p, parser), sheet: &Sheet{Layout: layout, pages: &spool{}}, writer: record.NewPageWriter(layout)}
+func newRecorder(p *plan.Plan, fields []*field, s *Sheet) *recorder {
+	r := &recorder{plan: p, keys: newKeys(p, fields, s.Layout), sheet: s}
+	for i, c := range s.Layout.Columns {
+		if c.Present {
+			r.blank = append(r.blank, i)
+		}
+	}
+	return r
 }
 
 func (r *recorder) addAll(records []record.Record) error {
@@ -40,71 +45,67 @@ func (r *recorder) addAll(records []record.Record) error {
 }
 
 func (r *recorder) add(rec *record.Record) error {
+	for i := 0; i < len(rec.Rows) && len(r.blank) > 0; i++ {
+		values := rec.Rows[i].Values
+		r.blank = slices.DeleteFunc(r.blank, func(column int) bool { return values[column] != "" })
+	}
+	if rec.Index == leftOut {
+		return nil
+	}
 	if at := firstInvalid(rec.Rows); at >= 0 {
-		r.failWhole(rec.Index, rec.Rows, at)
+		r.failWhole(rec, at)
 	}
 	r.sheet.Records++
 	r.sheet.Rows += len(rec.Rows)
-	switch r.writer.Add(rec.Rows); {
-	case r.writer.Size() > record.MaxPageBytes:
-		return errLargePage(rec.Rows[0].Number)
-	case r.writer.Len() == record.PageSize:
-		return r.flush()
+	if r.plan.GroupBy >= 0 && r.keys != nil && len(r.keys.referring) > 0 {
+		r.sizes = append(roomFor(r.sizes, 1), int32(len(rec.Rows)))
 	}
-	return nil
+	return r.sheet.records.add(rec.Rows)
 }
 
-func errLargePage(row int) error {
-	return fmt.Errorf("%w: row %d: %d consecutive records may take at most %d MiB", sheet.ErrTooLarge, row, record.PageSize, record.MaxPageBytes>>20)
+// finish is called after the last record.
+func (r *recorder) finish() error {
+	s := r.sheet
+	for _, column := range r.blank {
+		s.Layout.Columns[column].Blank = true
+	}
+	if r.keys != nil {
+		s.Links, s.OutsideReferences = r.keys.resolve()
+	}
+	if len(s.Links) > 0 {
+		g := newGraph(s.Links, s.Records)
+		s.Depths = g.depths
+		s.cycles = findCycles(g, r.keys)
+	}
+	if s.cycles != nil {
+		r.failCycles()
+	}
+	return s.records.flush()
 }
 
-// finish is called after the last record, with the groups if there are any.
-func (r *recorder) finish(groups []group) error {
-	if err := r.flush(); err != nil || r.keys == nil {
-		return err
-	}
-	r.sheet.Links, r.sheet.OutsideReferences = r.keys.resolve()
-	if r.sheet.cycles = findCycles(r.sheet.Links, r.sheet.Records, r.keys); r.sheet.cycles != nil {
-		r.failCycles(groups)
-	}
-	return nil
-}
-
-func (r *recorder) failWhole(index int, rows []record.Row, culprit int) {
-	r.sheet.Invalid = append(r.sheet.Invalid, Invalid{index, len(rows)})
-	for i := range rows {
-		if len(rows[i].Problems) == 0 {
-			title := r.plan.Columns[r.plan.GroupBy].Title
-			rows[i].Problems = append(rows[i].Problems, record.Problem{
-				Cell:    -1,
-				Message: fmt.Sprintf("row %d, which has the same %s, is invalid", rows[culprit].Number, title),
-				Cause:   "another row with the same " + title + " is invalid",
-			})
+func (r *recorder) failWhole(rec *record.Record, culprit int) {
+	r.sheet.Invalid = append(r.sheet.Invalid, Invalid{rec.Index, len(rec.Rows)})
+	for i := range rec.Rows {
+		if row := &rec.Rows[i]; len(row.Problems) == 0 {
+			title, other := r.plan.Columns[r.plan.GroupBy].Title, rec.Rows[culprit].Number
+			row.Problems = append(row.Problems, rowProblem(CodeGroupInvalid.With("other_row", strconv.Itoa(other)),
+				"another row with the same "+title+" is invalid",
+				fmt.Sprintf("row %d, which has the same %s, is invalid", other, title)))
 		}
 	}
 }
 
-func (r *recorder) flush() error {
-	if r.writer.Len() == 0 {
-		return nil
-	}
-	r.page = r.writer.Flush(r.page[:0])
-	_, err := r.sheet.pages.Write(r.page)
-	r.sheet.ends = append(r.sheet.ends, r.sheet.pages.size())
-	return err
-}
-
 // failCycles adds the records of cycles to the invalid ones. Their pages are
 // written by now, and get the problem when they are fetched.
-func (r *recorder) failCycles(groups []group) {
+func (r *recorder) failCycles() {
 	invalid := r.sheet.Invalid
 	for index, component := range r.sheet.cycles.component {
 		if component == 0 {
 			continue
 		}
 		rows := 1
-		if groups != nil {
-			rows = int(groups[index].rows)
+		if r.sizes != nil {
+			rows = int(r.sizes[index])
 		}
 		invalid = append(invalid, Invalid{index, rows})
 	}

@@ -1,13 +1,18 @@
 package intake
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/rowstep/rowstep/internal/intake/sheet"
+	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/wording"
 )
+
+// ErrEmpty refuses a file in which no cell holds anything.
+var ErrEmpty = sheet.CodeEmptyFile.With().Errorf("the file is empty")
 
 // A HeaderError is a refusal that another sheet, header row or mapping can mend.
 type HeaderError struct {
@@ -21,17 +26,39 @@ type HeaderError struct {
 	Headers []string
 	Matched map[string]string // header to column name
 	Missing []string          // the names of the columns that it needs and lacks
+
+	facts wording.Facts
 }
 
 func (e *HeaderError) Error() string { return e.Message }
 
-func (s *Source) refuse(format string, args ...any) *HeaderError {
-	return &HeaderError{Message: fmt.Sprintf(format, args...), Sheets: s.names()}
+// Unwrap returns an error with the refusal's facts.
+func (e *HeaderError) Unwrap() error { return e.facts.Errorf("%s", e.Message) }
+
+// A readError is a failure of the reader that the caller gave, such as a broken connection.
+type readError struct{ err error }
+
+func (e *readError) Error() string { return "reading the file: " + e.err.Error() }
+func (e *readError) Unwrap() error { return e.err }
+
+// IsNoFaultOfFile reports whether an error of [Read] says nothing about the file:
+// its reader failed, or temporary storage, or what the importer's Validate needs.
+func IsNoFaultOfFile(err error) bool {
+	_, unread := errors.AsType[*readError](err)
+	_, halted := errors.AsType[*plan.Halt](err)
+	return unread || halted || errors.Is(err, ErrTemporaryFile)
 }
 
-func (s *Source) refuseHeader(h *header, format string, args ...any) *HeaderError {
-	e := s.refuse(format, args...)
-	e.Sheet, e.Row, e.Headers, e.Matched = h.top.Sheet.Name, h.row, h.texts, map[string]string{}
+func (f *openFile) refuse(facts wording.Facts, format string, args ...any) *HeaderError {
+	return &HeaderError{Message: fmt.Sprintf(format, args...), Sheets: f.names(), facts: facts}
+}
+
+func (f *openFile) refuseHeader(h *header, facts wording.Facts, format string, args ...any) *HeaderError {
+	e := f.refuse(facts, format, args...)
+	e.Sheet = h.opening.sheet.Name
+	e.Row = h.row
+	e.Headers = h.texts
+	e.Matched = map[string]string{}
 	for i, column := range h.columns {
 		if column >= 0 {
 			e.Matched[h.texts[i]] = h.mapping.plan.Columns[column].Name
@@ -46,15 +73,10 @@ func (s *Source) refuseHeader(h *header, format string, args ...any) *HeaderErro
 	return e
 }
 
-// quote returns a user's text, cut short and safe to print.
-func quote(text string) string { return strconv.Quote(shorten(text)) }
-
-func shorten(text string) string {
-	const longest = 80
-	if len(text) <= longest || utf8.RuneCountInString(text) <= longest {
-		return text
-	}
-	return fmt.Sprintf("%.*s…", longest-1, text)
+// tooLarge refuses a file that is past a limit.
+func tooLarge(what, limit, format string, args ...any) error {
+	facts := sheet.CodeTooLarge.With("what", what, "limit", limit)
+	return facts.Errorf("%w: %s", sheet.ErrTooLarge, fmt.Sprintf(format, args...))
 }
 
 // quoted lists the texts that are not blank.
@@ -62,37 +84,53 @@ func quoted(texts []string) string {
 	var all []string
 	for _, text := range texts {
 		if text != "" {
-			all = append(all, quote(text))
+			all = append(all, wording.Quote(text))
 		}
 	}
-	return listed(all, 60)
+	return wording.List(all, 60)
 }
 
-// listed joins the first few items with commas.
-func listed(items []string, few int) string {
-	if len(items) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
-	}
-	return strings.Join(items, ", ")
-}
-
-// plain returns a user's text on one line, for use without quotes.
-func plain(text string) string {
-	return shorten(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }), " "))
+// oneLine returns a user's text for use without quotes.
+func oneLine(text string) string {
+	words := strings.FieldsFunc(wording.Shorten(text), func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) })
+	return strings.Join(words, " ")
 }
 
 // columnLabel names a column of the file: column C (Price).
 func columnLabel(cell int, header string) string {
 	label := "column " + sheet.ColumnName(cell)
-	if header = plain(strings.TrimSuffix(header, " *")); header != "" {
+	if header := oneLine(strings.TrimSuffix(header, " *")); header != "" {
 		label += " (" + header + ")"
 	}
 	return label
 }
 
-func plural(n int, one, many string) string {
-	if n == 1 {
-		return one
+// A rowList counts the rows that have something in common, and keeps the first few numbers.
+type rowList struct {
+	count int
+	first []int
+}
+
+func (l *rowList) add(row int) {
+	const shown = 10
+	l.count++
+	if len(l.first) < shown {
+		l.first = append(l.first, row)
 	}
-	return many
+}
+
+// String gives "row 4", "rows 4, 7 and 8" or "rows 4, 7, … and 20 more".
+func (l *rowList) String() string {
+	var parts []string
+	for _, row := range l.first {
+		parts = append(parts, strconv.Itoa(row))
+	}
+	if more := l.count - len(l.first); more > 0 {
+		parts = append(parts, wording.Number(more)+" more")
+	}
+	last := len(parts) - 1
+	if last == 0 {
+		return "row " + parts[0]
+	}
+	return "rows " + strings.Join(parts[:last], ", ") + " and " + parts[last]
 }

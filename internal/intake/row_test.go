@@ -22,6 +22,7 @@ func TestWorksheetCells(t *testing.T) {
 		{importer.Text, formatted{6791, "00000"}, "06791"},
 		{importer.Text, 8712345678901, "8712345678901"},
 		{importer.Text, 17.0, "17"},
+		{importer.Text, formatted{0.19, "0%"}, "19%"},
 		{importer.Text, formatted{noon, "d.m.yy h:mm"}, "1925-03-25T11:30:00"},
 		{importer.Text, "8.71E+12", `!"8.71E+12" has lost digits...`},
 		{importer.Text, 1234567890123456789.0, "!...has lost digits..."},
@@ -91,31 +92,6 @@ func TestBlankRowsKeepTheNumbersTrue(t *testing.T) {
 	readFile(t, products(), lines("SKU"), Options{}).gives().warns("there are no rows under the header")
 }
 
-func TestShiftedLinesAreNotImported(t *testing.T) {
-	r := readFile(t, products(), lines("SKU,Name,Unit price", "A,Bolt,1,50", "B,Nut,2"), Options{}).
-		gives("2! the row has 4 cells, but the header has 3...", "3: B|Nut|2")
-	// As a results file has it.
-	readFile(t, products(), lines(strings.Join(r.Layout.Headers, ","), "A,Bolt,1,50", "C,Bolt,1.5,"), Options{}).
-		gives(`2! column D: "50" belongs to no column...`, "3: C|Bolt|1.5").warns()
-}
-
-func TestAShiftThatEndsInABlankIsNoticed(t *testing.T) {
-	readFile(t, products(), lines("SKU,Name,Unit price", "A,Bolt,1", "B,Nut, 8,", "C,Pin,"), Options{}).
-		gives("2: A|Bolt|1", "3! the row has 4 cells, but the header has 3...", "4: C|Pin|")
-	readFile(t, products(), lines("SKU,Name,Unit price,", "A,Bolt,1,", "B,Nut,1,50,"), Options{}).
-		gives("2: A|Bolt|1", "3! the row has 5 cells, but the header has 4...")
-	readFile(t, products(), lines("SKU,Name,Unit price", "A,Bolt,1,", "B,Nut,2,"), Options{}).gives("2: A|Bolt|1", "3: B|Nut|2").warns()
-	readFile(t, products(), lines("SKU,Name,Unit price", "A,Bolt,8,", "B,Nut,8,", "C,Pin,"), Options{}).warns("most lines, but not all, have more cells...")
-}
-
-func TestRowsThatMayNotBeDataAreWarnedOf(t *testing.T) {
-	const header = "SKU,Name,Unit price"
-	readFile(t, products(), lines(header, "Fasteners", "A,Bolt,1", "B,Nut,2", "Total:,,3", "", "Printed in March"), Options{}).
-		warns("row 5 looks like a total, but is read as data...", "row 2 and 1 more look like a heading or a note...")
-	readFile(t, products(), lines(header, "A,Bolt,1", "", "Supplier,Phone", "Acme,123"), Options{}).warns("row 4 and 1 more look like another table...")
-	readFile(t, products(), lines(header, "A,Bolt,1", "B,Nut", "", "C,Pin", "D", "E"), Options{}).warns()
-}
-
 func TestNotesBesideAWorksheet(t *testing.T) {
 	file := workbook(t, tab{name: "Data", rows: grid{{"SKU"}, {"A", nil, "ask the supplier"}}})
 	readFile(t, products(), file, Options{}).gives("2: A||").warns("ignoring values that have no header in column C (row 2)")
@@ -170,7 +146,31 @@ func TestTheValueThatSettlesAColumnMayComeLast(t *testing.T) {
 func TestAssumptionsAboutDatesAreStated(t *testing.T) {
 	readFile(t, single(importer.Date), lines("id,value", "a,25.3.26", "b,26.3.1999 14:00"), Options{}).
 		gives("2: a|2026-03-25", "3: b|1999-03-26").
-		warns(`column B (value) has years of two digits, such as "25.3.26" in row 2...`, `column B (value) takes dates; times of day...row 3...`)
+		warns(`column B (value) takes dates; times of day...row 3...`)
+}
+
+func TestYearsOfTwoDigits(t *testing.T) {
+	c, file := single(importer.Date), lines("id,value", "a,21.6.47", "b,30.9.52")
+	readFile(t, c, file, Options{}).isRefused("column B (value): ...--century 1900")
+	readFile(t, c, file, Options{Century: 1900}).gives("2: a|1947-06-21", "3: b|1952-09-30")
+	c.Columns[1].Max = "2026-01-01"
+	readFile(t, c, file, Options{}).gives("2: a|1947-06-21", "3: b|1952-09-30")
+}
+
+func TestUnavailableFromValidateEndsTheRead(t *testing.T) {
+	c := products()
+	c.Validate = func(*importer.Row[struct{}]) error { return importer.Unavailable(errors.New("no catalog"), 0) }
+	r := readFile(t, c, lines("SKU", "A"), Options{})
+	if r.isRefused("row 2 could not be validated: no catalog"); !IsNoFaultOfFile(r.err) {
+		t.Error("the file is blamed")
+	}
+}
+
+func TestColumnsThatAreBlankInEveryRow(t *testing.T) {
+	r := readFile(t, products(), lines(partsHeader, "A,,", "B,,1"), Options{})
+	if must(t, r.err); !r.Layout.Columns[1].Blank || r.Layout.Columns[2].Blank {
+		t.Errorf("the layout has %+v", r.Layout.Columns)
+	}
 }
 
 func TestValidateHook(t *testing.T) {

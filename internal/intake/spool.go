@@ -3,15 +3,19 @@ package intake
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
-	"github.com/rowstep/rowstep/internal/intake/sheet"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // ErrTemporaryFile is wrapped by errors that are no fault of the file being read.
 var ErrTemporaryFile = errors.New("cannot use a temporary file (TMPDIR says where they go)")
+
+type temporaryError struct{ err error }
+
+func (e *temporaryError) Error() string   { return ErrTemporaryFile.Error() + ": " + e.err.Error() }
+func (e *temporaryError) Unwrap() []error { return []error{ErrTemporaryFile, e.err} }
 
 const (
 	spoolMemory   = 1 << 20
@@ -22,7 +26,6 @@ const (
 // file. It is written first, and may then be read concurrently.
 type spool struct {
 	file    *os.File
-	name    string // of the file, where the system cannot remove one that is open
 	written int64  // to the file
 	tail    []byte // what follows that
 }
@@ -31,26 +34,23 @@ func (s *spool) size() int64 { return s.written + int64(len(s.tail)) }
 
 func (s *spool) Write(p []byte) (int, error) {
 	if s.size()+int64(len(p)) > maxSpoolBytes {
-		return 0, fmt.Errorf("%w: the cells take more than %d GiB; split the file", sheet.ErrTooLarge, maxSpoolBytes>>30)
+		limit := wording.Bytes(maxSpoolBytes)
+		return 0, tooLarge("cells", limit, "the cells take more than %s; split the file", limit)
 	}
 	if len(s.tail)+len(p) <= spoolMemory && (s.file == nil || len(p) < spoolMemory/32) {
 		s.tail = append(s.tail, p...)
 		return len(p), nil
 	}
 	if err := s.spill(p); err != nil {
-		return 0, fmt.Errorf("%w: %w", ErrTemporaryFile, err)
+		return 0, &temporaryError{err}
 	}
 	return len(p), nil
 }
 
 func (s *spool) spill(p []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "rowstep-*"); err != nil {
+		if s.file, err = createTemporary(); err != nil {
 			return err
-		}
-		// Without a name, the file goes with the process however that ends.
-		if os.Remove(s.file.Name()) != nil {
-			s.name = s.file.Name()
 		}
 	}
 	for _, part := range [][]byte{s.tail, p} {
@@ -69,7 +69,7 @@ func (s *spool) spill(p []byte) (err error) {
 func (s *spool) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < s.written {
 		if n, err = s.file.ReadAt(p[:min(int64(len(p)), s.written-offset)], offset); err != nil {
-			return n, fmt.Errorf("%w: %w", ErrTemporaryFile, err)
+			return n, &temporaryError{err}
 		}
 	}
 	if n == len(p) {
@@ -87,9 +87,6 @@ func (s *spool) Close() error {
 	err := s.file.Close()
 	if errors.Is(err, os.ErrClosed) {
 		return nil
-	}
-	if s.name != "" {
-		err = errors.Join(err, os.Remove(s.name))
 	}
 	return err
 }
@@ -123,7 +120,8 @@ func (c *blockCache) read(p []byte, offset int64) error {
 			b.number = number
 		}
 		n := copy(p, b.bytes[offset%blockSize:])
-		p, offset = p[n:], offset+int64(n)
+		p = p[n:]
+		offset += int64(n)
 	}
 	return nil
 }

@@ -1,159 +1,121 @@
 package intake
 
 import (
-	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/rowstep/rowstep/internal/intake/shape"
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
-	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // A table is the part of a sheet that lies under its header.
 type table struct {
 	*header
-	sheet  *sheet.Sheet
-	layout *record.Layout
+	sheet *sheet.Sheet
+	// layout is stored with the rows, and parsedLayout serves conditions and formulas.
+	layout, parsedLayout *record.Layout
 
-	typed []bool // by cell: its column is neither text nor a list
-	// fields is the number of fields that a line of a CSV file may fill, and
-	// paddedFields the number it may have, empty ones too. Both are 0 for a worksheet.
-	fields, paddedFields int
-	uneven               bool // most lines are padded, but not all
+	profile *shape.Profile // nil if every row is taken as data
+	widths  *lineWidths    // nil unless the file is CSV
+	results resultCells
 	// probes are the cells of the header's first matches, by which it is known again.
 	probes []int
-
-	repeats tally
-	asides  asides
 }
 
-// A tally counts the rows that have something in common.
-type tally struct{ rows, first int }
-
-func (t *tally) add(row int) {
-	if t.rows++; t.rows == 1 || row < t.first {
-		t.first = row
-	}
+// A line is a row of a table, with a cell under every header.
+type line struct {
+	sheet.Row
+	// problem excludes or fails the row whatever its values are. It is nil for most rows.
+	problem *record.Problem
 }
 
-func (t tally) String() string {
-	if t.rows == 1 {
-		return fmt.Sprintf("row %d", t.first)
-	}
-	return fmt.Sprintf("row %d and %d more", t.first, t.rows-1)
-}
-
-func newTable(source *Source, h *header) (*table, error) {
-	if err := h.check(source); err != nil {
-		return nil, err
-	}
-	t := &table{header: h, sheet: h.top.Sheet, layout: h.layout(), typed: make([]bool, len(h.texts))}
-	for _, c := range t.layout.Columns {
-		if c.Cell >= 0 {
-			t.typed[c.Cell] = c.Type != record.Text && c.Type != record.List
-		}
-	}
+func newTable(h *header) *table {
+	t := &table{header: h, sheet: h.opening.sheet, results: findResultCells(h)}
+	t.layout, t.parsedLayout = h.layouts()
 	for i, column := range h.columns {
-		if column >= 0 && h.at >= 0 && h.texts[i] != "" && len(t.probes) < 4 {
+		if column >= 0 && h.at >= 0 && h.texts[i] != "" && len(t.probes) < 4 && !t.sheet.Keyed {
 			t.probes = append(t.probes, i)
 		}
 	}
-	t.asides.start = slices.IndexFunc(h.texts, func(text string) bool { return text != "" })
+	// Programs write JSON Lines, and the rows of a results file have been judged before.
+	if !h.mapping.opts.AllRows && !t.sheet.Keyed && t.results.state < 0 {
+		t.profile = shape.NewProfile(h.sample(), len(h.texts))
+	}
 	if t.sheet.Delimiter != 0 {
-		t.countFields()
+		t.widths = newLineWidths(h)
 	}
-	return t, nil
+	return t
 }
 
-func (t *table) countFields() {
-	counts, usual := map[int]int{}, 0
-	for _, row := range t.top.Rows[t.at+1:] {
-		counts[row.Fields]++
-		if lead := counts[row.Fields] - counts[usual]; lead > 0 || lead == 0 && row.Fields < usual {
-			usual = row.Fields
+// lines returns the rows that are not blank. It adds repeats of the header to
+// skipped. A line's cells are valid until the next.
+func (t *table) lines(skipped *rowList) iter.Seq2[line, error] {
+	return func(yield func(line, error) bool) {
+		p := &pass{table: t, yield: yield, skipped: skipped}
+		if t.profile != nil {
+			p.sifter = shape.NewSifter(t.profile, t.row, p.emit)
 		}
-	}
-	if t.at < 0 {
-		t.fields = max(usual, 1+lastIndex(t.columns, func(column int) bool { return column != unknown }))
-	} else {
-		t.fields = max(len(t.texts), t.top.Rows[t.at].Fields)
-	}
-	t.paddedFields = max(usual, t.fields)
-	t.uneven = usual > t.fields && counts[t.fields] > 0
-}
-
-// overflows reports whether a line of a CSV file is longer than it should be. A
-// stray delimiter shifts its values even if only an empty one falls off the end.
-func (t *table) overflows(row sheet.Row) bool {
-	return row.Fields > t.paddedFields || row.Fields > t.fields && len(row.Cells) > t.fields && filled(row.Cells[t.fields:]) > 0
-}
-
-func lastIndex[E any](s []E, f func(E) bool) int {
-	for i, e := range slices.Backward(s) {
-		if f(e) {
-			return i
-		}
-	}
-	return -1
-}
-
-// rows returns the rows to import, each with a cell under every header. With
-// note, it keeps count of what it has to warn of.
-func (t *table) rows(note bool) iter.Seq2[sheet.Row, error] {
-	return func(yield func(sheet.Row, error) bool) {
-		var cells []sheet.Cell
 		for row, err := range t.sheet.Rows() {
 			if err != nil {
-				yield(row, err)
+				yield(line{}, err)
 				return
 			}
-			if row.Number <= t.row || t.isBlank(row.Cells) {
-				continue
-			}
-			given := row
-			cells = t.appendCells(cells[:0], row.Cells)
-			row.Cells = cells
-			repeated, err := t.repeatsHeader(row)
-			if repeated && note {
-				t.repeats.add(row.Number)
-			} else if note {
-				t.asides.see(given)
-			}
-			if !repeated && (!yield(row, err) || err != nil) {
+			if row.Number > t.row && !t.isBlank(row.Cells) && !p.add(row) {
 				return
 			}
 		}
+		if p.sifter != nil {
+			p.sifter.End()
+		}
 	}
+}
+
+// A pass is one reading of a table from top to bottom. Its methods report whether to go on.
+type pass struct {
+	*table
+	yield   func(line, error) bool
+	skipped *rowList
+	sifter  *shape.Sifter
+	padded  []sheet.Cell
+}
+
+func (p *pass) add(row sheet.Row) bool {
+	repeated, err := p.repeatsHeader(row)
+	switch {
+	case err != nil:
+		p.yield(line{}, err)
+		return false
+	case repeated:
+		p.skipped.add(row.Number)
+		return p.sifter == nil || p.sifter.Skip(row.Number)
+	case p.sifter == nil:
+		return p.emit(row, shape.Verdict{})
+	}
+	return p.sifter.Add(row)
+}
+
+func (p *pass) emit(row sheet.Row, verdict shape.Verdict) bool {
+	if missing := len(p.texts) - len(row.Cells); missing > 0 {
+		p.padded = append(p.padded[:0], row.Cells...)
+		p.padded = append(p.padded, make([]sheet.Cell, missing)...)
+		row.Cells = p.padded
+	}
+	return p.yield(line{Row: row, problem: p.judge(&row, verdict)}, nil)
 }
 
 // isBlank does not count what a results file added to the row.
 func (t *table) isBlank(cells []sheet.Cell) bool {
-	for i, c := range cells {
-		if !blank(c) && (i >= len(t.texts) || t.columns[i] != ignored || !sheet.IsResultHeader(t.texts[i])) {
+	for i := range cells {
+		if !shape.Blank(cells[i]) && (i >= len(t.texts) || t.columns[i] != ignored || !sheet.IsResultHeader(t.texts[i])) {
 			return false
 		}
 	}
 	return true
-}
-
-func (t *table) appendCells(dst, cells []sheet.Cell) []sheet.Cell {
-	for dst = append(dst, cells...); len(dst) < len(t.texts); {
-		dst = append(dst, sheet.Cell{})
-	}
-	if t.sheet.Delimiter != 0 {
-		return dst
-	}
-	for i, c := range cells {
-		if c.Kind == sheet.Number && (i >= len(t.typed) || !t.typed[i]) {
-			if shown := c.Shown(); shown != c.Text {
-				dst[i] = sheet.Cell{Text: shown, Kind: sheet.Text}
-			}
-		}
-	}
-	return dst
 }
 
 // repeatsHeader reports whether the row is the header again, as in files that
@@ -162,24 +124,46 @@ func (t *table) repeatsHeader(row sheet.Row) (bool, error) {
 	if !t.mayBeHeader(row.Cells) {
 		return false, nil
 	}
-	again := t.mapping.match(&Top{Sheet: t.sheet, Rows: []sheet.Row{row}}, 0)
-	if again.score < t.score && (again.score < 2 || again.score < filled(row.Cells)) {
+	again := t.mapping.matchRow(&opening{sheet: t.sheet, rows: []sheet.Row{row}}, 0)
+	switch {
+	case again.score < 2:
+		return slices.EqualFunc(again.texts, t.texts, strings.EqualFold), nil
+	case again.score < t.score && again.score < shape.Filled(row.Cells):
 		return false, nil
+	case t.readsAlike(again):
+		return true, nil
 	}
-	for i, column := range again.columns {
-		if column >= 0 && (i >= len(t.columns) || t.columns[i] != column) {
-			if again.score < 2 {
-				return false, nil
-			}
-			return false, fmt.Errorf("row %d is a header with other columns than row %d; import each table from a file of its own", row.Number, t.row)
+	facts := CodeSeveralHeaders.With("row", strconv.Itoa(row.Number), "other_row", strconv.Itoa(t.row))
+	return false, facts.Errorf("row %d is a header with other columns (%s) than row %d (%s); "+
+		"import each table from a file of its own", row.Number, quoted(again.texts), t.row, quoted(t.texts))
+}
+
+// readsAlike reports whether the cells under another header would be read as they are under this one.
+func (h *header) readsAlike(other *header) bool {
+	meaning := func(h *header, cell int) (column int, text string) {
+		switch {
+		case cell >= len(h.columns):
+			return unknown, ""
+		case h.columns[cell] == unknown && h.mapping.rest >= 0, slices.Contains(h.mapping.wide, h.columns[cell]):
+			return h.columns[cell], strings.ToLower(h.texts[cell])
+		}
+		return max(h.columns[cell], unknown), ""
+	}
+	for cell := range max(len(h.columns), len(other.columns)) {
+		column, text := meaning(h, cell)
+		if otherColumn, otherText := meaning(other, cell); column != otherColumn || text != otherText {
+			return false
 		}
 	}
-	return again.score > 1 || slices.EqualFunc(again.texts, t.texts, strings.EqualFold), nil
+	return true
 }
 
 // mayBeHeader is a quick test that nearly every row of data fails.
 func (t *table) mayBeHeader(cells []sheet.Cell) bool {
 	for _, cell := range t.probes[:min(len(t.probes), 2)] {
+		if cell >= len(cells) {
+			break
+		}
 		text := spelling.Trim(cells[cell].Text)
 		for _, probe := range t.probes {
 			if len(text) == len(t.texts[probe]) && strings.EqualFold(text, t.texts[probe]) {
@@ -190,37 +174,55 @@ func (t *table) mayBeHeader(cells []sheet.Cell) bool {
 	return false
 }
 
-// warnings must be called after the rows have been read.
-func (t *table) warnings(p *plan.Plan) []string {
-	warnings := slices.Concat(t.header.warnings(), t.sheet.Warnings, t.asides.warnings())
-	if t.repeats.rows > 0 {
-		warnings = append(warnings, fmt.Sprintf("skipped the repeated header in %s", t.repeats))
+// judge returns what excludes or fails a row whatever its values are, or nil.
+func (t *table) judge(row *sheet.Row, verdict shape.Verdict) *record.Problem {
+	opts := &t.mapping.opts
+	switch {
+	case t.results.state >= 0 && t.results.wasExcluded(row.Cells):
+		return t.results.exclusion(row.Cells)
+	case verdict.Kind != shape.Data:
+		return notData(verdict)
+	case row.Hidden && opts.HiddenRows == excludeRows:
+		return new(rowProblem(CodeExcludedHidden.With(), "hidden", "the row is hidden"))
+	case t.widths != nil:
+		return t.widths.check(row)
+	case opts.StruckRows == includeRows || !t.isStruck(row.Cells):
+		return nil
+	case opts.StruckRows == excludeRows:
+		return new(rowProblem(CodeExcludedStruck.With(), "struck through", "the row is struck through"))
 	}
-	if t.uneven {
-		warnings = append(warnings, fmt.Sprintf(
-			"most lines, but not all, have more cells than the header; check that no value holds a %q without quotes around it",
-			string(t.sheet.Delimiter)))
-	}
-	var merged []string
-	for _, r := range t.sheet.Merged {
-		if r.LastRow > t.row && r.FirstRow > t.row && t.leavesBlank(p, r) {
-			merged = append(merged, r.String())
-		}
-	}
-	if len(merged) > 0 {
-		warnings = append(warnings, fmt.Sprintf(
-			"merged cells (%s): only the first has the value; unmerge and fill them, or give their column fill_down", listed(merged, 5)))
-	}
-	return warnings
+	const cause = "the row is struck through"
+	return formProblem(CodeStruck.With(), cause, cause+", in whole or in part; leave such rows out with "+
+		wording.Option("struck_rows", excludeRows)+", or import them with "+wording.Option("struck_rows", includeRows))
 }
 
-// leavesBlank reports whether a merged range covers an imported cell that does not get its value.
-func (t *table) leavesBlank(p *plan.Plan, r sheet.Range) bool {
-	for cell := max(r.FirstColumn, 0); cell <= min(r.LastColumn, len(t.columns)-1); cell++ {
-		if column := t.columns[cell]; t.mapping.takes(column) &&
-			(cell > r.FirstColumn || r.LastRow > r.FirstRow && !p.Columns[column].FillDown) {
+func (t *table) isStruck(cells []sheet.Cell) bool {
+	for i := range t.columns {
+		if cells[i].Struck && !shape.Blank(cells[i]) && t.mapping.reads(t.columns[i]) {
 			return true
 		}
 	}
 	return false
+}
+
+func formProblem(facts wording.Facts, cause, message string) *record.Problem {
+	p := rowProblem(facts, cause, message)
+	p.OfForm = true
+	return &p
+}
+
+func notData(verdict shape.Verdict) *record.Problem {
+	what, excluded, doubted := "a total", CodeExcludedTotal, CodeLooksLikeTotal
+	switch verdict.Kind {
+	case shape.Note:
+		what, excluded, doubted = "a note or a heading", CodeExcludedNote, CodeLooksLikeNote
+	case shape.OtherTable:
+		what, excluded, doubted = "part of another table", CodeExcludedTable, CodeLooksLikeTable
+	}
+	if verdict.Proven {
+		return new(rowProblem(excluded.With(), what, "the row is "+what+", not data"))
+	}
+	cause := "the row looks like " + what
+	return formProblem(doubted.With(), cause, cause+"; delete it or leave it out with the importer's exclude, "+
+		"or if it is data add "+wording.Option("all_rows", ""))
 }

@@ -72,9 +72,8 @@ type Column struct {
 
 	// Identifies means that values name things. Texts that look alike are then stored alike.
 	Identifies bool
-	// ReadOnce means that a step reads the column once for a whole group, and
-	// ReadByRow that a step reads it for each row of a group.
-	ReadOnce, ReadByRow bool
+	// ReadOnce means that a step reads the column once for a whole group.
+	ReadOnce bool
 }
 
 // A Formula works out a column's value from the row.
@@ -127,6 +126,11 @@ type Violation struct {
 }
 
 func (v *Violation) Error() string { return fmt.Sprintf("%q %s", v.Value, v.Rule) }
+
+// HasRules reports whether Check can refuse or respell a value.
+func (c *Column) HasRules() bool {
+	return c.Min != "" || c.Max != "" || c.Pattern != nil || c.Allowed != nil || c.Element != nil || c.Fit != nil
+}
 
 // Check applies the column's rules to a value in canonical form that is not
 // blank. It returns the value, respelled if it matched an allowed value in

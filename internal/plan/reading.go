@@ -34,6 +34,7 @@ type ParsedRow struct {
 // An Exclusion is a condition that keeps rows out of an import.
 type Exclusion struct {
 	Condition string // as declared
+	Inputs    []int  // the columns that it names
 	Holds     func(ParsedRow) (bool, error)
 }
 

@@ -15,9 +15,13 @@ import (
 //
 //	ok-IIIICCCCDDDDDDDDDDDD   the record succeeded: importer and tenant, columns, values
 //	no-DDDDDDDDDDDD           the row failed for a problem of form: values
+//	nr-KKKKKKKK               the row did not succeed, and its occurrence is for this key
+//	nc-…                      its key is invalid; see [CandidatesValue]
 const (
-	successPrefix = "ok-"
-	faultPrefix   = "no-"
+	successPrefix    = "ok-"
+	faultPrefix      = "no-"
+	numberedPrefix   = "nr-"
+	candidatesPrefix = "nc-"
 
 	importerEnd = len(successPrefix) + 4
 	columnsEnd  = importerEnd + 4
@@ -52,12 +56,49 @@ func OtherColumns(a, b string) bool {
 // IsReceipt reports whether a cell holds the receipt of a record that succeeded.
 func IsReceipt(cell string) bool { return strings.HasPrefix(cell, successPrefix) }
 
-// FaultReceipt returns the receipt for a row with a problem of form, or else "".
+// FaultReceipt returns the receipt for a row that has not succeeded. It is ""
+// unless the row has a problem of form, or its importer numbers repeats.
 func FaultReceipt(layout *Layout, row *Row) string {
-	if !slices.ContainsFunc(row.Problems, func(p Problem) bool { return p.OfForm }) {
+	switch {
+	case slices.ContainsFunc(row.Problems, func(p Problem) bool { return p.OfForm }):
+		return faultPrefix + digestRow(layout, row, true)[:12]
+	case len(layout.Key) == 0 || !layout.Columns[layout.Key[len(layout.Key)-1]].Occurrence:
 		return ""
 	}
-	return faultPrefix + digestRow(layout, row, true)[:12]
+	for _, p := range row.Problems {
+		if candidates := p.Facts.Values[CandidatesValue]; candidates != "" {
+			return candidatesPrefix + candidates
+		}
+	}
+	return numberedReceipt(layout, row)
+}
+
+// CandidatesValue names the value of a problem that says which keys of its file
+// a row with an invalid key could be corrected to. The row's receipt carries it.
+const CandidatesValue = "candidates"
+
+// Candidates returns the [CandidatesValue] that a receipt carries, or "".
+func Candidates(receipt string) string {
+	if candidates, ok := strings.CutPrefix(receipt, candidatesPrefix); ok {
+		return candidates
+	}
+	return ""
+}
+
+// KeyDigest returns a few letters that tell keys apart.
+func KeyDigest(parts ...string) string { return digest(parts...)[:8] }
+
+func numberedReceipt(layout *Layout, row *Row) string {
+	var parts []string
+	for _, column := range layout.Key {
+		parts = append(parts, lineBreaks.Replace(row.Values[column]))
+	}
+	return numberedPrefix + KeyDigest(parts...)
+}
+
+// KeyWasEdited reports whether a receipt shows that a row's occurrence was given to another key than it now has.
+func KeyWasEdited(layout *Layout, row *Row, receipt string) bool {
+	return strings.HasPrefix(receipt, numberedPrefix) && receipt != numberedReceipt(layout, row)
 }
 
 // HasFaultReceipt reports whether a row is as it was when it got that receipt from [FaultReceipt].

@@ -83,10 +83,14 @@ type Column struct {
 	// Derived, its values come from other columns rather than from cells.
 	Computed bool `json:"computed,omitempty"`
 	Derived  bool `json:"derived,omitempty"`
+	// Occurrence means that the column numbers the rows whose keys are otherwise equal.
+	Occurrence bool `json:"occurrence,omitempty"`
 	// Rewritten means that a value is not just its parsed cell, so results must
 	// show the cell. That is in canonical form if it parsed.
 	Rewritten bool `json:"rewritten,omitempty"`
 	// Elements is for a list that is spread over several headers. It has each
 	// element that the file has headers for, with only the fields that they give.
 	Elements []string `json:"elements,omitempty"`
+	// Fields names the fields of such a list's elements, in the order in which they are stored.
+	Fields []string `json:"fields,omitempty"`
 }

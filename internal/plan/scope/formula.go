@@ -60,6 +60,9 @@ func store(v Value, c *plan.Column) (string, error) {
 // Exclusion compiles a condition of `exclude`. Its error is an [*Error].
 func Exclusion(p *plan.Plan, source string) (plan.Exclusion, error) {
 	condition, err := OfRow(p).condition(source)
+	if err != nil {
+		return plan.Exclusion{}, err
+	}
 	holds := func(row plan.ParsedRow) (bool, error) { return condition.Holds(Parsed(row)) }
-	return plan.Exclusion{Condition: source, Holds: holds}, err
+	return plan.Exclusion{Condition: source, Inputs: condition.columns, Holds: holds}, nil
 }

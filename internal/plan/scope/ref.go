@@ -40,7 +40,8 @@ type Ref struct {
 	// an Item or ItemField comes from. For other kinds it is -1.
 	Column int
 
-	key string // the name of the field, output or parameter
+	key  string // the name of the field, output or parameter
+	once bool   // the column is read once for a whole group
 }
 
 // Ref resolves a name. Its error is an [*Error].
@@ -53,6 +54,7 @@ func (s *Scope) Ref(name string) (Ref, error) {
 			"%q belongs to a row, and a step with once has none; it has import.id, import.tenant and params.NAME", name)}
 	case ref.Kind == Column:
 		s.noteRead(ref.Column)
+		ref.once = s.readsOnce()
 	case ref.Kind == Param && !slices.Contains(s.plan.Params, ref.key):
 		s.plan.Params = append(s.plan.Params, ref.key)
 	}
@@ -96,7 +98,7 @@ func (s *Scope) resolve(name string) (Ref, error) {
 func (s *Scope) refs() []Ref {
 	var refs []Ref
 	add := func(name string, kind Kind, typ record.Type, column int, key string) {
-		refs = append(refs, Ref{name, kind, typ, column, key})
+		refs = append(refs, Ref{Name: name, Kind: kind, Type: typ, Column: column, key: key})
 	}
 	if s.list >= 0 {
 		list := &s.plan.Columns[s.list]
@@ -189,7 +191,7 @@ func (r *Ref) Get(at At) Value {
 	v := Value{Type: r.Type}
 	switch r.Kind {
 	case Column:
-		v.Text = at.Import.Value(at.Row, r.Column)
+		v.Text = at.Import.Value(at.rowFor(r.Column, r.once), r.Column)
 	case Item:
 		v.Text = at.Item
 	case ItemField:
@@ -222,7 +224,7 @@ func (r *Ref) Absent(imp *plan.Import) bool { return r.Column >= 0 && !imp.Has(r
 // Given reports whether the name has a value that is neither blank nor a default.
 func (r *Ref) Given(at At) bool {
 	if r.Kind == Column {
-		return at.Import.Given(at.Row, r.Column) != ""
+		return at.Import.Given(at.rowFor(r.Column, r.once), r.Column) != ""
 	}
 	return r.Get(at).Text != ""
 }

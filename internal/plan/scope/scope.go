@@ -78,14 +78,15 @@ func (s *Scope) WithReply() *Scope {
 	return &with
 }
 
-// noteRead tells the plan how a step reads a column of a group.
+// readsOnce reports whether the scope reads a column once for all rows of a group.
+func (s *Scope) readsOnce() bool {
+	return s.plan.GroupBy >= 0 && !s.parsing && !s.rows && !s.withinRows
+}
+
+// noteRead tells the plan that a column is read, so that the rows of a group are made to agree in it.
 func (s *Scope) noteRead(column int) {
-	switch c := &s.plan.Columns[column]; {
-	case s.parsing || s.plan.GroupBy < 0:
-	case s.rows || s.withinRows:
-		c.ReadByRow = true
-	default:
-		c.ReadOnce = true
+	if s.readsOnce() {
+		s.plan.Columns[column].ReadOnce = true
 	}
 }
 
@@ -115,10 +116,24 @@ type At struct {
 	unreadable []bool // by column, while the row is being read
 }
 
+// rowFor returns the row that has a column's value. For one that is read once
+// for a group, that is the first row that fills it.
+func (at *At) rowFor(column int, once bool) *record.Row {
+	if !once || at.Call == nil {
+		return at.Row
+	}
+	for i := range at.Call.Record.Rows {
+		if row := &at.Call.Record.Rows[i]; at.Import.Given(row, column) != "" {
+			return row
+		}
+	}
+	return at.Row
+}
+
 // Parsed returns the place of a row that is being read.
 func Parsed(r plan.ParsedRow) At { return At{Import: r.Import, Row: r.Row, unreadable: r.Unreadable} }
 
-// Record returns the place of the record as a whole, which has its first row's values.
+// Record returns the place of the record as a whole. A column has the value of the first row that fills it.
 func Record(c *plan.Call) At { return At{Import: c.Item.Import, Call: c, Row: &c.Record.Rows[0]} }
 
 // Each yields the places at which the action runs for a record: the record
@@ -139,7 +154,7 @@ func (s *Scope) Within(outer At) iter.Seq[At] {
 				}
 			}
 		case s.list >= 0:
-			for rest := at.Import.Value(at.Row, s.list); rest != ""; {
+			for rest := at.Import.Value(at.rowFor(s.list, s.readsOnce()), s.list); rest != ""; {
 				at.Item, rest, _ = strings.Cut(rest, record.ElementSeparator)
 				at.Index++
 				if !yield(at) {

@@ -20,9 +20,10 @@ import (
 // The syntax is expr's, and so is the parser. Its virtual machine is not used:
 // it computes in float64 and fails on nil, and a condition must do neither.
 type Condition struct {
-	source string
-	root   term
-	varies bool
+	source  string
+	root    term
+	varies  bool
+	columns []int // those that it names
 }
 
 // A term is a compiled subexpression.
@@ -57,7 +58,7 @@ func (s *Scope) condition(source string) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Condition{source, root, c.varies}, nil
+	return &Condition{source: source, root: root, varies: c.varies, columns: c.columns}, nil
 }
 
 func parse(source string) (ast.Node, error) {

@@ -8,12 +8,12 @@ import (
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-func TestRelayStopsAtAnError(t *testing.T) {
+func TestHandoffStopsAtAnError(t *testing.T) {
 	full, cell := errors.New("the disk is full"), strings.Repeat("x", parcelBytes/3)
 	const records = 100
 	for _, failing := range []int{0, 40, records - 1} {
 		taken := 0
-		r := newRelay(func(records []record.Record) error {
+		r := newHandoff(func(records []record.Record) error {
 			for _, rec := range records {
 				if taken++; rec.Rows[0].Number == failing {
 					return full
@@ -23,7 +23,7 @@ func TestRelayStopsAtAnError(t *testing.T) {
 		})
 		passed := 0
 		for err := error(nil); err == nil && passed < records; passed++ {
-			rows := r.next(1)
+			rows := r.room(1)
 			rows[0] = record.Row{Number: passed, Cells: []string{cell}}
 			err = r.pass(record.Record{Rows: rows})
 		}

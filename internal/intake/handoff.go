@@ -6,9 +6,9 @@ import (
 	"github.com/rowstep/rowstep/internal/record"
 )
 
-// A relay hands records to a goroutine of their own, a parcel at a time. Reading
+// A handoff passes records to a goroutine of their own, a parcel at a time. Reading
 // them and storing them are about equal work. It must be closed.
-type relay struct {
+type handoff struct {
 	parcel     *parcel // being filled
 	full, free chan *parcel
 	err        error // set before free is closed
@@ -26,39 +26,40 @@ const (
 	parcelBytes = 128 << 10
 )
 
-func newRelay(take func([]record.Record) error) *relay {
-	r := &relay{parcel: &parcel{}, full: make(chan *parcel, parcels), free: make(chan *parcel, parcels)}
+func newHandoff(take func([]record.Record) error) *handoff {
+	h := &handoff{parcel: &parcel{}, full: make(chan *parcel, parcels), free: make(chan *parcel, parcels)}
 	for range parcels - 1 {
-		r.free <- &parcel{}
+		h.free <- &parcel{}
 	}
 	go func() {
-		defer close(r.free)
-		for p := range r.full {
-			if r.err = take(p.records); r.err != nil {
+		defer close(h.free)
+		for p := range h.full {
+			if h.err = take(p.records); h.err != nil {
 				return
 			}
 			if p.size > 4*parcelBytes {
 				p = &parcel{} // a large record would stay in memory
 			}
 			*p = parcel{records: p.records[:0], rows: p.rows[:0]}
-			r.free <- p
+			h.free <- p
 		}
 	}()
-	return r
+	return h
 }
 
-// next returns the rows to fill in for the next record.
-func (r *relay) next(n int) []record.Row {
-	p, from := r.parcel, len(r.parcel.rows)
-	p.rows = slices.Grow(p.rows, n)[:from+n]
-	return p.rows[from:]
+// room returns rows to fill in for the next record. Those that are not passed on are returned again.
+func (h *handoff) room(n int) []record.Row {
+	p := h.parcel
+	p.rows = slices.Grow(p.rows, n)
+	return p.rows[len(p.rows):][:n]
 }
 
-// pass hands on a record whose rows came from next. The error is about an earlier one.
-func (r *relay) pass(rec record.Record) error {
+// pass hands on a record whose rows are the first of those from room. The error is about an earlier one.
+func (h *handoff) pass(rec record.Record) error {
 	const stringSize = 16
-	p := r.parcel
+	p := h.parcel
 	p.records = append(p.records, rec)
+	p.rows = p.rows[:len(p.rows)+len(rec.Rows)]
 	for i := range rec.Rows {
 		p.size += stringSize * (len(rec.Rows[i].Values) + len(rec.Rows[i].Cells))
 		for _, cell := range rec.Rows[i].Cells {
@@ -68,21 +69,21 @@ func (r *relay) pass(rec record.Record) error {
 	if p.size < parcelBytes {
 		return nil
 	}
-	r.full <- p
-	if r.parcel = <-r.free; r.parcel == nil {
-		return r.err
+	h.full <- p
+	if h.parcel = <-h.free; h.parcel == nil {
+		return h.err
 	}
 	return nil
 }
 
 // close returns once every record has been taken, or one has failed.
-func (r *relay) close() error {
-	if r.parcel != nil {
-		r.full <- r.parcel
+func (h *handoff) close() error {
+	if h.parcel != nil {
+		h.full <- h.parcel
 	}
-	close(r.full)
-	for range r.free {
+	close(h.full)
+	for range h.free {
 		continue
 	}
-	return r.err
+	return h.err
 }

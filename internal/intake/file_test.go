@@ -2,6 +2,7 @@ package intake
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/rowstep/rowstep/importer"
 )
@@ -22,8 +24,53 @@ func TestStreams(t *testing.T) {
 	readFrom(t, products(), stream([]byte(file)), Options{}).gives("2: A||")
 
 	broken := io.MultiReader(strings.NewReader("SKU\nA\n"), iotest.ErrReader(io.ErrUnexpectedEOF))
-	if err := readFrom(t, products(), broken, Options{}).err; !errors.Is(err, io.ErrUnexpectedEOF) {
+	if err := readFrom(t, products(), broken, Options{}).err; !errors.Is(err, io.ErrUnexpectedEOF) || !IsNoFaultOfFile(err) {
 		t.Errorf("a stream that breaks off gives %v", err)
+	}
+	if err := readFrom(t, products(), failingFile{strings.NewReader(file)}, Options{}).err; !IsNoFaultOfFile(err) {
+		t.Errorf("a workbook on a failing disk gives %v", err)
+	}
+}
+
+// A failingFile can be read only at its start.
+type failingFile struct{ *strings.Reader }
+
+func (f failingFile) ReadAt(p []byte, offset int64) (int, error) {
+	if offset > 0 {
+		return 0, errors.New("input/output error")
+	}
+	return f.Reader.ReadAt(p, offset)
+}
+
+func TestArchives(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := io.WriteString(w, lines("SKU", "A"))
+	must(t, errors.Join(err, w.Close()))
+	readFile(t, products(), packed.String(), Options{}).gives("2: A||")
+	readFile(t, products(), packed.String()[:packed.Len()-3], Options{}).isRefused("the file is damaged...")
+}
+
+func TestAProgramsRows(t *testing.T) {
+	c := single(importer.Date)
+	read := func(failure error, rows ...map[string]any) result {
+		imp := newImport(t, c)
+		file := FileOfRows(imp.Plan, func(yield func(map[string]any, error) bool) {
+			for _, row := range rows {
+				if !yield(row, failure) {
+					return
+				}
+			}
+		})
+		defer file.Close()
+		return readAs(t, imp, file, Options{})
+	}
+	day := time.Date(2026, 3, 25, 23, 0, 0, 0, time.UTC)
+	read(nil, map[string]any{"id": "8.71E+12", "value": &day}, map[string]any{"id": 7, "value": "x"}).
+		gives("1: 8.71E+12|2026-03-25", `2! ..."x" is not a date`).warns()
+	read(nil).gives()
+	if err := read(io.ErrClosedPipe, nil).err; !errors.Is(err, io.ErrClosedPipe) || !IsNoFaultOfFile(err) {
+		t.Errorf("the iterator's error comes back as %v", err)
 	}
 }
 
