@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"fmt"
 	"io"
+	"iter"
 	"math/rand/v2"
 	"os/exec"
 	"time"
@@ -31,23 +32,36 @@ workflow:
   - {name: build, sql: SELECT 1}
 `
 
-// catalogue is a workbook of 200,000 x 10 cells with shared strings, as Excel saves them.
-func catalogue(w io.Writer, random *rand.Rand) {
-	book := excelize.NewFile()
-	defer book.Close()
-	check(book.SetSheetRow("Sheet1", "A1", &[]string{"sku", "name", "category", "price", "cost", "stock", "weight", "active", "since", "barcode"}))
-	for i := range 200_000 {
-		check(book.SetSheetRow("Sheet1", fmt.Sprint("A", i+2), &[]any{
-			fmt.Sprintf("SKU-%07d", i), phrase(random, 30), words[random.IntN(20)], float64(random.IntN(50000)) / 100,
-			float64(random.IntN(30000)) / 100, random.IntN(500), float64(random.IntN(9000)) / 1000, random.IntN(2) == 0,
-			time.Date(2020, 1, 1+random.IntN(2000), 0, 0, 0, 0, time.UTC), 4e12 + random.Int64N(1e12),
-		}))
+// catalogueRows are a table's rows by their index. A cell is a string, a float64, a bool or a time.Time.
+type catalogueRows = iter.Seq2[int, []any]
+
+// catalogue returns a header and that many products, of ten cells each.
+func catalogue(products int, random *rand.Rand) catalogueRows {
+	return func(yield func(int, []any) bool) {
+		row := []any{"sku", "name", "category", "price", "cost", "stock", "weight", "active", "since", "barcode"}
+		for i := 0; yield(i, row) && i < products; i++ {
+			row = []any{
+				fmt.Sprintf("SKU-%07d", i), phrase(random, 30), words[random.IntN(20)],
+				float64(random.IntN(50000)) / 100, float64(random.IntN(30000)) / 100, float64(random.IntN(500)),
+				float64(random.IntN(9000)) / 1000, random.IntN(2) == 0,
+				time.Date(2020, 1, 1+random.IntN(2000), 0, 0, 0, 0, time.UTC), float64(4e12 + random.Int64N(1e12)),
+			}
+		}
 	}
-	check(book.Write(w))
+}
+
+// writeXLSX writes shared strings, as Excel does.
+func writeXLSX(w io.Writer, rows catalogueRows) {
+	workbook := excelize.NewFile()
+	defer workbook.Close()
+	for i, row := range rows {
+		check(workbook.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
+	}
+	check(workbook.Write(w))
 }
 
 func (l *lab) xlsx() {
-	path := l.file("catalogue.xlsx", catalogue)
+	path := l.file("catalogue.xlsx", func(w io.Writer, random *rand.Rand) { writeXLSX(w, catalogue(200_000, random)) })
 	importer := l.file("catalogue.yaml", func(w io.Writer, _ *rand.Rand) { fmt.Fprint(w, catalogueYAML) })
 	command := func() *exec.Cmd { return l.command(l.stock, "check", importer, path) }
 	t := l.inTurn(
@@ -71,9 +85,9 @@ func inflate(path string) {
 }
 
 func iterate(path string) {
-	book := must(excelize.OpenFile(path))
-	defer book.Close()
-	rows := must(book.Rows("Sheet1"))
+	workbook := must(excelize.OpenFile(path))
+	defer workbook.Close()
+	rows := must(workbook.Rows("Sheet1"))
 	for rows.Next() {
 		must(rows.Columns(excelize.Options{RawCellValue: true}))
 	}

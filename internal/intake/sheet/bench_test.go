@@ -13,21 +13,9 @@ import (
 	"time"
 
 	"github.com/xuri/excelize/v2"
-
-	"github.com/rowstep/rowstep/importer"
 )
 
 const benchRows = 200_000
-
-var catalogueColumns = []importer.Column{
-	{Name: "sku", Required: true}, {Name: "name", Required: true}, {Name: "category"}, {Name: "range"},
-	{Name: "price", Type: importer.Decimal, Min: "0"}, {Name: "stock", Type: importer.Integer}, {Name: "barcode"}, {Name: "postcode"},
-	{Name: "since", Type: importer.Date}, {Name: "active", Type: importer.Boolean},
-}
-
-// Check reads a file against an importer with those columns, as the check command
-// does. The external tests set it, since that code imports this package.
-var Check func(b *testing.B, columns []importer.Column, data []byte) (validRows int)
 
 // catalogue returns 200,000 x 10 cells as Excel stores them: texts in the shared
 // table, two of them new in each row, and fractions to 17 digits.
@@ -38,8 +26,8 @@ func catalogue(b *testing.B) []byte {
 		fmt.Fprintf(&texts, "<si><t>Category %d</t></si>", i)
 	}
 	rows.WriteString(`<row r="1">`)
-	for _, c := range catalogueColumns {
-		fmt.Fprintf(&rows, `<c t="inlineStr"><is><t>%s</t></is></c>`, c.Name)
+	for header := range strings.FieldsSeq("sku name category range price stock barcode postcode since active") {
+		fmt.Fprintf(&rows, `<c t="inlineStr"><is><t>%s</t></is></c>`, header)
 	}
 	rows.WriteString("</row>")
 	for r := 2; r <= benchRows; r++ {
@@ -74,17 +62,6 @@ func catalogue(b *testing.B) []byte {
 	return buf.Bytes()
 }
 
-func inflateAll(b *testing.B, data []byte) {
-	z, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	must(b, err)
-	for _, f := range z.File {
-		r, err := f.Open()
-		must(b, err)
-		_, err = io.Copy(io.Discard, r)
-		must(b, err)
-	}
-}
-
 // readAll calls atEnd on the last row, while all that the reader holds is in use.
 func readAll(b *testing.B, data []byte, atEnd func()) {
 	f, err := open(data, Options{})
@@ -94,7 +71,8 @@ func readAll(b *testing.B, data []byte, atEnd func()) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		if cells += len(row.Cells); row.Number == benchRows && atEnd != nil {
+		cells += len(row.Cells)
+		if row.Number == benchRows && atEnd != nil {
 			atEnd()
 		}
 	}
@@ -145,19 +123,6 @@ func BenchmarkXLSX(b *testing.B) {
 		before := liveMB()
 		readAll(b, data, func() { b.ReportMetric(liveMB()-before, "MB-live") })
 	})
-	b.Run("check", func(b *testing.B) {
-		var checking, inflating float64
-		for b.Loop() {
-			inflating += seconds(func() { inflateAll(b, data) })
-			checking += seconds(func() {
-				if valid := Check(b, catalogueColumns, data); valid != benchRows-1 {
-					b.Fatalf("%d rows are valid", valid)
-				}
-			})
-		}
-		b.ReportMetric(checking*1e9/float64(b.N), "ns/op")
-		b.ReportMetric(checking/inflating, "check/inflate")
-	})
 	b.Run("excelize", func(b *testing.B) {
 		var ours, theirs float64
 		for b.Loop() {
@@ -172,7 +137,8 @@ func BenchmarkXLSX(b *testing.B) {
 func BenchmarkCSV(b *testing.B) {
 	var data []byte
 	for r := range benchRows {
-		data = fmt.Appendf(data, "SKU-%07d,\"Product %[1]x, in steel\",Category 7,Outdoor,133.8,17,8712345678901,06791,2026-03-25,TRUE\r\n", r)
+		data = fmt.Appendf(data,
+			"SKU-%07d,\"Product %[1]x, in steel\",Category 7,Outdoor,133.8,17,8712345678901,06791,2026-03-25,TRUE\r\n", r)
 	}
 	var ours, theirs float64
 	for b.Loop() {

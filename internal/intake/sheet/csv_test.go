@@ -153,8 +153,9 @@ func TestQuotingStyles(t *testing.T) {
 		"backslash that is text":       {`"C:\a\" x,b`, CodeBackslashQuote, Options{Escape: "none"}, `1["C:\a\" x][b]`},
 		"folder":                       {`"C:\a\",b`, "", Options{}, `1[C:\a\][b]`},
 		"JSON in a field":              {`"{""a"":""\""""}",b`, "", Options{}, `1[{"a":"\""}][b]`},
-		"database dump":                {"a\\,b,\\N,c\\\\,d\\\ne\nf", "", Options{Escape: "backslash"}, "1[a,b][\\N][c\\][d\ne] 2[f]"},
-		"single quotes":                {`'a;b','it''s',"c"`, "", Options{Quote: "single"}, `1[a;b][it's]["c"]`},
+		"database dump": {"a\\,b,\\N,c\\\\,d\\\ne\nf", "", Options{Escape: "backslash"},
+			"1[a,b][\\N][c\\][d\ne] 2[f]"},
+		"single quotes": {`'a;b','it''s',"c"`, "", Options{Quote: "single"}, `1[a;b][it's]["c"]`},
 		"stray": {
 			stray, CodeStrayQuote, Options{Quote: "none"},
 			`1[sku][name][n] 2[A]["Open][1] 3[B][Hook][2] 4[C][Pipe 12"][3]`,

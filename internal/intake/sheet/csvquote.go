@@ -24,7 +24,8 @@ func (p *rowParser) unclosed(open, closing int) error {
 	advice := "close it or remove it, and write a quote inside quotes twice; or, if the file's quotes are all text, add " +
 		wording.Option("quote", "none")
 	if closing < 0 && !p.last {
-		return tooLarge("cell", MaxCellBytes, "line %d opens a quote that is not closed within the limit of %s for a cell; %s",
+		return tooLarge("cell", MaxCellBytes,
+			"line %d opens a quote that is not closed within the limit of %s for a cell; %s",
 			line, wording.Bytes(MaxCellBytes), advice)
 	}
 	return lineError(CodeUnclosedQuote, line, "opens a quote that is never closed where a field ends; "+advice)

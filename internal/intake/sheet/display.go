@@ -93,14 +93,14 @@ func newSection(tokens []token) section {
 // text before or among its digits.
 func (s *section) makesCode() bool {
 	last := len(s.whole) - 1
-	spacesAreGrouping := s.whole[last].padded // as in # ##0
 	for i, p := range s.whole {
+		setsOffThousands := strings.TrimSpace(p.before) == "" && (last+1-i)%3 == 0 && s.whole[last].padded // # ##0
 		switch {
 		case p.padded && i < last:
 			return true
 		case i == 0 && strings.Trim(p.before, " \u00a0$€£¥+-(") != "":
 			return true
-		case i > 0 && p.before != "" && (strings.TrimSpace(p.before) != "" || !spacesAreGrouping):
+		case i > 0 && p.before != "" && !setsOffThousands:
 			return true
 		}
 	}

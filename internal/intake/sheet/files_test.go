@@ -27,10 +27,12 @@ const (
 // book returns the least that makes a workbook with these row elements.
 func book(rows string) parts {
 	return parts{
-		"_rels/.rels": `<Relationships><Relationship Id="a" Type="` + relationTypes + `/officeDocument" Target="xl/workbook.xml"/></Relationships>`,
-		workbookName:  `<workbook xmlns:r="` + relationTypes + `"><sheets><sheet name="Data" r:id="s1"/></sheets></workbook>`,
-		relationsName: `<Relationships><Relationship Id="s1" Type="` + relationTypes + `/worksheet" Target="worksheets/sheet1.xml"/></Relationships>`,
-		sheetPart:     `<?xml version="1.0"?><worksheet><dimension ref="A1"/><sheetData>` + rows + `</sheetData></worksheet>`,
+		"_rels/.rels": `<Relationships><Relationship Id="a" Type="` + relationTypes +
+			`/officeDocument" Target="xl/workbook.xml"/></Relationships>`,
+		workbookName: `<workbook xmlns:r="` + relationTypes + `"><sheets><sheet name="Data" r:id="s1"/></sheets></workbook>`,
+		relationsName: `<Relationships><Relationship Id="s1" Type="` + relationTypes +
+			`/worksheet" Target="worksheets/sheet1.xml"/></Relationships>`,
+		sheetPart: `<?xml version="1.0"?><worksheet><dimension ref="A1"/><sheetData>` + rows + `</sheetData></worksheet>`,
 	}
 }
 
@@ -47,7 +49,8 @@ func (p parts) edit(name, old, replacement string) parts {
 func (p parts) formatted(code string) parts {
 	code = strings.NewReplacer(`&`, "&amp;", `"`, "&quot;", `<`, "&lt;").Replace(code)
 	return p.with(stylesName, `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="`+code+`"/></numFmts>`+
-		`<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf numFmtId="0"/><xf numFmtId="164"/><xf numFmtId="14"/></cellXfs></styleSheet>`)
+		`<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>`+
+		`<cellXfs><xf numFmtId="0"/><xf numFmtId="164"/><xf numFmtId="14"/></cellXfs></styleSheet>`)
 }
 
 // zip stores the parts uncompressed, so that a test can damage their text.

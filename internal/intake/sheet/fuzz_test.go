@@ -57,7 +57,8 @@ func checkCuts(t *testing.T, text string, d dialect) {
 		if n == 0 && err == nil {
 			continue
 		}
-		if n != want || (err == nil) != (wantErr == nil) || spell([]Row{{Cells: p.cells}}) != spell([]Row{{Cells: whole.cells}}) {
+		if n != want || (err == nil) != (wantErr == nil) ||
+			spell([]Row{{Cells: p.cells}}) != spell([]Row{{Cells: whole.cells}}) {
 			t.Fatalf("cut at %d: %d, %v, %v; whole: %d, %v, %v", cut, n, p.cells, err, want, whole.cells, wantErr)
 		}
 	}
@@ -69,7 +70,8 @@ func FuzzXLSX(f *testing.F) {
 		`00000`:              `<row r="2"><c r="B2" s="1"><v>17</v></c><c t="s"><v>1</v></c></row>`,
 		`"SKU-"000\-00;;@`:   `<row><c s="1"><v>1.7E+3</v></c><c t="b"><v>1</v></c><c t="e"><v>#N/A</v></c></row>`,
 		`[$-409]d/m/yy h:mm`: `<row><c s="1"><v>46106.479166</v></c><c t="d"><v>2026-03-25T11:30:00+01:00</v></c></row>`,
-		`[h]:mm`:             `<row><c s="1"><f>A1</f><v/></c><c t="inlineStr"><is><t><![CDATA[x]]></t></is></c></row><!-- -->`,
+		`[h]:mm`: `<row><c s="1"><f>A1</f><v/></c>` +
+			`<c t="inlineStr"><is><t><![CDATA[x]]></t></is></c></row><!-- -->`,
 	} {
 		p := book(rows).edit(sheetPart, "</sheetData>", `</sheetData><mergeCells><mergeCell ref="A1:B2"/></mergeCells>`)
 		f.Add(p[sheetPart], shared, code, p[workbookName], uint16(0), byte(0))

@@ -89,7 +89,8 @@ func TestUpToTheLimits(t *testing.T) {
 		data        []byte
 		rows, width int
 	}{
-		"full worksheet":    {book(strings.Repeat(`<row><c><v>1</v></c></row>`, MaxWorksheetRows)).zip(t), MaxWorksheetRows, 1},
+		"full worksheet": {book(strings.Repeat(`<row><c><v>1</v></c></row>`, MaxWorksheetRows)).zip(t),
+			MaxWorksheetRows, 1},
 		"ten million rows":  {bytes.Repeat([]byte("1\n"), 10_000_000), 10_000_000, 1},
 		"last column":       {book(`<row><c r="XFD1"><v>1</v></c></row>`).zip(t), 1, MaxColumns},
 		"last CSV column":   {[]byte(strings.Repeat(",", MaxColumns-1) + "1"), 1, MaxColumns},

@@ -19,7 +19,8 @@ const odsTestStyles = `
 <time-style name="ms"><minutes/><text>:</text><seconds decimal-places="3"/></time-style>
 <date-style name="dm"><day/><text>-</text><month/></date-style>
 <style name="zip" family="table-cell" data-style-name="zip"/>
-<style name="child" family="table-cell" parent-style-name="zip"><text-properties text-line-through-style="solid"/></style>
+<style name="child" family="table-cell" parent-style-name="zip">
+<text-properties text-line-through-style="solid"/></style>
 <style name="pc" family="table-cell" data-style-name="pc"/>
 <style name="ms" family="table-cell" data-style-name="ms"/>
 <style name="dm" family="table-cell" data-style-name="dm"/>
@@ -49,18 +50,22 @@ var odsCases = map[string]struct{ rows, want string }{
 		`<row><c n="2134"/><c n="2134"/><c s="child" n="21341234"/><c s="pc" n="0.19"/>` +
 		`<c s="ms" value-type="time" time-value="PT1M2.1249S"/><c s="dm" value-type="date" date-value="2026-03-04"/></row>`,
 		"1[02134][2134][02134-1234 struck][19.0% percent][00:01:02.125][2026-03-04 partial]"},
+	"zeros that only the text has": {`<row><c n="612"><p>06 12</p></c><c n="5"><p>05</p></c><c n="5"><p>06</p></c></row>`,
+		"1[06 12][05][5]"},
 	"texts": {`<row><c><annotation><p>note</p></annotation><p><s/>a<span>b</span><s c="2"/>c<tab/>d</p><p/><p>e</p></c>` +
 		`<c><p><span style-name="gone">9</span> 8</p></c></row>`, "1[ ab  c\td\n\ne][9 8 struck]"},
 	"formulas": {`<row><c formula="of:=1+1" n="2"><p>2</p></c><c formula="of:=1+1"/><c formula="of:=A9"><p/></c>` +
 		`<c formula="of:=1/0" office:value-type="string" string-value="" calcext:value-type="error"><p>#DIV/0!</p></c>` +
 		`<c formula="of:=x" n="0"><p>Err:502</p></c></row>`, "1[2][=1+1 faulty][][#DIV/0! faulty][Err:502 faulty]"},
-	"repeats and groups": {`<table-header-rows><row><c number-columns-repeated="2"/><c n="1" number-columns-repeated="2"/>` +
+	"repeats and groups": {`<table-header-rows><row><c number-columns-repeated="2"/>` +
+		`<c n="1" number-columns-repeated="2"/>` +
 		`</row></table-header-rows><row number-rows-repeated="3"><c number-columns-repeated="1000000"/></row>` +
 		`<table-row-group><row number-rows-repeated="2" visibility="collapse"><c n="2"/></row></table-row-group>` +
 		`<row number-rows-repeated="99999999999"><c s="pc" number-columns-repeated="1000000"/></row>`,
 		"1[][][1][1] 5 hidden[2] 6 hidden[2]"},
 	"merged": {`<row><c n="1" number-rows-spanned="2"/><c n="2" number-columns-spanned="2"/></row>` +
-		`<row visibility="filter"><covered-table-cell n="9"/><c n="3"/></row>`, "1[1][2 and 1 more] 2 filtered[1 from above][3]"},
+		`<row visibility="filter"><covered-table-cell n="9"/><c n="3"/></row>`,
+		"1[1][2 and 1 more] 2 filtered[1 from above][3]"},
 	"links": {`<row><c><p><a href="a:b">x</a></p></c><c><p><a href="#Sheet2">y</a></p></c>` +
 		`<c formula="of:=HYPERLINK(&quot;b:c&quot;;&quot;z&quot;)" value-type="string"><p>z</p></c></row>`,
 		"1[x to a:b][y][z to b:c]"},
@@ -73,7 +78,8 @@ func TestODSCells(t *testing.T) {
 }
 
 func TestODSSheets(t *testing.T) {
-	tables := `<table name="A &amp; B" style-name="hide"/>` + odsTable(`<row><c n="1"/></row>`) + odsTable(`<row><c n="2"/></row>`)
+	tables := `<table name="A &amp; B" style-name="hide"/>` +
+		odsTable(`<row><c n="1"/></row>`) + odsTable(`<row><c n="2"/></row>`)
 	wantSheets(t, ods(t, tables), "A & B hidden: | Data: 1[1] | Data: 1[2]")
 }
 

@@ -55,12 +55,7 @@ func (p *odsParser) readCell() {
 	p.column = min(p.column+c.repeats, huge)
 
 	hasValue := typ >= odsNumber && len(p.value) > 0
-	paragraphs := 0
-	if hasValue && len(p.formula) == 0 {
-		p.skip()
-	} else {
-		paragraphs = p.readParagraphs()
-	}
+	paragraphs := p.readParagraphs()
 	if len(p.formula) > 0 {
 		p.readFormula()
 	}
@@ -184,7 +179,7 @@ func (p *odsParser) enterInline() {
 	}
 }
 
-// spellValue gives p.cell the text of p.value.
+// spellValue replaces the text that p.cell shows by that of p.value.
 func (p *odsParser) spellValue(typ odsType) {
 	c := &p.cell
 	format := p.file.styles.resolved[c.style].format
@@ -201,6 +196,11 @@ func (p *odsParser) spellValue(typ odsType) {
 	case typ == odsDate:
 		c.text, c.kind = appendISO(dst, bytes.TrimPrefix(p.value, []byte(dayZero)), format)
 	default:
+		if len(c.text) > 1 && c.text[0] == '0' && '0' <= c.text[1] && c.text[1] <= '9' && isClean(p.value) {
+			var err error
+			c.style, err = p.file.styles.padded(c.style, p.value, c.text)
+			p.fail(err)
+		}
 		c.text, c.kind = appendStored(dst, p.value, format, p.file.date1904)
 		if typ == odsPercentage && c.style == plainStyle {
 			c.style = percentStyle

@@ -3,6 +3,7 @@ package sheet
 import (
 	"cmp"
 	"strings"
+	"unicode/utf8"
 )
 
 // odsStyles has the styles of an .ods file. They refer to each other by name.
@@ -16,6 +17,7 @@ type odsStyles struct {
 	table    *formatTable
 	resolved []style
 	indexes  map[string]int // into resolved, by a cell style's name
+	derived  map[style]int  // the same, of the styles that padded made
 }
 
 // The styles that every file has.
@@ -33,7 +35,7 @@ func newODSStyles() *odsStyles {
 	return &odsStyles{
 		cells: map[string]odsCellStyle{}, formats: map[string]odsFormat{},
 		struckSpans: map[string]bool{}, hiddenTables: map[string]bool{},
-		table: newFormatTable(), indexes: map[string]int{},
+		table: newFormatTable(), indexes: map[string]int{}, derived: map[style]int{},
 		resolved: []style{plainStyle: {}, percentStyle: {format: parseFormat("0.############%")}},
 	}
 }
@@ -69,6 +71,7 @@ func (s *odsStyles) readStyle(w *walker, name string) {
 		switch string(w.name) {
 		case "text-properties":
 			cell.lineThrough = string(w.find("text-line-through-style"))
+			cell.lineThrough = cmp.Or(cell.lineThrough, string(w.find("text-line-through-type")))
 		case "table-properties":
 			s.hiddenTables[name] = string(w.find("display")) == "false"
 		}
@@ -81,6 +84,30 @@ func (s *odsStyles) readStyle(w *walker, name string) {
 	case family == "text" && cell.isStruck():
 		s.struckSpans[name] = true
 	}
+}
+
+// padded returns the index of a style under which a whole number is displayed as
+// shown, with leading zeros, or else index. LibreOffice saves the format 0# as #,
+// so only the text that it saves beside the value has the zero.
+func (s *odsStyles) padded(index int, number, shown []byte) (int, error) {
+	var code []byte
+	for _, r := range string(shown) {
+		if '0' <= r && r <= '9' {
+			code = append(code, '0')
+		} else {
+			code = utf8.AppendRune(append(code, '\\'), r)
+		}
+	}
+	format, err := s.table.byCode(string(code))
+	if format == nil || format.sectionFor(string(number)).display(string(number)) != string(shown) {
+		return index, err
+	}
+	derived := style{format: format, struck: s.resolved[index].struck}
+	if _, ok := s.derived[derived]; !ok {
+		s.derived[derived] = len(s.resolved)
+		s.resolved = append(s.resolved, derived)
+	}
+	return s.derived[derived], nil
 }
 
 func (c odsCellStyle) isStruck() bool { return c.lineThrough != "" && c.lineThrough != "none" }

@@ -28,7 +28,8 @@ var samples = rapid.Custom(func(t *rapid.T) sample {
 	case 0:
 		return sample{nil, "0.00", Blank}
 	case 1:
-		pieces := rapid.SampledFrom([]string{"a", " ", "007", "é", "😀", "<", "&", `"`, "\n", "\r", "\t", "=", "_x0041_ ", "]]>"})
+		pieces := rapid.SampledFrom(
+			[]string{"a", " ", "007", "é", "😀", "<", "&", `"`, "\n", "\r", "\t", "=", "_x0041_ ", "]]>"})
 		return sample{strings.Join(rapid.SliceOfN(pieces, 1, 6).Draw(t, "text"), ""), "@", Text}
 	case 2:
 		return sample{rapid.Float64Range(-1e12, 1e12).Draw(t, "float"), "0.0%", Number}

@@ -3,6 +3,7 @@ package sheet
 import (
 	"errors"
 	"io"
+	"slices"
 )
 
 // An xlsFile is what the worksheets of an Excel 97-2003 file share.
@@ -20,7 +21,8 @@ type xlsFile struct {
 type xlsSheetEntry struct {
 	name   string
 	hidden bool
-	offset int64 // of its first record in the stream
+	// Its records lie in this part of the stream.
+	offset, length int64
 }
 
 // isBareBIFF reports whether a file starts with the first record of Excel 2 to 4, which have no container.
@@ -41,8 +43,16 @@ func openXLS(r io.ReaderAt, size int64, scratch Scratch) (*File, error) {
 	if err := x.readGlobals(newBIFFReader(stream)); err != nil {
 		return nil, err
 	}
+	offsets := []int64{size}
+	for _, entry := range x.sheets {
+		offsets = append(offsets, entry.offset)
+	}
+	slices.Sort(offsets)
 	var file File
 	for _, entry := range x.sheets {
+		// A sheet ends where the next starts, so that no bytes are read as two sheets.
+		i, _ := slices.BinarySearch(offsets, entry.offset)
+		entry.length = elementOrZero(offsets, i+1) - entry.offset
 		parse := func(out *rowWriter) error { return x.parse(entry, out) }
 		file.Sheets = append(file.Sheets, newWorksheet(entry.name, entry.hidden, parse))
 	}

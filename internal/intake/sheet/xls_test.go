@@ -50,7 +50,8 @@ var xlsCases = map[string]struct {
 		biff(recordBoolErr, 0, 0, 0, "\x01\x00"), biff(recordBoolErr, 0, 1, 0, "\x07\x01"),
 	}, "1[TRUE][#DIV/0! faulty]"},
 	"formulas": {[][]byte{
-		formulaRecord(0, 2.5, ""), formulaRecord(1, "\x00\x00\x00\x00\x00\x00\xff\xff", ""), biff(recordString, sheettest.String("ab")),
+		formulaRecord(0, 2.5, ""), formulaRecord(1, "\x00\x00\x00\x00\x00\x00\xff\xff", ""),
+		biff(recordString, sheettest.String("ab")),
 		formulaRecord(2, "\x01\x00\x00\x00\x00\x00\xff\xff", ""), formulaRecord(3, "\x02\x00\x2a\x00\x00\x00\xff\xff", ""),
 		formulaRecord(4, "\x03\x00\x00\x00\x00\x00\xff\xff", ""), formulaRecord(5, "\x00\x00\x00\x00\x00\x00\xff\xff", ""),
 	}, "1[2.5][ab][FALSE][#N/A faulty][][= faulty]"},
@@ -101,7 +102,8 @@ func TestOtherCompoundFilesAreNamed(t *testing.T) {
 }
 
 func TestAnXLSCutOffAnywhereIsRefused(t *testing.T) {
-	stream := xlsStream(biff(recordLabel, 0, 0, 0, sheettest.String(strings.Repeat("x", 2100))), biff(recordNumber, 1, 0, 0, 1.0))
+	stream := xlsStream(biff(recordLabel, 0, 0, 0, sheettest.String(strings.Repeat("x", 2100))),
+		biff(recordNumber, 1, 0, 0, 1.0))
 	file := sheettest.Compound("Workbook", stream)
 	for cut := 8; cut < len(stream)-2; cut += 1 + cut%5 {
 		wantNoRows(t, sheettest.Compound("Workbook", stream[:cut]))

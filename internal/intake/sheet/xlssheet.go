@@ -3,6 +3,7 @@ package sheet
 import (
 	"cmp"
 	"errors"
+	"io"
 	"math"
 	"slices"
 )
@@ -48,7 +49,7 @@ func (x *xlsFile) parse(entry xlsSheetEntry, out *rowWriter) error {
 	if err != nil {
 		return inSheet(err, entry.name, 1)
 	}
-	s := &xlsSheet{biffReader: newBIFFReader(stream)}
+	s := &xlsSheet{biffReader: newBIFFReader(io.LimitReader(stream, entry.length))}
 	s.readRecords()
 	if s.err != nil {
 		return inSheet(s.err, entry.name, s.row)
@@ -140,7 +141,7 @@ func (s *xlsSheet) addCellAt(row, column int) *xlsCell {
 	}
 	r := s.rowAt(row)
 	if r.cells == nil && row > 0 {
-		r.cells = make([]xlsCell, 0, len(s.rows[row-1].cells)%(xlsColumns+1))
+		r.cells = make([]xlsCell, 0, min(len(s.rows[row-1].cells), xlsColumns))
 	}
 	r.cells = append(r.cells, xlsCell{column: uint16(column), style: uint16(s.uint16())})
 	return &r.cells[len(r.cells)-1]

@@ -107,6 +107,9 @@ func (x *xlsxFile) worksheets(entries []sheetEntry, related relations) ([]*xlsxS
 			return nil, fmt.Errorf("sheet %q is missing", entry.name)
 		}
 		if r.kind == "worksheet" {
+			if slices.ContainsFunc(worksheets, func(s *xlsxSheet) bool { return s.part == r.target }) {
+				return nil, fmt.Errorf("sheet %q has the part of another sheet", entry.name)
+			}
 			s := &xlsxSheet{sheetEntry: entry, file: x, part: r.target}
 			s.trailer = sync.OnceValues(s.readTrailer)
 			worksheets = append(worksheets, s)

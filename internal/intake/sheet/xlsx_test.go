@@ -104,7 +104,8 @@ func TestNumbersUnderFormats(t *testing.T) {
 			c.shown = c.text
 		}
 		if got.Kind != c.kind || got.Text != c.text || got.Shown() != c.shown {
-			t.Errorf("%s under %s: got %d %q %q, want %d %q %q", c.stored, c.code, got.Kind, got.Text, got.Shown(), c.kind, c.text, c.shown)
+			t.Errorf("%s under %s: got %d %q %q, want %d %q %q",
+				c.stored, c.code, got.Kind, got.Text, got.Shown(), c.kind, c.text, c.shown)
 		}
 	}
 }
@@ -158,14 +159,16 @@ func TestCells(t *testing.T) {
 		{`<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`, Error, "#DIV/0!", "#DIV/0!"},
 	} {
 		got := firstCell(t, book("<row>"+c.xml+"</row>").with(stringsPart, shared))
-		if got.Kind != c.kind || got.Text != c.text || !strings.Contains(got.Fault(), c.fault) || (got.Fault() == "") != (c.fault == "") {
+		if got.Kind != c.kind || got.Text != c.text || !strings.Contains(got.Fault(), c.fault) ||
+			(got.Fault() == "") != (c.fault == "") {
 			t.Errorf("%s: got %d %q %q", c.xml, got.Kind, got.Text, got.Fault())
 		}
 	}
 }
 
 func TestAPlaceholderZeroIsNoResult(t *testing.T) {
-	p := book(`<row><c><f>6*7</f><v>0</v></c></row>`).edit(workbookName, "</sheets>", `</sheets><calcPr calcId="124519" fullCalcOnLoad="1"/>`)
+	p := book(`<row><c><f>6*7</f><v>0</v></c></row>`).
+		edit(workbookName, "</sheets>", `</sheets><calcPr calcId="124519" fullCalcOnLoad="1"/>`)
 	if got := firstCell(t, p); got.Kind != Uncalculated {
 		t.Errorf("got %+v", got)
 	}
@@ -173,7 +176,8 @@ func TestAPlaceholderZeroIsNoResult(t *testing.T) {
 
 func TestEveryWayOfSavingAWorkbookReadsAlike(t *testing.T) {
 	clean := func() parts {
-		return book(`<row r="1"><c r="A1" t="s"><v>0</v></c><c r="B1"><v>1</v></c></row><row r="2"><c r="A2" s="1"/></row><row r="3"><c r="A3"/><c r="B3"><v>2</v></c></row>`).
+		return book(`<row r="1"><c r="A1" t="s"><v>0</v></c><c r="B1"><v>1</v></c></row>`+
+			`<row r="2"><c r="A2" s="1"/></row><row r="3"><c r="A3"/><c r="B3"><v>2</v></c></row>`).
 			with(stringsPart, `<sst><si><t>é</t></si></sst>`)
 	}
 	variants := map[string]func(p parts){
@@ -189,7 +193,8 @@ func TestEveryWayOfSavingAWorkbookReadsAlike(t *testing.T) {
 		"indented": func(p parts) { p.edit(sheetPart, "><", ">\r\n\t<!-- c --><") },
 		"prefixes": func(p parts) {
 			for _, name := range []string{sheetPart, stringsPart, workbookName} {
-				p.with(name, strings.NewReplacer("<?", "<?", "</", "</x:", "<", "<x:", "r:id", "ns:id", "xmlns:r", "xmlns:ns").Replace(p[name]))
+				p.with(name, strings.NewReplacer("<?", "<?", "</", "</x:", "<", "<x:",
+					"r:id", "ns:id", "xmlns:r", "xmlns:ns").Replace(p[name]))
 			}
 		},
 		"strict": func(p parts) {
@@ -237,7 +242,8 @@ func TestSheetsAndMergedRanges(t *testing.T) {
 	must(t, x.SetSheetVisible("Secret", false, true))
 	must(t, x.SetCellStr("Data", "A2", "order 1"))
 	must(t, x.MergeCell("Data", "A2", "AB4"))
-	must(t, x.AddChartSheet("Chart", &excelize.Chart{Type: excelize.Col, Series: []excelize.ChartSeries{{Values: "Data!$A$2:$A$3"}}}))
+	must(t, x.AddChartSheet("Chart", &excelize.Chart{Type: excelize.Col,
+		Series: []excelize.ChartSeries{{Values: "Data!$A$2:$A$3"}}}))
 	buf, err := x.WriteToBuffer()
 	must(t, err)
 
@@ -260,7 +266,8 @@ func TestWhatFollowsTheCells(t *testing.T) {
 		`<row r="5" hidden="true"><c t="str"><f>HYPERLINK("b:""c", "x")</f><v>x</v></c>` +
 		`<c t="str"><f>HYPERLINK("b:"&amp;A1)</f><v>y</v></c><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row>`
 	const filter = `<autoFilter ref="A1:D3"><filterColumn colId="0"/></autoFilter>`
-	const after = filter + `<mergeCells><mergeCell ref="B1:C1"/><mergeCell ref="A1:A3"/><mergeCell ref="?"/></mergeCells>` +
+	const after = filter + `<mergeCells><mergeCell ref="B1:C1"/><mergeCell ref="A1:A3"/>` +
+		`<mergeCell ref="?"/></mergeCells>` +
 		`<hyperlinks><hyperlink ref="A1" r:id="h" location="top"/><hyperlink ref="B1" location="Data!A1"/></hyperlinks>`
 	const want = `1[a to a:b&c#top][1234 struck and 1 more grouped] 2 filtered[a from above to a:b&c#top][][]` +
 		`[2026-03-04 partial] 5 hidden[x to b:"c][y][old struck][new]`
@@ -296,7 +303,8 @@ func TestLongTextsGoToScratchStorage(t *testing.T) {
 		fmt.Fprintf(&rows, `<row><c t="s"><v>%d</v></c></row>`, i)
 	}
 	scratch := &memoryScratch{}
-	got, err := read(book(rows.String()).with(stringsPart, "<sst>"+texts.String()+"</sst>").zip(t), Options{Scratch: scratch})
+	got, err := read(book(rows.String()).with(stringsPart, "<sst>"+texts.String()+"</sst>").zip(t),
+		Options{Scratch: scratch})
 	must(t, err)
 	if len(got) != count || scratch.Len() < 3*maxPageBytes {
 		t.Fatalf("%d rows, and %d bytes in scratch storage", len(got), scratch.Len())
@@ -358,8 +366,10 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 
 func manyRows(t *testing.T, n int) *Sheet {
 	t.Helper()
-	row := `<row><c><v>133.80000000000001</v></c><c t="s"><v>0</v></c><c s="2"><v>46106.5</v></c><c t="inlineStr"><is><t>a&amp;b</t></is></c></row>`
-	f, err := open(book(strings.Repeat(row, n)).formatted("0").with(stringsPart, "<sst><si><t>a</t></si></sst>").zip(t), Options{})
+	row := `<row><c><v>133.80000000000001</v></c><c t="s"><v>0</v></c><c s="2"><v>46106.5</v></c>` +
+		`<c t="inlineStr"><is><t>a&amp;b</t></is></c></row>`
+	f, err := open(book(strings.Repeat(row, n)).formatted("0").
+		with(stringsPart, "<sst><si><t>a</t></si></sst>").zip(t), Options{})
 	must(t, err)
 	return f.Sheets[0]
 }
@@ -372,7 +382,8 @@ func TestRowsCanBeLeftAndStartedAgain(t *testing.T) {
 			seen := 0
 			for row, err := range s.Rows() {
 				must(t, err)
-				if seen++; row.Number == last {
+				seen++
+				if row.Number == last {
 					break
 				}
 			}
