@@ -88,18 +88,32 @@ func (a *app) printImports(imports []*workflow.Status) {
 				status.Tenant, status.File, status.Reason)
 			continue
 		}
-		var age, note string
+		var age string
 		if !status.Finished() {
 			age = console.Seconds(status.AgeSeconds)
 		}
-		if status.Interrupted {
-			note = a.continueAdvice(status)
-		} else if status.WaitsFor != "" {
-			note = "waits for " + status.WaitsFor
-		}
 		table.Add(status.ID, console.Time(status.CreatedAt), status.Importer, stateLabel(status), age,
 			console.Fraction(status.Done, status.Total), wording.Number(unsuccessful(status)),
-			status.Tenant, status.File, note)
+			status.Tenant, status.File, a.remark(status))
 	}
 	table.Print(a.stdout)
+}
+
+// remark says what an import's state alone would hide, or is "".
+func (a *app) remark(status *workflow.Status) string {
+	switch {
+	case status.Interrupted:
+		return a.continueAdvice(status)
+	case status.Damaged:
+		return "damaged"
+	case status.WaitsFor != "":
+		return "waits for " + status.WaitsFor
+	case status.State == workflow.Completed && status.Succeeded == 0 && status.Rows > 0:
+		return "no row succeeded"
+	case status.State == workflow.Reverted && status.Undone == 0:
+		return "nothing was undone"
+	case status.State == workflow.Reverted && status.Applied > 0:
+		return "what was done for " + wording.Count(status.Applied, "row") + " stays"
+	}
+	return ""
 }

@@ -59,6 +59,9 @@ address that signs a browser in. API clients send it as a bearer token.`,
 		o.web.MaxUploadBytes, err = parseSize(text)
 		return err
 	})
+	flags.Var(positive{&o.web.MaxConcurrentUploads}, "max-uploads",
+		"read `N` uploads at a time, and let the others wait (default 2)")
+	flags.Var(duration{&o.web.DryRunTimeout}, "dry-run-timeout", "end a dry run after this `DURATION` (default 2m)")
 	flags.Var(duration{&o.web.Retention}, "retention", "keep a finished import for this `DURATION` (default 30d)")
 	jobVersionFlag(c, &o.web.JobVersion)
 	workerFlags(c, &o.worker)

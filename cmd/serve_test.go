@@ -170,3 +170,20 @@ func TestParseSize(t *testing.T) {
 		}
 	}
 }
+
+func TestASecondSignalLeavesNoTemporaryFile(t *testing.T) {
+	t.Parallel()
+	temporary := t.TempDir()
+	s := newSite(t, "", "TMPDIR="+temporary).startServe("--no-token", "--shutdown-timeout", "1h")
+	s.post("SKU,Does\nP-1,hang\n")
+	s.await("the call that hangs", func() bool { return s.exists("hanging") })
+	if during, _ := os.ReadDir(temporary); len(during) != 1 {
+		t.Fatalf("the server's temporary files are not in one folder: %v", during)
+	}
+	s.process.Signal(syscall.SIGTERM)
+	s.process.Signal(syscall.SIGINT)
+	err := s.process.Wait()
+	if left, _ := os.ReadDir(temporary); err == nil || len(left) > 0 {
+		t.Errorf("the server ended with %v, and left %v", err, left)
+	}
+}

@@ -18,6 +18,7 @@ import (
 const (
 	shownCauses   = 6
 	shownExamples = 3
+	shownMissing  = 20
 )
 
 // conclusion says how to report an import that a command has waited for.
@@ -39,8 +40,20 @@ func (a *app) summaryTo(asJSON bool) conclusion {
 // conclude prints the closing summary and returns the command's exitStatus.
 func (a *app) conclude(ctx context.Context, s *store, status *workflow.Status, end conclusion) error {
 	w := end.to
+	var missing []workflow.Change
+	if status.DryRun && status.Missing > 0 {
+		var err error
+		missing, err = s.MissingRows(ctx, status.ID)
+		if err != nil {
+			return err
+		}
+	}
 	if end.asJSON {
-		_ = console.JSON(a.stdout, status) // a lost result is reported when the command ends
+		printed := struct {
+			*workflow.Status
+			MissingRows []workflow.Change `json:"missing_rows,omitempty"`
+		}{status, missing}
+		_ = console.JSON(a.stdout, printed) // a lost result is reported when the command ends
 	}
 	console.Line(w, "%s", headline(status))
 	if changes := effects(status); changes != "" {
@@ -50,6 +63,7 @@ func (a *app) conclude(ctx context.Context, s *store, status *workflow.Status, e
 	if !status.Undo {
 		printWarnings(w, status.Warnings)
 	}
+	printMissingRows(w, status.Missing, missing)
 	if err := printRowDetails(ctx, w, s, status); err != nil {
 		return err
 	}
@@ -66,9 +80,6 @@ func (a *app) conclude(ctx context.Context, s *store, status *workflow.Status, e
 
 // printRowDetails names some of the rows that the counts are about.
 func printRowDetails(ctx context.Context, w io.Writer, s *store, status *workflow.Status) error {
-	if err := printMissingRows(ctx, w, s, status); err != nil {
-		return err
-	}
 	if err := printWarnedRows(ctx, w, s, status); err != nil {
 		return err
 	}
@@ -87,21 +98,19 @@ func printRowDetails(ctx context.Context, w io.Writer, s *store, status *workflo
 }
 
 // printMissingRows lists the stored rows that a dry run would retire.
-func printMissingRows(ctx context.Context, w io.Writer, s *store, status *workflow.Status) error {
-	if !status.DryRun || status.Missing == 0 {
-		return nil
-	}
-	changes, err := s.MissingRows(ctx, status.ID)
-	if err != nil {
-		return err
+func printMissingRows(w io.Writer, count int, changes []workflow.Change) {
+	if len(changes) == 0 {
+		return
 	}
 	fmt.Fprintln(w)
-	console.Line(w, "%s missing from the file would be retired", wording.Count(status.Missing, "stored row"))
+	console.Line(w, "%s missing from the file would be retired", wording.Count(count, "stored row"))
+	changes = changes[:min(len(changes), shownMissing)]
 	for _, change := range changes {
-		console.Line(w, "  %s: %s -> %s", change.Field, change.Old, change.New)
+		console.Line(w, "  %s", change.Field)
 	}
-	printMore(w, status.Missing-len(changes))
-	return nil
+	if more := count - len(changes); more > 0 {
+		console.Line(w, "  and %s more; --json lists up to 10,000", wording.Number(more))
+	}
 }
 
 func printWarnedRows(ctx context.Context, w io.Writer, s *store, status *workflow.Status) error {

@@ -86,3 +86,15 @@ func TestAReplicaAndASentinelAreNamedAsSuch(t *testing.T) {
 		}
 	}
 }
+
+func TestAnACLMayRefuseINFO(t *testing.T) {
+	server := testserver.Redis(t, "--user", "importer", "on", ">secret", "~*", "+@all", "-@dangerous")
+	client, err := Connect(t.Context(), "redis://importer:secret@"+server.Addr())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	if err := client.Info(t.Context()).Err(); err == nil {
+		t.Error("the user may ask for INFO after all")
+	}
+}
