@@ -69,7 +69,7 @@ func (b boundedTokens) Read(p []byte) (int, error) {
 }
 
 func (w *walker) fail(err error) {
-	if w.err == nil {
+	if err != nil && w.err == nil {
 		w.err = err
 	}
 }
@@ -122,10 +122,21 @@ func (w *walker) enter(tag []byte) {
 
 // attribute returns the element's next attribute, or a nil key after the last.
 func (w *walker) attribute() (key, value []byte) {
-	if len(w.attributes) == 0 {
+	rest := w.attributes
+	if len(rest) == 0 {
 		return nil, nil
 	}
-	a, rest, err := gosax.NextAttribute(w.attributes)
+	// Nearly all of a worksheet's attributes are like r="C14", for which this is twice as quick.
+	const valueStart = len(` r="`)
+	if len(rest) > valueStart && rest[0] == ' ' && rest[1] >= 'a' && rest[2] == '=' && rest[3] == '"' {
+		for i := valueStart; i < len(rest); i++ {
+			if rest[i] == '"' {
+				w.attributes = rest[i+1:]
+				return rest[1:2], rest[valueStart:i]
+			}
+		}
+	}
+	a, rest, err := gosax.NextAttribute(rest)
 	if err != nil || a.Key != nil && len(a.Value) < 2 {
 		w.fail(fmt.Errorf("an element %.20q has a malformed attribute", w.name))
 		return nil, nil

@@ -23,11 +23,13 @@ func (s *xlsxSheet) readTrailer() (trailer, error) {
 	}
 	var t trailer
 	read := func(w *walker) { t = walkTrailer(w, related.byID()) }
-	if s.walkAfterCells(read) != nil {
+	err = s.walkAfterCells(read)
+	if err != nil && !errors.Is(err, ErrTooLarge) {
 		// The slow way is not misled by a text that looks like markup, and names any damage.
-		if err := walkPart(s.file.archive, s.part, MaxInflatedBytes, read); err != nil {
-			return t, err
-		}
+		err = walkPart(s.file.archive, s.part, MaxInflatedBytes, read)
+	}
+	if err != nil {
+		return t, err
 	}
 	for _, r := range related {
 		if r.kind != "table" || !s.file.archive.has(r.target) {
