@@ -47,7 +47,8 @@ func catalogFile(rows int) []byte {
 	}
 	file := []byte("sku,name,description,category,ean,price,stock,active,since,components\n")
 	for i := range rows {
-		file = fmt.Appendf(file, "SKU-%07d,%s,%s,%s,87%011d,%d.%02d,%d,%t,%s,", i, phrase(3), phrase(12), words[random.IntN(20)],
+		file = fmt.Appendf(file, "SKU-%07d,%s,%s,%s,87%011d,%d.%02d,%d,%t,%s,", i, phrase(3), phrase(12),
+			words[random.IntN(20)],
 			random.Int64N(1e11), random.IntN(500), random.IntN(100), random.IntN(1000), i%7 > 0,
 			time.Date(2020, 1, random.IntN(2000), 0, 0, 0, 0, time.UTC).Format(time.DateOnly))
 		if i%10 == 0 {

@@ -18,7 +18,8 @@ func TestCleaning(t *testing.T) {
 		{Name: "gross", Type: importer.Decimal, Value: "round(price * 1.19, 2)", Max: "100"},
 	}}
 	r := readFile(t, c, lines("sku;price;country;tags",
-		"a-1;2,50;DEUTSCHLAND;Rot, none, blue", "b-2;n/a;fr;None", "c-3;Free;;", "A-1;1;;", "d-4;x;;", "e-5;90;;"), Options{}).
+		"a-1;2,50;DEUTSCHLAND;Rot, none, blue", "b-2;n/a;fr;None", "c-3;Free;;", "A-1;1;;", "d-4;x;;",
+		"e-5;90;;"), Options{}).
 		gives("2: A-1|2.5|DE|red+blue|2.98", "3: B-2||FR||11.9", "4: C-3|0|||0", `5! ..."A-1" is already in row 2`,
 			`6! column B (price): "x" is not a number`, `7! gross: "107.1" is more than 100`)
 	if cells := strings.Join(r.records[0].Rows[0].Cells, ";"); cells != "a-1;2.5;DEUTSCHLAND;Rot, none, blue" {
@@ -40,7 +41,8 @@ func TestFormulas(t *testing.T) {
 		`round(qty / (qty - 3))`:             "!",
 		`has("note") ? upper(name) : "none"`: "BIG BOLT",
 	} {
-		c := config{Columns: columns{{Name: "name"}, {Name: "qty", Type: importer.Integer}, {Name: "note"}, {Name: "out", Value: source}}}
+		c := config{Columns: columns{{Name: "name"}, {Name: "qty", Type: importer.Integer}, {Name: "note"},
+			{Name: "out", Value: source}}}
 		r := readFile(t, c, lines("name,qty,note", "Big Bolt,3,"), Options{})
 		if want == "!" {
 			r.gives("2! out: cannot work out ...: division by zero")
@@ -100,7 +102,8 @@ func TestKeysThatLookAlikeAreOne(t *testing.T) {
 
 func TestURLs(t *testing.T) {
 	photo := linked{"Photo", "https://example.com/a.jpg"}
-	file := workbook(t, tab{name: "Data", rows: grid{{"id", "value"}, {photo, photo}, {"b", "https://example.com/b"}, {"c", "Photo"}}})
+	file := workbook(t, tab{name: "Data", rows: grid{{"id", "value"}, {photo, photo}, {"b", "https://example.com/b"},
+		{"c", "Photo"}}})
 	readFile(t, single(importer.URL), file, Options{}).
 		gives("2: Photo|https://example.com/a.jpg", "3: b|https://example.com/b", `4! ..."Photo" is not a URL...`)
 }
@@ -119,11 +122,13 @@ func TestWhatASpreadsheetMadeOfATextFails(t *testing.T) {
 
 func TestProtectedTextsAndQuotedElementsReadBack(t *testing.T) {
 	for _, text := range []string{`="007"`, "8.71E+12", "#N/A", "#DIV/0!", `="a""b"`, "plain"} {
-		readFile(t, single(importer.Text), workbook(t, tab{name: "Data", rows: grid{{"id", "value"}, {"a", record.Protect(text)}}}), Options{}).
+		readFile(t, single(importer.Text), workbook(t,
+			tab{name: "Data", rows: grid{{"id", "value"}, {"a", record.Protect(text)}}}), Options{}).
 			gives("2: a|" + text)
 	}
 	list := record.JoinList(record.ListOf([]string{"red, dark", `"x"`, `12"`}), ",")
-	readFile(t, single(importer.List), workbook(t, tab{name: "Data", rows: grid{{"id", "value"}, {"a", list}}}), Options{}).
+	readFile(t, single(importer.List), workbook(t, tab{name: "Data", rows: grid{{"id", "value"}, {"a", list}}}),
+		Options{}).
 		gives(`2: a|red, dark+"x"+12"`)
 }
 

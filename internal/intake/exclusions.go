@@ -78,7 +78,8 @@ func describeExclusions(byCode map[wording.Code]*rowList) (warnings []string) {
 		case CodeExcludedBefore:
 			say("excluded before; clear its state to import it", "excluded before; clear a row's state to import it")
 		case CodeSucceededBefore:
-			warnings = append(warnings, fmt.Sprintf("left out %s that succeeded before and %s not been edited; %s imports %s again",
+			warnings = append(warnings, fmt.Sprintf(
+				"left out %s that succeeded before and %s not been edited; %s imports %s again",
 				wording.Count(rows.count, "row"), wording.Plural(rows.count, "has", "have"),
 				wording.Option("again", ""), wording.Plural(rows.count, "it", "them")))
 		}

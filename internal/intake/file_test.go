@@ -24,7 +24,8 @@ func TestStreams(t *testing.T) {
 	readFrom(t, products(), stream([]byte(file)), Options{}).gives("2: A||")
 
 	broken := io.MultiReader(strings.NewReader("SKU\nA\n"), iotest.ErrReader(io.ErrUnexpectedEOF))
-	if err := readFrom(t, products(), broken, Options{}).err; !errors.Is(err, io.ErrUnexpectedEOF) || !IsNoFaultOfFile(err) {
+	if err := readFrom(t, products(), broken, Options{}).err; !errors.Is(err, io.ErrUnexpectedEOF) ||
+		!IsNoFaultOfFile(err) {
 		t.Errorf("a stream that breaks off gives %v", err)
 	}
 	if err := readFrom(t, products(), failingFile{strings.NewReader(file)}, Options{}).err; !IsNoFaultOfFile(err) {
@@ -90,7 +91,8 @@ func TestCancelingEndsTheRead(t *testing.T) {
 		cancel(stopped)
 		return nil
 	}
-	if _, err := Read(ctx, newImport(t, c), bytes.NewReader(catalogFile(5000)), Options{}); !errors.Is(err, stopped) || calls > 1 {
+	_, err := Read(ctx, newImport(t, c), bytes.NewReader(catalogFile(5000)), Options{})
+	if !errors.Is(err, stopped) || calls > 1 {
 		t.Errorf("the error is %v after %d rows", err, calls)
 	}
 
@@ -132,7 +134,8 @@ func TestTemporaryFilesAreRemoved(t *testing.T) {
 func TestOnlyALargeFileNeedsATemporaryOne(t *testing.T) {
 	useTempDir(t, filepath.Join(t.TempDir(), "missing"))
 	must(t, readFrom(t, catalog(), stream(catalogFile(100)), Options{}).err)
-	if err := readFrom(t, catalog(), bytes.NewReader(catalogFile(20_000)), Options{}).err; !errors.Is(err, ErrTemporaryFile) {
+	err := readFrom(t, catalog(), bytes.NewReader(catalogFile(20_000)), Options{}).err
+	if !errors.Is(err, ErrTemporaryFile) {
 		t.Errorf("the error is %v", err)
 	}
 }

@@ -36,7 +36,8 @@ func TestGroupsGoByValue(t *testing.T) {
 func TestOneInvalidRowFailsItsGroup(t *testing.T) {
 	readFile(t, orders(), lines(orderHeader, "A,Al,1", "B,Bo,1", "A,Al,x"), Options{}).
 		gives(`2! row 4, which has the same order, is invalid // 4! column C (qty): "x" is not a number`, "3: B|Bo|1")
-	readFile(t, orders(), lines(orderHeader, "A,Al,1", "A,Al, 2,"), Options{}).gives("2! row 3, which... // 3! the row has 4 cells...")
+	readFile(t, orders(), lines(orderHeader, "A,Al,1", "A,Al, 2,"), Options{}).
+		gives("2! row 3, which... // 3! the row has 4 cells...")
 }
 
 func TestFillDownStaysWithinTheGroup(t *testing.T) {
@@ -77,13 +78,15 @@ func TestMergedCells(t *testing.T) {
 		name: "Data", merged: []string{"A1:C1", "A3:A4", "B3:B5"},
 		rows: grid{{"Orders"}, {"order", "customer", "qty"}, {"A", "Al", 1}, {nil, nil, 2}, {"B", nil, 3}, {"C", nil, 4}},
 	})
-	readFile(t, orders(), file, Options{}).gives("3: A|Al|1 // 4: A|Al|2", "5: B|Al|3", "6! column B (customer): is required...").warns()
+	readFile(t, orders(), file, Options{}).gives("3: A|Al|1 // 4: A|Al|2", "5: B|Al|3",
+		"6! column B (customer): is required...").warns()
 
 	c := orders()
 	c.Columns[1] = importer.Column{Name: "customer"}
 	readFile(t, c, file, Options{}).gives("3: A|Al|1 // 4: A|Al|2", "5: B|Al|3", "6: C||4").warns()
 
-	across := workbook(t, tab{name: "Data", merged: []string{"B2:C2"}, rows: grid{{"order", "customer", "qty"}, {"A", "Al"}}})
+	across := workbook(t, tab{name: "Data", merged: []string{"B2:C2"},
+		rows: grid{{"order", "customer", "qty"}, {"A", "Al"}}})
 	readFile(t, c, across, Options{}).gives(`2! column B (customer): "Al" is merged over several columns...`)
 }
 

@@ -34,7 +34,8 @@ func TestHeaderIsFoundBelowTitles(t *testing.T) {
 }
 
 func TestDataIsNotTakenForTheHeader(t *testing.T) {
-	readFile(t, products(), lines("SKU,Label", "A,Bolt", "B,Name", "sku,Nut"), Options{}).gives("2: A||", "3: B||", "4: sku||")
+	readFile(t, products(), lines("SKU,Label", "A,Bolt", "B,Name", "sku,Nut"), Options{}).
+		gives("2: A||", "3: B||", "4: sku||")
 }
 
 func TestNoRowAboveAHeaderIsDropped(t *testing.T) {
@@ -42,7 +43,8 @@ func TestNoRowAboveAHeaderIsDropped(t *testing.T) {
 		readFile(t, products(), lines(first, partsHeader, "B,Nut,2"), Options{}).
 			isRefused(`row 3 is a header with other columns ("SKU", "Name", "Unit price") than row 1 ("SKU", ...`)
 	}
-	readFile(t, products(), lines(partsHeader, "A,Bolt,1", "SKU,Name", "B,Nut"), Options{}).isRefused("row 3 is a header...")
+	readFile(t, products(), lines(partsHeader, "A,Bolt,1", "SKU,Name", "B,Nut"), Options{}).
+		isRefused("row 3 is a header...")
 	file := lines("A-1,Bolt,1", partsHeader, "B-2,Nut,2")
 	readFile(t, products(), file, Options{}).isRefused("row 1 looks like data...--header-row 2")
 	readFile(t, products(), file, Options{HeaderRow: 2}).gives("3: B-2|Nut|2")
@@ -74,7 +76,7 @@ func TestRepeatedHeaders(t *testing.T) {
 func TestUnusableHeadersAreRefused(t *testing.T) {
 	for file, want := range map[string]string{
 		lines("SKU,Name,Item no", "A,Bolt,B"): `column A (SKU) and column C (Item no) both match "sku"; ...--map C=-`,
-		lines("Name,Colour", "Bolt,red"):      `the required column "SKU" is missing: row 1 has the headers "Name", "Colour"; ...--map...`,
+		lines("Name,Colour", "Bolt,red"):      `...required column "SKU" is missing: ...headers "Name", "Colour"; ...--map...`,
 		lines("SKUs,Name", "A,Bolt"):          `...did you mean "SKUs"? Then add --map SKUs=sku`,
 		lines("A,Bolt,0.5", "B,Nut,1"):        `...row 1 has the headers "A", "Bolt", "0.5"; ...--no-header`,
 		lines("SKU~Name", "A~Bolt"):           `...check --delimiter...`,
@@ -82,7 +84,8 @@ func TestUnusableHeadersAreRefused(t *testing.T) {
 	} {
 		readFile(t, products(), file, Options{}).isRefused(want)
 	}
-	readFile(t, single(importer.Text), lines("a,b", "1,2"), Options{}).isRefused("none of the importer's columns (id, value) is in the file...")
+	readFile(t, single(importer.Text), lines("a,b", "1,2"), Options{}).
+		isRefused("none of the importer's columns (id, value) is in the file...")
 }
 
 func TestHeaderErrorDescribesTheHeader(t *testing.T) {
@@ -134,11 +137,14 @@ func TestSheetIsChosenByItsHeader(t *testing.T) {
 	}
 	readFile(t, products(), one, Options{Sheet: "old"}).gives("2: H|Bolt|")
 	readFile(t, products(), one, Options{Sheet: "Empty"}).isRefused(`sheet "Empty" is empty`)
-	readFile(t, products(), one, Options{Sheet: "Cover"}).isRefused(`sheet "Cover": the required column "SKU" is missing...`)
-	readFile(t, products(), one, Options{Sheet: "Dta"}).isRefused(`there is no sheet "Dta", only "Old", ...did you mean "Data"?`)
+	readFile(t, products(), one, Options{Sheet: "Cover"}).
+		isRefused(`sheet "Cover": the required column "SKU" is missing...`)
+	readFile(t, products(), one, Options{Sheet: "Dta"}).
+		isRefused(`there is no sheet "Dta", only "Old", ...did you mean "Data"?`)
 
 	two := workbook(t, data("May", "A"), data("June", "B"))
-	readFile(t, products(), two, Options{}).isRefused(`several sheets have the importer's columns: "May", "June"; choose one with --sheet`)
+	readFile(t, products(), two, Options{}).
+		isRefused(`several sheets have the importer's columns: "May", "June"; choose one with --sheet`)
 	readFile(t, products(), two, Options{Sheet: "June"}).gives("2: B|Bolt|")
 
 	readFile(t, products(), workbook(t, cover, hidden), Options{}).isRefused(`only a hidden sheet has...--sheet Old`)
@@ -149,5 +155,6 @@ func TestASheetThatIsPassedOverIsNamed(t *testing.T) {
 		tab{name: "Extra", rows: grid{{"SKU"}, {"B"}}},
 		tab{name: "Unnumbered", rows: grid{{"Name", "Unit price"}, {"Nut", 1}}},
 		tab{name: "Data", rows: grid{{"SKU", "Name", "Unit price"}, {"A", "Bolt", 1}}})
-	readFile(t, products(), file, Options{}).gives("2: A|Bolt|1").warns(`reading sheet "Data", not "Extra", "Unnumbered"; --sheet chooses another`)
+	readFile(t, products(), file, Options{}).gives("2: A|Bolt|1").
+		warns(`reading sheet "Data", not "Extra", "Unnumbered"; --sheet chooses another`)
 }

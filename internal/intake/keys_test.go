@@ -52,7 +52,8 @@ func TestKeyOfSeveralColumns(t *testing.T) {
 	c := single(importer.Text)
 	c.Key = []string{"id", "value"}
 	readFile(t, c, lines("id,value", "a,bc", "ab,c", "a,", ",a", "a,bc"), Options{}).
-		gives("2: a|bc", "3: ab|c", "4: a|", "5: |a", `6! column A (id) and column B (value): "a" and "bc" are already in row 2`)
+		gives("2: a|bc", "3: ab|c", "4: a|", "5: |a",
+			`6! column A (id) and column B (value): "a" and "bc" are already in row 2`)
 	readFile(t, c, lines("id", "a", "a"), Options{}).gives("2: a|", "3: a|")
 }
 

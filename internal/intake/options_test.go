@@ -18,8 +18,10 @@ func TestHeaderRow(t *testing.T) {
 }
 
 func TestNoHeader(t *testing.T) {
-	readFile(t, products(), lines("A,Bolt,0.5", "B,Nut"), Options{NoHeader: true}).gives("1: A|Bolt|0.5", "2: B|Nut|").warns()
-	readFile(t, products(), lines("x,Bolt,A"), Options{NoHeader: true, Map: pairs{"A": "-", "C": "sku"}}).gives("1: A|Bolt|")
+	readFile(t, products(), lines("A,Bolt,0.5", "B,Nut"), Options{NoHeader: true}).gives("1: A|Bolt|0.5", "2: B|Nut|").
+		warns()
+	readFile(t, products(), lines("x,Bolt,A"), Options{NoHeader: true, Map: pairs{"A": "-", "C": "sku"}}).
+		gives("1: A|Bolt|")
 	readFile(t, products(), lines("A,0.5"), Options{NoHeader: true, Set: pairs{"name": "Bolt"}}).gives("1: A|Bolt|0.5")
 	readFile(t, products(), lines("SKU,Name", "A,Bolt"), Options{NoHeader: true}).warns("row 1 looks like a header...")
 }
@@ -34,18 +36,22 @@ func TestMap(t *testing.T) {
 	file := lines("Code,Name,Label,", "A,old,Bolt,0.5")
 	readFile(t, products(), file, Options{Map: pairs{"code": "SKU", "Label": "name", "D": "price"}}).
 		gives("2: A|Bolt|0.5").warns(`ignoring the unknown column "Name"`)
-	readFile(t, products(), lines("SKU,Name", "Bolt,A"), Options{Map: pairs{"SKU": "name", "Name": "sku"}}).gives("2: A|Bolt|")
+	readFile(t, products(), lines("SKU,Name", "Bolt,A"), Options{Map: pairs{"SKU": "name", "Name": "sku"}}).
+		gives("2: A|Bolt|")
 	readFile(t, products(), lines("SKU,Name,Name", "A,Bolt,Nut"), Options{Map: pairs{"B": "-"}}).gives("2: A|Nut|").warns()
-	readFile(t, products(), file, Options{Map: pairs{"Cod": "sku"}}).isRefused(`--map: there is no header "Cod"...did you mean "Code"?`)
+	readFile(t, products(), file, Options{Map: pairs{"Cod": "sku"}}).
+		isRefused(`--map: there is no header "Cod"...did you mean "Code"?`)
 }
 
 func TestSet(t *testing.T) {
-	r := readFile(t, products(), lines("SKU,Name", "A,Bolt"), Options{Set: pairs{"price": "1,50", "Name": "Nut"}}).gives("2: A|Nut|1.5")
+	r := readFile(t, products(), lines("SKU,Name", "A,Bolt"), Options{Set: pairs{"price": "1,50", "Name": "Nut"}}).
+		gives("2: A|Nut|1.5")
 	if r.warns("column B (Name) is ignored, because --set gives its value"); !r.Layout.Columns[2].Present {
 		t.Error("a column that is set is absent")
 	}
 	readFile(t, products(), lines("SKU", "A"), Options{Set: pairs{"price": "1.234"}, Decimal: "comma"}).gives("2: A||1234")
-	readFile(t, single(importer.Date), lines("id", "A"), Options{Set: pairs{"value": "3/4/2026"}, DateOrder: "dmy"}).gives("2: A|2026-04-03")
+	readFile(t, single(importer.Date), lines("id", "A"), Options{Set: pairs{"value": "3/4/2026"}, DateOrder: "dmy"}).
+		gives("2: A|2026-04-03")
 }
 
 func TestOnly(t *testing.T) {
@@ -55,7 +61,8 @@ func TestOnly(t *testing.T) {
 	if r.warns(); r.Layout.Columns[1].Present {
 		t.Error("a column that is left out is present")
 	}
-	readFile(t, c, lines("SKU,Name", "A,Bolt"), Options{Only: []string{"price"}}).isRefused(`the column "Unit price" is missing...`)
+	readFile(t, c, lines("SKU,Name", "A,Bolt"), Options{Only: []string{"price"}}).
+		isRefused(`the column "Unit price" is missing...`)
 }
 
 func TestLayoutTellsWhichHeadersAnOptionSteered(t *testing.T) {
@@ -106,5 +113,6 @@ func TestAParameterThatNothingReadsIsRefused(t *testing.T) {
 	imp.Params = pairs{"shpo": "x"}
 	readAs(t, imp, strings.NewReader("SKU\nA"), Options{}).gives("2: A||") // Go code may read it
 	imp.Plan.AnyParams, imp.Plan.Params = false, []string{"shop"}
-	readAs(t, imp, strings.NewReader("SKU\nA"), Options{}).isRefused(`...parameter "shpo"; it reads shop; did you mean "shop"?`)
+	readAs(t, imp, strings.NewReader("SKU\nA"), Options{}).
+		isRefused(`...parameter "shpo"; it reads shop; did you mean "shop"?`)
 }

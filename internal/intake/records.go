@@ -228,7 +228,8 @@ func (r *recordReader) validate(i int) error {
 	default:
 		const cause = "the importer's validation crashed"
 		reason := wording.FirstLine(err.Error())
-		row.Problems = append(row.Problems, rowProblem(CodeValidationCrashed.With("reason", reason), cause, cause+": "+reason))
+		row.Problems = append(row.Problems, rowProblem(CodeValidationCrashed.With("reason", reason), cause,
+			cause+": "+reason))
 	}
 	return nil
 }
@@ -258,7 +259,8 @@ func (r *recordReader) warnings() []string {
 		warnings = append(warnings, fmt.Sprintf("read %s, which a filter hides; %s", &r.filtered, advice))
 	}
 	if n := r.hidden.count; n > 0 {
-		warnings = append(warnings, fmt.Sprintf("read %s, which %s hidden; %s", &r.hidden, wording.Plural(n, "is", "are"), advice))
+		warnings = append(warnings, fmt.Sprintf("read %s, which %s hidden; %s", &r.hidden, wording.Plural(n, "is", "are"),
+			advice))
 	}
 	return warnings
 }

@@ -37,7 +37,8 @@ func (r result) asResults(failedOnly bool) string {
 }
 
 func TestUneditedRowsThatSucceededAreLeftOut(t *testing.T) {
-	results := readFile(t, products(), lines(partsHeader, "A,Bolt,1.5", "B,Nut,2", "C,Pin,x", "A,Twin,3"), Options{}).asResults(false)
+	results := readFile(t, products(), lines(partsHeader, "A,Bolt,1.5", "B,Nut,2", "C,Pin,x", "A,Twin,3"), Options{}).
+		asResults(false)
 	edited := strings.NewReplacer("1.5", "1.50", "Nut", "Big nut", ";x;", ";4;").Replace(results)
 	r := readFile(t, products(), edited, Options{}).gives("3: B|Big nut|2", "4: C|Pin|4", `5! ..."A" is already in row 2`)
 	if r.excludes("2! ...succeeded before...").warns("left out 1 row that...--again..."); r.Repeated != 1 {
@@ -56,7 +57,8 @@ func TestAnEditedGroupIsImportedWhole(t *testing.T) {
 
 func TestResultsWithoutReceipts(t *testing.T) {
 	file := lines("SKU,Import state", "A,succeeded", "B,failed", "Total,excluded")
-	readFile(t, products(), file, Options{}).gives("2! the row has succeeded before...--again", "3: B||").excludes("4! ...")
+	readFile(t, products(), file, Options{}).gives("2! the row has succeeded before...--again", "3: B||").
+		excludes("4! ...")
 	readFile(t, products(), file, Options{Again: true}).gives("2: A||", "3: B||")
 }
 
@@ -78,7 +80,8 @@ func TestRepeatsAreNumbered(t *testing.T) {
 }
 
 func TestACorrectedRepeatGetsItsNumber(t *testing.T) {
-	first := readFile(t, statement(), lines("text;amount;fee", "Tea;3.5O;", "Tea;3.5;", "Tea;3.5;x", "Bus;2.O;"), Options{}).
+	first := readFile(t, statement(), lines("text;amount;fee", "Tea;3.5O;", "Tea;3.5;", "Tea;3.5;x", "Bus;2.O;"),
+		Options{}).
 		gives("2! ...", "3: Tea|3.5||1", "4! ...", "5! ...")
 	correct := strings.NewReplacer("3.5O", "3.5", ";x;", ";1;", "2.O", "2").Replace
 	readFile(t, statement(), correct(first.asResults(true)), Options{}).

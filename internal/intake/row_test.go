@@ -51,12 +51,14 @@ func TestWorksheetCells(t *testing.T) {
 		if problem, ok := strings.CutPrefix(c.want, "!"); ok {
 			want = "2! column B (value): " + problem
 		}
-		readFile(t, single(c.typ), workbook(t, tab{name: "Data", rows: grid{{"id", "value"}, {"a", c.cell}}}), Options{}).gives(want)
+		readFile(t, single(c.typ), workbook(t, tab{name: "Data", rows: grid{{"id", "value"}, {"a", c.cell}}}), Options{}).
+			gives(want)
 	}
 }
 
 func TestTextCells(t *testing.T) {
-	readFile(t, single(importer.Text), lines("id,value", "a, 007\u00a0", `b,"=""0042"""`, `c,12" pipe`, "d,1E5", "e,a\x00b"), Options{}).
+	readFile(t, single(importer.Text), lines("id,value", "a, 007\u00a0", `b,"=""0042"""`, `c,12" pipe`, "d,1E5",
+		"e,a\x00b"), Options{}).
 		gives("2: a|007", "3: b|0042", `4: c|12" pipe`, "5: d|1E5", `6! column B (value): "a\x00b" contains a NUL character`)
 }
 
@@ -69,7 +71,8 @@ func TestAllProblemsOfARowAreReported(t *testing.T) {
 		{Name: "tags", Type: importer.List, Pattern: "[a-z]+"},
 		{Name: "since", Type: importer.Date},
 	}}
-	r := readFile(t, c, lines("since;tags;size;stock;name;id", ";a, b,;s;;Bolt;1", "30.2.2026;a,B;XL;-1; ;1", ";;;;Nut;2"), Options{}).gives(
+	r := readFile(t, c, lines("since;tags;size;stock;name;id", ";a, b,;s;;Bolt;1", "30.2.2026;a,B;XL;-1; ;1",
+		";;;;Nut;2"), Options{}).gives(
 		"2: 1|Bolt||S|a+b|",
 		`3! column A (since): "30.2.2026" is not a date && column B (tags): "B" does not match the pattern [a-z]+ && `+
 			`column C (size): "XL" is not one of S, M && column D (stock): "-1" is less than 0 && `+
@@ -86,7 +89,8 @@ func TestAllProblemsOfARowAreReported(t *testing.T) {
 }
 
 func TestBlankRowsKeepTheNumbersTrue(t *testing.T) {
-	readFile(t, products(), lines("SKU,Name", "", "A,\"two\nlines\"", " , ", "B"), Options{}).gives("3: A|two\nlines|", "5: B||").warns()
+	readFile(t, products(), lines("SKU,Name", "", "A,\"two\nlines\"", " , ", "B"), Options{}).
+		gives("3: A|two\nlines|", "5: B||").warns()
 	file := workbook(t, tab{name: "Data", rows: grid{{}, {nil, "SKU"}, {nil, " "}, {formatted{nil, "0.0"}}, {nil, "A"}}})
 	readFile(t, products(), file, Options{}).gives("5: A||").warns()
 	readFile(t, products(), lines("SKU"), Options{}).gives().warns("there are no rows under the header")
@@ -94,7 +98,8 @@ func TestBlankRowsKeepTheNumbersTrue(t *testing.T) {
 
 func TestNotesBesideAWorksheet(t *testing.T) {
 	file := workbook(t, tab{name: "Data", rows: grid{{"SKU"}, {"A", nil, "ask the supplier"}}})
-	readFile(t, products(), file, Options{}).gives("2: A||").warns("ignoring values that have no header in column C (row 2)")
+	readFile(t, products(), file, Options{}).gives("2: A||").
+		warns("ignoring values that have no header in column C (row 2)")
 }
 
 func TestAColumnIsReadOneWay(t *testing.T) {
@@ -106,8 +111,10 @@ func TestAColumnIsReadOneWay(t *testing.T) {
 		{importer.Decimal, Options{}, "1.234 7 1.234,50", "1234 7 1234.5"},
 		{importer.Decimal, Options{}, "1.234 7 0.5", "1.234 7 0.5"},
 		{importer.Decimal, Options{}, "1,234 1,234.50", "1234 1234.5"},
-		{importer.Decimal, Options{}, "7 1.234", `!row 3, column B (value): "1.234" is ambiguous...--decimal point or --decimal comma`},
-		{importer.Decimal, Options{}, "1.5 1,5", `!row 3, column B (value): "1,5" is not written the same way as "1.5" in row 2...--decimal...`},
+		{importer.Decimal, Options{}, "7 1.234",
+			`!row 3, column B (value): "1.234" is ambiguous...--decimal point or --decimal comma`},
+		{importer.Decimal, Options{}, "1.5 1,5",
+			`!row 3, column B (value): "1,5" is not written the same way as "1.5" in row 2...--decimal...`},
 		{importer.Decimal, Options{Decimal: "point"}, "1.234 1,234", "1.234 1234"},
 		{importer.Decimal, Options{Decimal: ","}, "1.234 1,234", "1234 1.234"},
 		{importer.Integer, Options{}, "1.000", `!..."1.000" is ambiguous...`},
@@ -116,7 +123,8 @@ func TestAColumnIsReadOneWay(t *testing.T) {
 		{importer.Date, Options{}, "03/04/2026 2026-01-02 3/25/2026", "2026-03-04 2026-01-02 2026-03-25"},
 		{importer.Date, Options{}, "03/03/2026", "2026-03-03"},
 		{importer.Date, Options{}, "03/04/2026", `!..."03/04/2026" is ambiguous...--date-order dmy, mdy or ymd`},
-		{importer.Date, Options{}, "25/03/2026 3/25/2026", `!row 3...is not written the same way as "25/03/2026" in row 2...`},
+		{importer.Date, Options{}, "25/03/2026 3/25/2026",
+			`!row 3...is not written the same way as "25/03/2026" in row 2...`},
 		{importer.Date, Options{DateOrder: "mdy"}, "03/04/2026", "2026-03-04"},
 		{importer.Date, Options{DateOrder: "ymd"}, "03/04/05", "2003-04-05"},
 	} {
@@ -134,7 +142,8 @@ func TestAColumnIsReadOneWay(t *testing.T) {
 }
 
 func TestTheValueThatSettlesAColumnMayComeLast(t *testing.T) {
-	c := config{Columns: columns{{Name: "price", Type: importer.Decimal}, {Name: "day", Type: importer.Date}, {Name: "weight", Type: importer.Decimal}}}
+	c := config{Columns: columns{{Name: "price", Type: importer.Decimal}, {Name: "day", Type: importer.Date},
+		{Name: "weight", Type: importer.Decimal}}}
 	file := "price;day;weight\n" + strings.Repeat("1.234;1/2/2026;1.234\n", 3*record.PageSize) + "1,5;1/13/2026;1.5\n"
 	r := readFile(t, c, file, Options{})
 	must(t, r.err)

@@ -16,7 +16,8 @@ func TestSurveyFindsTheTable(t *testing.T) {
 			"SKU,Name,Stock", "A-1,Bolt,3", "B-2,Nut,40", "Total,,43", "", "Note,Counted by hand only"),
 		"1 [Country 2025 2026] [2]": lines("Country,2025,2026", "Chad,1,2"),
 		"2 [SKU Price Net Price Gross Cost Net Cost Gross] [3]": workbook(t,
-			tab{name: "Cover", rows: grid{{"List"}}}, tab{name: "Data", rows: twoRows, merged: []string{"A1:A2", "B1:C1", "D1:E1"}}),
+			tab{name: "Cover", rows: grid{{"List"}}},
+			tab{name: "Data", rows: twoRows, merged: []string{"A1:A2", "B1:C1", "D1:E1"}}),
 	} {
 		o, err := Survey(t.Context(), strings.NewReader(file), Options{})
 		must(t, err)

@@ -29,15 +29,17 @@ func randomHabit(r *rand.Rand) habit {
 	return habit{
 		Delimiter: pick(r, ',', ';', '\t', '|'),
 		LineEnd:   pick(r, "\n", "\r\n", "\r"),
-		Dates:     pick(r, time.DateOnly, "2/1/2006", "01/02/2006", "02.01.2006", "2-Jan-2006", "January 2, 2006", time.DateTime),
-		Saving:    pick(r, "plain", "plain", "marked", "utf-16", "xlsx"),
-		Marks:     pick(r, [2]string{"", "."}, [2]string{"", ","}, [2]string{",", "."}, [2]string{".", ","}, [2]string{"\u00a0", ","}),
-		Truths:    pick(r, [2]string{"false", "true"}, [2]string{"No", "Yes"}, [2]string{"0", "1"}),
-		Title:     pick(r, nil, []int{1}, []int{1, 0}, []int{0, 5, 1}),
-		Order:     r.Perm(5),
-		Padding:   pick(r, "", "", " ", "\u00a0"),
-		Upper:     r.IntN(2) == 0,
-		SepLine:   r.IntN(8) == 0,
+		Dates: pick(r, time.DateOnly, "2/1/2006", "01/02/2006", "02.01.2006", "2-Jan-2006", "January 2, 2006",
+			time.DateTime),
+		Saving: pick(r, "plain", "plain", "marked", "utf-16", "xlsx"),
+		Marks: pick(r, [2]string{"", "."}, [2]string{"", ","}, [2]string{",", "."}, [2]string{".", ","},
+			[2]string{"\u00a0", ","}),
+		Truths:  pick(r, [2]string{"false", "true"}, [2]string{"No", "Yes"}, [2]string{"0", "1"}),
+		Title:   pick(r, nil, []int{1}, []int{1, 0}, []int{0, 5, 1}),
+		Order:   r.Perm(5),
+		Padding: pick(r, "", "", " ", "\u00a0"),
+		Upper:   r.IntN(2) == 0,
+		SepLine: r.IntN(8) == 0,
 	}
 }
 
@@ -102,7 +104,8 @@ func (h habit) save(t *testing.T) string {
 
 func TestEveryHabitGivesTheCleanResult(t *testing.T) {
 	c := products()
-	c.Columns = slices.Concat(c.Columns, columns{{Name: "since", Type: importer.Date}, {Name: "active", Type: importer.Boolean}})
+	c.Columns = slices.Concat(c.Columns, columns{{Name: "since", Type: importer.Date},
+		{Name: "active", Type: importer.Boolean}})
 	random := rand.New(rand.NewPCG(4, 5))
 	for range 600 {
 		h := randomHabit(random)
@@ -125,7 +128,8 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file string, flags uint8) {
 		c := kits()
 		c.Columns[0].FillDown = true
-		c.Columns = append(c.Columns, columns{{Name: "qty", Type: importer.Decimal}, {Name: "day", Type: importer.Date, FillDown: true}}...)
+		c.Columns = append(c.Columns, columns{{Name: "qty", Type: importer.Decimal},
+			{Name: "day", Type: importer.Date, FillDown: true}}...)
 		if flags&1 != 0 {
 			c.GroupBy = "sku"
 		}

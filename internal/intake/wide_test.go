@@ -54,7 +54,8 @@ func TestUnknownColumnsGoIntoJSON(t *testing.T) {
 func TestJSONLines(t *testing.T) {
 	c := products()
 	c.Columns = append(c.Columns, importer.Column{Name: "tags", Type: importer.List})
-	file := lines(`{"sku": "A", "price": 1.250, "tags": ["red, dark", 3.4]}`, `{"tags": 3.4, "sku": "Total", "price": null}`,
+	file := lines(`{"sku": "A", "price": 1.250, "tags": ["red, dark", 3.4]}`,
+		`{"tags": 3.4, "sku": "Total", "price": null}`,
 		`{"sku": "C", "price": [1]}`)
 	readFile(t, c, file, Options{}).gives("1: A||1.25|red, dark+3.4", "2: Total|||3.4", "3! ...is a list...")
 }
@@ -73,10 +74,11 @@ func TestSources(t *testing.T) {
 		return imp, readAs(t, imp, strings.NewReader(file), opts)
 	}
 	file := lines("Code;Name;Net", "A;Caf\xe9;1.250")
-	if imp, r := read("in/ACME_may.csv", file, Options{}); r.gives("2: A|Café|1250").Source != "acme" || imp.Tenant != "t1" {
+	imp, r := read("in/ACME_may.csv", file, Options{})
+	if r.gives("2: A|Café|1250").Source != "acme" || imp.Tenant != "t1" {
 		t.Errorf("the source is %q and the tenant %q", r.Source, imp.Tenant)
 	}
-	_, r := read("x.csv", file, Options{Source: "acme", Decimal: "point", Map: pairs{"name": "-"}})
+	_, r = read("x.csv", file, Options{Source: "acme", Decimal: "point", Map: pairs{"name": "-"}})
 	r.gives("2: A||1.25")
 	_, r = read("acme_results.csv", lines("SKU,Name,Unit price,Import row", "A,Café,1.5,2"), Options{})
 	r.gives("2: A|Café|1.5")

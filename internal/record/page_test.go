@@ -110,7 +110,8 @@ func TestDepthsFormat(t *testing.T) {
 // The compressor may change its output, so only reading is pinned.
 func TestCompressedPageFormat(t *testing.T) {
 	long := strings.Repeat("long ", 1000)
-	want := []Record{{PageSize, []Row{{Number: 2, Values: []string{long, "", "", ""}, Cells: []string{"", long, long, ""}}}}}
+	want := []Record{{PageSize, []Row{{Number: 2, Values: []string{long, "", "", ""},
+		Cells: []string{"", long, long, ""}}}}}
 	page, err := CompressPage(encode(NewPageWriter(layout), want))
 	must(t, err)
 	if len(page) > 100 {

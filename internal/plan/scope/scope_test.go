@@ -40,7 +40,8 @@ func callWith(t *testing.T, rows ...string) *plan.Call {
 	}
 	c := &plan.Call{Item: &plan.Item{Import: imp}, Record: &record.Record{}, Earlier: &outcome.Outcome{
 		RecordID: "r-1",
-		Outputs:  []outcome.Output{{Name: "id", Type: record.Integer, Value: "41"}, {Name: "sku", Type: record.Text, Value: "stored"}},
+		Outputs: []outcome.Output{{Name: "id", Type: record.Integer, Value: "41"},
+			{Name: "sku", Type: record.Text, Value: "stored"}},
 	}}
 	for i, cells := range rows {
 		values := make([]string, len(sample.Columns))

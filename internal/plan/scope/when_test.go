@@ -28,23 +28,29 @@ func TestConditions(t *testing.T) {
 		yes, no []string
 	}{
 		{"price=10 stock=3",
-			[]string{"", "price > 9", "price == 10.00", "price > -1", "price * stock == 30", "price / 4 == 2.5", "stock % 2 == 1", "0 < price < 11",
-				"price in [1, 10]", "price > params.floor", "id == 41", "id > stock", "id > params.floor", "price != nil", "price == 1e1"},
+			[]string{"", "price > 9", "price == 10.00", "price > -1", "price * stock == 30", "price / 4 == 2.5",
+				"stock % 2 == 1", "0 < price < 11",
+				"price in [1, 10]", "price > params.floor", "id == 41", "id > stock", "id > params.floor", "price != nil",
+				"price == 1e1"},
 			[]string{"price < 9", "price not in [10]", "price in []", "price == nil", "not (price > 0)"}},
 		{"price=0.3",
 			[]string{"price == 0.1 + 0.2", "price < 0.30000000000000000001"},
 			[]string{"price == 0.30000000000000000001"}},
 		{"",
-			[]string{"price == nil", "price != 0", "!(price > 0)", "price + 1 == nil", "(price ?? 5) == 5", "stock == 7", `sku == ""`, "not active",
+			[]string{"price == nil", "price != 0", "!(price > 0)", "price + 1 == nil", "(price ?? 5) == 5", "stock == 7",
+				`sku == ""`, "not active",
 				"len(parts) == 0", `has("price")`, "parts == nil", "due == nil"},
 			[]string{"price > 0", "price <= 0", "price >= price", "price == 0", "active", "active == false", `has("note")`,
 				`due < "2030-01-01"`, `sku matches ".*"`, `sku in parts`, `sku startsWith "a"`}},
 		{"sku=Ünit-7 active=true parts=a|b*2",
-			[]string{"active", "active == true", `lower(sku) == "ünit-7"`, `sku == "Ünit-7" and 0.5 < 1.25`, "len(sku) == 6", "len(parts) == 2", `"a" in parts`,
-				`parts contains "a"`, `sku contains "-"`, `sku endsWith "7"`, `sku matches "^.nit"`, `upper(sku) startsWith "ÜN"`, "active or 1 / 0 > 0"},
+			[]string{"active", "active == true", `lower(sku) == "ünit-7"`, `sku == "Ünit-7" and 0.5 < 1.25`, "len(sku) == 6",
+				"len(parts) == 2", `"a" in parts`,
+				`parts contains "a"`, `sku contains "-"`, `sku endsWith "7"`, `sku matches "^.nit"`, `upper(sku) startsWith "ÜN"`,
+				"active or 1 / 0 > 0"},
 			[]string{`"b" in parts`, `parts contains "*"`, "active && price > 0", `sku not contains "-"`}},
 		{"due=2026-03-25 seen=2026-03-25T23:30:00-05:00",
-			[]string{`due > "2026-03-24"`, "due == seen", `seen <= "2026-03-25"`, `seen == "2026-03-26T04:30:00Z"`, `due == date("2026-03-25")`,
+			[]string{`due > "2026-03-24"`, "due == seen", `seen <= "2026-03-25"`, `seen == "2026-03-26T04:30:00Z"`,
+				`due == date("2026-03-25")`,
 				`today() > "2020-01-01"`, "now() == today() or now() > today()"},
 			[]string{`seen > "2026-03-25"`, `seen < "2026-03-26T00:00:00Z"`}},
 	} {
@@ -97,7 +103,8 @@ func TestBadConditions(t *testing.T) {
 }
 
 func TestValueOfTheWrongTypeRejects(t *testing.T) {
-	for source, want := range map[string]string{"record_id > 1": `"r-1" is not a number`, "1 / price > 1": "division by zero"} {
+	for source, want := range map[string]string{"record_id > 1": `"r-1" is not a number`,
+		"1 / price > 1": "division by zero"} {
 		_, err := holds(t, source, "price=0")
 		if _, ok := errors.AsType[*plan.Rejection](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", source, err, want)
@@ -109,7 +116,8 @@ func TestVaries(t *testing.T) {
 	for _, tc := range []struct {
 		each, source string
 		want         bool
-	}{{"parts", "item.qty > 1", true}, {"parts", "price > 1", false}, {"rows", "price > 1", true}, {"rows", `has("price")`, false}} {
+	}{{"parts", "item.qty > 1", true}, {"parts", "price > 1", false}, {"rows", "price > 1", true},
+		{"rows", `has("price")`, false}} {
 		if when, err := newScope(t, tc.each).When(tc.source); err != nil || when.Varies() != tc.want {
 			t.Errorf("each %s: %s varies = %v, %v", tc.each, tc.source, when.Varies(), err)
 		}
