@@ -122,7 +122,7 @@ func TestRowsInBulkWithWarningsAndStateChanges(t *testing.T) {
 
 func TestRefusal(t *testing.T) {
 	problem := workflowtest.Refusal(t, newProducts(t, nil), strings.NewReader("Name\nBolt\n"))
-	if problem.Code != "missing_column" || !strings.Contains(problem.Message, "SKU") {
+	if problem.Code != "missing_columns" || !strings.Contains(problem.Message, "SKU") {
 		t.Errorf("the problem is %+v", problem)
 	}
 }

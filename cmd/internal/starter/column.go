@@ -1,8 +1,8 @@
 package starter
 
 import (
-	"fmt"
-	"hash/maphash"
+	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +11,7 @@ import (
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/intake/spelling"
 	"github.com/rowstep/rowstep/internal/record"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // A column is what the cells under one header have shown so far.
@@ -19,18 +20,22 @@ type column struct {
 	title, name string
 	words       []string // of the title
 
-	values     int
-	blanks     int
-	merged     int          // the cells that are merged with the one above
-	candidates []*candidate // the types that most values have had, narrowest first
-	isCode     bool         // its digits are not a quantity
-	long       bool         // a value has more digits than a float keeps
-	truths     map[string]bool
+	firstValue, firstBlank int          // row numbers, or 0
+	values                 int          // the cells that have one, null words aside
+	lists                  int          // of those, the JSON arrays
+	nullWords              []string     // such as N/A, as they were typed
+	candidates             []*candidate // the types that most values have had, narrowest first
+	codeReason             string       // why its digits are not a quantity, if so
+	tooLongForFloat        bool
+	truths                 map[string]bool // by the word, for the values that could be booleans
+	sections               sections
+	keyValues              *keyValues // nil unless the header could be that of a key
 
-	seen   map[uint64]struct{} // the values' hashes, while the column may be the key
-	notKey string              // why it is not, although its header says so
+	keepsSamples bool
+	samples      []string // the first distinct values
 }
 
+// A candidate is a type that a column may have.
 type candidate struct {
 	typ       record.Type
 	spelling  *spelling.Column
@@ -40,43 +45,62 @@ type candidate struct {
 	misfit    spelling.Sample // the first
 }
 
-var seed = maphash.MakeSeed()
+const (
+	maxSamples   = 100
+	maxNullWords = 12
+
+	reasonIdentifier = "an identifier: text keeps every digit"
+)
 
 func newColumn(cell int, title string, locale spelling.Locale) *column {
 	c := &column{cell: cell, title: title, words: words(title), truths: map[string]bool{}}
 	for _, typ := range []record.Type{record.Integer, record.Decimal, record.Boolean, record.Date, record.Datetime} {
 		c.candidates = append(c.candidates, &candidate{typ: typ, spelling: spelling.NewColumn(typ, locale)})
 	}
-	if c.isCode = namesCode(c.words); namesKey(c.words, cell) {
-		c.seen = map[uint64]struct{}{}
+	if namesCode(c.words) {
+		c.codeReason = reasonIdentifier
+	}
+	if _, ok := identified(c.words, cell); ok {
+		c.keyValues = newKeyValues()
 	}
 	return c
 }
 
 func (c *column) see(cell sheet.Cell, row int) {
 	text := spelling.Trim(cell.Shown())
-	if c.seen != nil {
-		c.seeAsKey(spelling.Unwrap(text), row)
+	plain, _ := record.Unprotect(text)
+	if c.keyValues != nil {
+		c.keyValues.see(plain, row)
 	}
 	if text == "" {
-		c.blanks++
+		c.firstBlank = cmp.Or(c.firstBlank, row)
+		return
 	}
-	// A broken cell fails its row in any type.
-	if text == "" || cell.Fault() != "" || spelling.IsError(text) {
+	c.firstValue = cmp.Or(c.firstValue, row)
+	if cell.Fault() != "" || spelling.IsError(text) {
+		return // a broken cell fails its row in any type
+	}
+	if spelling.IsNullWord(text) {
+		c.seeNullWord(text)
 		return
 	}
 	c.values++
-	c.isCode = c.isCode || looksLikeCode(text) && !cell.Rounded() || cell.Kind == sheet.Number && text != cell.Text
+	if cell.Kind == sheet.List {
+		c.lists++
+	}
+	if c.keepsSamples && len(c.samples) < maxSamples && !slices.Contains(c.samples, plain) {
+		c.samples = append(c.samples, strings.Clone(plain))
+	}
+	if c.codeReason == "" && len(c.candidates) > 0 {
+		c.codeReason = c.whyCode(cell, text)
+	}
 	c.candidates = slices.DeleteFunc(c.candidates, func(t *candidate) bool { return !c.try(t, cell, row) })
 }
 
-func (c *column) seeAsKey(text string, row int) {
-	before := len(c.seen)
-	switch c.seen[maphash.String(seed, text)] = struct{}{}; {
-	case text == "":
-		c.seen, c.notKey = nil, fmt.Sprintf("not the key: it is blank in row %d", row)
-	case len(c.seen) == before:
-		c.seen, c.notKey = nil, fmt.Sprintf("not the key: row %d repeats a value", row)
+func (c *column) seeNullWord(word string) {
+	known := slices.ContainsFunc(c.nullWords, func(other string) bool { return strings.EqualFold(other, word) })
+	if !known && len(c.nullWords) < maxNullWords {
+		c.nullWords = append(c.nullWords, strings.Clone(word))
 	}
 }
 
@@ -85,25 +109,47 @@ func (c *column) try(t *candidate, cell sheet.Cell, row int) bool {
 	const patience = 20 // misfits, before their share counts
 	switch value, fault := intake.Value(cell, row, t.typ, t.spelling); {
 	case fault == spelling.Ambiguous || fault == spelling.Contrary:
-		if t.mixed = t.mixed || fault == spelling.Contrary; t.ambiguous == "" {
+		t.mixed = t.mixed || fault == spelling.Contrary
+		if t.ambiguous == "" {
 			t.ambiguous = strings.Clone(cell.Text)
 		}
 		// Only a decimal is sure to hold both readings of 1.234.
 		return t.typ != record.Integer
 	case fault != "":
-		if t.misfits++; t.misfits == 1 {
+		t.misfits++
+		if t.misfits == 1 {
 			t.misfit = spelling.Sample{Text: strings.Clone(cell.Text), Row: row}
 		}
 		return t.misfits < patience || c.mostlyFits(t)
 	case t.typ == record.Boolean:
 		c.truths[strings.ToLower(spelling.Trim(cell.Text))] = value == "true"
 	case t.typ == record.Decimal:
-		c.long = c.long || len(strings.Trim(strings.Replace(value, ".", "", 1), "-0")) > sheet.Precision
+		digits := strings.Trim(strings.Replace(value, ".", "", 1), "-0")
+		c.tooLongForFloat = c.tooLongForFloat || len(digits) > sheet.Precision
 	}
 	return t.spelling.DroppedTime.Text == ""
 }
 
 func (c *column) mostlyFits(t *candidate) bool { return 4*t.misfits <= c.values }
+
+// digitsAroundE matches a code such as 12E3. A number in scientific notation has a point or a sign.
+var digitsAroundE = regexp.MustCompile(`^\d+[eE]\d+$`)
+
+// whyCode returns why a number would not keep what the cell shows, or "".
+func (c *column) whyCode(cell sheet.Cell, text string) string {
+	hasCodeFormat := cell.Kind == sheet.Number && text != cell.Text && !strings.ContainsAny(text, ".%")
+	switch {
+	case hasCodeFormat, looksLikeCode(text) && !cell.Rounded():
+		return reasonIdentifier
+	case cell.Kind != sheet.Text:
+		return ""
+	case strings.ContainsAny(text, "eE") && digitsAroundE.MatchString(text):
+		return "a code: as a number, the E in " + wording.Quote(text) + " would be an exponent"
+	case !namesAmount(c.words) && c.sections.see(text):
+		return "a code: as a number, " + wording.Quote(c.sections.zeroEnded) + " would lose its last zero"
+	}
+	return ""
+}
 
 // looksLikeCode holds for digits that a number would not keep, or that are too
 // many for a quantity: 007, +4930123456, 8712345678901.
@@ -116,40 +162,26 @@ func looksLikeCode(text string) bool {
 		(len(digits) > 1 && digits[0] == '0' || len(digits) >= 11 || len(digits) > 6 && digits != text)
 }
 
-// conclude returns the column's type and, if that needs explaining, a comment.
-func (c *column) conclude() (typ record.Type, comment string) {
-	if c.values == 0 {
-		return record.Text, "blank in every row"
-	}
-	fitting := slices.DeleteFunc(slices.Clone(c.candidates), func(t *candidate) bool {
-		return !c.mostlyFits(t) || t.typ == record.Integer && !c.isCode && namesAmount(c.words) || t.typ == record.Boolean && !c.isYesOrNo()
-	})
-	if len(fitting) == 0 {
-		return record.Text, ""
-	}
-	t := slices.MinFunc(fitting, func(a, b *candidate) int { return a.misfits - b.misfits })
-	isNumber := t.typ == record.Integer || t.typ == record.Decimal
-	switch {
-	case isNumber && c.isCode:
-		return record.Text, "an identifier: text keeps every digit"
-	case t.misfits > 0:
-		return record.Text, fmt.Sprintf("would be type: %s, but row %d has %.40q", t.typ, t.misfit.Row, t.misfit.Text)
-	case t.mixed || t.ambiguous != "" && !t.spelling.Settled():
-		flag := "--date-order"
-		if isNumber {
-			flag = "--decimal"
-		}
-		return record.Text, fmt.Sprintf("%s can be read in two ways; for type: %s, run with %s", strconv.Quote(t.ambiguous), t.typ, flag)
-	}
-	return t.typ, ""
+// sections recognises numbering such as 1.9, 1.10. Quantities are written with a
+// fixed number of decimals, or with no zero at the end, but not in both ways.
+type sections struct {
+	oneDigit, endsInZero [100]bool // by the number before the point
+	zeroEnded            string    // the last value such as 1.10
 }
 
-// isYesOrNo tells booleans from a column that happens to hold only F, or NO for Norway.
-func (c *column) isYesOrNo() bool {
-	has := func(word string) bool { _, ok := c.truths[word]; return ok }
-	seen := map[bool]bool{}
-	for _, truth := range c.truths {
-		seen[truth] = true
+// see reports whether the values so far are such a numbering.
+func (s *sections) see(text string) bool {
+	before, after, _ := strings.Cut(text, ".")
+	chapter, err := strconv.ParseUint(before, 10, 8)
+	if after == "" || err != nil || chapter >= 100 || strings.Trim(after, "0123456789") != "" {
+		return false
 	}
-	return has("true") || has("false") || has("yes") || len(seen) == 2 && has("f") == has("t")
+	switch {
+	case len(after) == 1:
+		s.oneDigit[chapter] = true
+	case len(after) == 2 && after[0] != '0' && after[1] == '0':
+		s.endsInZero[chapter] = true
+		s.zeroEnded = before + "." + after
+	}
+	return s.oneDigit[chapter] && s.endsInZero[chapter]
 }

@@ -23,7 +23,8 @@ func words(header string) []string {
 		if unicode.IsUpper(r) && unicode.IsLower(before) {
 			text.WriteByte(' ')
 		}
-		if before = r; !unicode.IsMark(r) {
+		before = r
+		if !unicode.IsMark(r) {
 			text.WriteRune(unicode.ToLower(r))
 		}
 	}
@@ -35,7 +36,7 @@ var (
 	keyWords    = strings.Fields("id sku key uuid email")
 	serialWords = strings.Fields("code no nr number ref reference ean upc gtin isbn barcode mail artikelnummer")
 	codeWords   = strings.Fields("zip zipcode postcode plz phone telephone tel mobile fax iban account version serial")
-	amountWords = strings.Fields("price cost amount total weight rate fee balance discount")
+	amountWords = strings.Fields("price cost amount total weight rate fee balance discount preis betrag prix")
 )
 
 func lastIn(words []string, sets ...[]string) bool {
@@ -48,17 +49,25 @@ func namesAmount(words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(amountWords, word) })
 }
 
-// namesKey holds for a header that could name the row itself. Further right,
-// "Customer ID" more likely names something else, however distinct its values.
-func namesKey(words []string, cell int) bool {
-	if slices.Contains(words, "postal") || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(codeWords, word) }) {
-		return false
+// singulars returns English words as they are in the singular, near enough to compare them.
+func singulars(words []string) []string {
+	all := make([]string, len(words))
+	for i, word := range words {
+		switch {
+		case strings.HasSuffix(word, "ies"):
+			word = strings.TrimSuffix(word, "ies") + "y"
+		case strings.HasSuffix(word, "sses"), strings.HasSuffix(word, "xes"), strings.HasSuffix(word, "ches"):
+			word = strings.TrimSuffix(word, "es")
+		case !strings.HasSuffix(word, "ss"):
+			word = strings.TrimSuffix(word, "s")
+		}
+		all[i] = word
 	}
-	return slices.Contains(keyWords, strings.Join(words, "")) || cell == 0 && lastIn(words, keyWords, serialWords)
+	return all
 }
 
 // reserved names mean something else in a step, or in a table without a key.
-var reserved = strings.Fields("true false null nil row rows item index record_id import params import_id sheet_row")
+var reserved = strings.Fields("true false null nil row rows item index record_id import params occurrence import_id sheet_row")
 
 // nameColumns gives each column a title that matches its header alone, and a
 // name that matches no other.
@@ -66,14 +75,16 @@ func nameColumns(columns []*column) error {
 	owners, repeats := map[string]*column{}, map[string]int{}
 	for _, c := range columns {
 		folded := plan.FoldHeader(c.title)
-		if repeats[folded]++; folded == "" {
+		repeats[folded]++
+		if folded == "" {
 			c.title = intake.UnnamedTitle(c.cell)
 		} else if repeats[folded] > 1 {
 			c.title = intake.RepeatedTitle(c.title, repeats[folded])
 		}
 		folded = plan.FoldHeader(c.title)
 		if other := owners[folded]; other != nil {
-			return fmt.Errorf("columns %s and %s would both be %q; rename one", sheet.ColumnName(other.cell), sheet.ColumnName(c.cell), c.title)
+			return fmt.Errorf("columns %s and %s would both be %q; rename one",
+				sheet.ColumnName(other.cell), sheet.ColumnName(c.cell), c.title)
 		}
 		owners[folded] = c
 	}
@@ -93,7 +104,8 @@ func nameColumns(columns []*column) error {
 
 func identifier(words []string, otherwise string) string {
 	name := []rune(strings.Join(words, "_"))
-	switch name = name[:min(len(name), 50)]; {
+	name = name[:min(len(name), 50)]
+	switch {
 	case len(name) == 0:
 		return otherwise
 	case !unicode.IsLetter(name[0]):
@@ -102,15 +114,20 @@ func identifier(words []string, otherwise string) string {
 	return string(name)
 }
 
-// importerName names the importer, its table and its database after the file.
-func importerName(fileName string) string {
-	stem := strings.TrimSuffix(filepath.Base(fileName), filepath.Ext(fileName))
+// stem returns a file's name without its folder and its extensions.
+func stem(fileName string) string {
+	name := strings.TrimSuffix(filepath.Base(fileName), ".gz")
+	return strings.TrimSuffix(name, filepath.Ext(name))
+}
+
+// importerName makes of a text a name for an importer, which also suits a table and a file.
+func importerName(text string) string {
 	ascii := words(strings.Map(func(r rune) rune {
 		if r > unicode.MaxASCII {
 			return -1
 		}
 		return r
-	}, norm.NFKD.String(stem)))
+	}, norm.NFKD.String(text)))
 	// SQLite and the ledger have tables of their own under these prefixes.
 	if len(ascii) == 0 || ascii[0] == "sqlite" || ascii[0] == "rowstep" || !unicode.IsLetter(rune(ascii[0][0])) {
 		ascii = slices.Insert(ascii, 0, "sheet")

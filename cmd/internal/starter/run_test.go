@@ -28,13 +28,15 @@ func query(t *testing.T, statement string) (result string) {
 }
 
 func TestAStarterImportsItsSheet(t *testing.T) {
-	const stored = `SELECT coalesce(group_concat(concat_ws('|', item_no, größe, "order", order_2, column_e, _2026, price, sold, since), ' '), '') FROM price_list`
+	const stored = `SELECT coalesce(group_concat(
+		concat_ws('|', item_no, größe, "order", order_2, column_e, _2026, price, sold, since), ' '), '') FROM price_list`
+	const want = "001|1.5|a|b|x|3|1234.5|1|2026-03-25 002|2|c|d|4|12345678901234567890.125|0|2026-04-01"
 	for name, c := range map[string]struct {
 		file, want string
 		unchanged  int // by a second run
 	}{
-		"with a key": {messy, "001|1.5|a|b|x|3|1234.5|1|2026-03-25 002|2|c|d|4|12345678901234567890.125|0|2026-04-01", 2},
-		"without":    {strings.Replace(messy, "002", "001", 1), "001|1.5|a|b|x|3|1234.5|1|2026-03-25 001|2|c|d|4|12345678901234567890.125|0|2026-04-01", 0},
+		"with a key": {messy, want, 2},
+		"without":    {strings.Replace(messy, "002", "001", 1), strings.Replace(want, "002", "001", 1), 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())

@@ -1,4 +1,5 @@
-// Package starter writes a YAML importer that loads a given sheet into SQLite.
+// Package starter writes a YAML importer for a given sheet: one that loads it into
+// a new SQLite table, or into a table that a database already has.
 package starter
 
 import (
@@ -6,153 +7,107 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"unicode"
 
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/intake/sheet"
-	"github.com/rowstep/rowstep/internal/intake/spelling"
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/wording"
 )
+
+// Options say how to read the sheet, and where its rows should go.
+type Options struct {
+	Read intake.Options
+	// Database is a URL, and Table one of its tables. Both or neither are set.
+	Database, Table string
+	// SpellOption words the options that the reader's remarks name; see [wording.Respell].
+	SpellOption func(name, value string) string
+}
+
+// A Starter is an importer to start from.
+type Starter struct {
+	YAML string
+	// Notes say what was chosen or left out. The YAML has them too, as comments.
+	Notes []string
+}
 
 // SQLite allows 2,000 in a table, and one without a key takes two of its own.
 const maxColumns = 1998
 
-// Write reads the whole file, and prints an importer for it.
-func Write(ctx context.Context, w io.Writer, fileName string, file io.Reader, opts intake.Options) error {
-	if err := opts.Validate(); err != nil {
-		return err
+// Generate reads the whole file, and returns an importer for it.
+func Generate(ctx context.Context, fileName string, file io.Reader, opts Options) (*Starter, error) {
+	if err := opts.Read.Validate(); err != nil {
+		return nil, err
 	}
-	s, err := survey(ctx, file, opts)
+	if opts.Table != "" && opts.Read.NoHeader {
+		return nil, errNeedsHeaders
+	}
+	p, err := newProfile(ctx, fileName, file, opts)
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", fileName, err)
+		return nil, fmt.Errorf("%s: %w", fileName, err)
 	}
-	_, err = io.WriteString(w, s.yaml(fileName))
-	return err
+	if opts.Table == "" {
+		return p.forNewTable(), nil
+	}
+	return p.forTable(ctx, opts.Database, opts.Table)
 }
 
-// A summary is what was learned of a sheet.
-type summary struct {
-	opts    intake.Options // what a run needs to read the same rows
-	columns []*column
-	// doubtful is the number of the header's row, if it may as well be data.
-	doubtful int
+// A profile is what was learned of a sheet.
+type profile struct {
+	fileName  string
+	sheetName string
+	read      intake.Options // what a run needs to read the same rows
+	columns   []*column
+	notes     []string
 }
 
-func survey(ctx context.Context, file io.Reader, opts intake.Options) (*summary, error) {
-	source, err := intake.Open(ctx, file, opts)
-	if err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	sheets, err := source.Sheets(opts.Sheet)
+func newProfile(ctx context.Context, fileName string, file io.Reader, opts Options) (*profile, error) {
+	outline, err := intake.Survey(ctx, file, opts.Read)
 	if err != nil {
 		return nil, err
 	}
-	t, twin, err := chooseTable(sheets, opts)
-	if err != nil {
+	defer outline.Close()
+	p := &profile{fileName: fileName, sheetName: outline.Sheet, read: opts.Read}
+	if err := p.readColumns(outline, opts.Table != ""); err != nil {
 		return nil, err
 	}
-	s := &summary{opts: opts}
-	if twin {
-		s.opts.Sheet = t.sheet.Name
+	if len(p.columns) > maxColumns {
+		return nil, fmt.Errorf("%w: a starter importer has at most %d columns, and the sheet has %d",
+			sheet.ErrTooLarge, maxColumns, len(p.columns))
 	}
-	if opts.HeaderRow == 0 && slices.ContainsFunc(t.headers, func(h string) bool { return h != "" && unicode.IsDigit(rune(h[0])) }) {
-		s.doubtful = t.row
-	}
-	locale, _ := opts.Locale()
-	if s.columns, err = t.profile(locale); err != nil {
-		return nil, err
-	}
-	if len(s.columns) > maxColumns {
-		return nil, fmt.Errorf("%w: a starter importer has at most %d columns, and the sheet has %d", sheet.ErrTooLarge, maxColumns, len(s.columns))
-	}
-	return s, nameColumns(s.columns)
-}
-
-// A table is a sheet and its header.
-type table struct {
-	sheet   *sheet.Sheet
-	row     int // of the header, or 0
-	headers []string
-	fields  int // of the header's line in a CSV file
-	size    int // how much of a table it seems
-}
-
-// chooseTable prefers the sheet with the widest header over rows. It reports
-// whether another sheet shares so many headers that a run has to be told which.
-func chooseTable(sheets []*sheet.Sheet, opts intake.Options) (best *table, twin bool, err error) {
-	var tables []*table
-	for _, s := range sheets {
-		top := intake.ReadTop(s, opts.HeaderRow)
-		switch {
-		case top.Err != nil:
-			return nil, false, top.Err
-		case len(top.Rows) == 0 || opts.HeaderRow > 0 && top.Rows[0].Number != opts.HeaderRow:
-		case len(tables) == 0 || !top.IsOurs():
-			tables = append(tables, newTable(top, opts))
+	p.noteChoices(outline)
+	for _, warning := range outline.Warnings() {
+		if opts.SpellOption != nil {
+			warning = wording.Respell(warning, opts.SpellOption)
 		}
+		p.notes = append(p.notes, warning)
 	}
-	if len(tables) == 0 && opts.HeaderRow > 0 {
-		return nil, false, fmt.Errorf("row %d is blank, so it cannot be the header; check --header-row", opts.HeaderRow)
-	} else if len(tables) == 0 {
-		return nil, false, intake.ErrEmpty
-	}
-	best = slices.MaxFunc(tables, func(a, b *table) int { return a.size - b.size })
-	return best, slices.ContainsFunc(tables, func(t *table) bool {
-		return t != best && (opts.NoHeader || 2*best.shared(t.headers) > len(best.headers))
-	}), nil
+	return p, nameColumns(p.columns)
 }
 
-func newTable(top *intake.Top, opts intake.Options) *table {
-	at := 0
-	if opts.HeaderRow == 0 {
-		at = top.GuessHeader()
+// readColumns keeps the columns that have a header or a value. For an existing
+// table, any column may be part of the key or name a row of another table.
+func (p *profile) readColumns(outline *intake.Outline, forTable bool) error {
+	locale, _ := p.read.Locale() // the options are valid
+	add := func(header string) {
+		c := newColumn(len(p.columns), header, locale)
+		c.keepsSamples = forTable
+		p.columns = append(p.columns, c)
 	}
-	t := &table{sheet: top.Sheet, row: top.Rows[at].Number, headers: intake.HeaderTexts(top.Rows[at]), fields: top.Rows[at].Fields}
-	if t.size = len(t.headers); at+1 < len(top.Rows) && t.size > 1 {
-		t.size += sheet.MaxColumns
+	for _, header := range outline.Headers {
+		add(header)
 	}
-	if opts.NoHeader {
-		t.row, t.headers = 0, nil
-	}
-	return t
-}
-
-// shared counts the texts that are among the table's headers.
-func (t *table) shared(texts []string) (n int) {
-	headers := map[string]bool{}
-	for _, header := range t.headers {
-		headers[plan.FoldHeader(header)] = true
-	}
-	for _, text := range texts {
-		if text != "" && headers[plan.FoldHeader(text)] {
-			n++
-		}
-	}
-	return n
-}
-
-// profile returns the columns that have a header or a value.
-func (t *table) profile(locale spelling.Locale) ([]*column, error) {
-	var columns []*column
-	for cell, header := range t.headers {
-		columns = append(columns, newColumn(cell, header, locale))
-	}
-	for row, err := range t.sheet.Rows() {
+	for row, err := range outline.Rows() {
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if row.Number <= t.row || t.skips(row) {
-			continue
+		for len(p.columns) < len(row.Cells) {
+			add("")
 		}
-		for len(columns) < len(row.Cells) {
-			columns = append(columns, newColumn(len(columns), "", locale))
-		}
-		for i, c := range columns {
+		for i, c := range p.columns {
 			var cell sheet.Cell
 			if i < len(row.Cells) {
 				cell = row.Cells[i]
@@ -160,28 +115,36 @@ func (t *table) profile(locale spelling.Locale) ([]*column, error) {
 			c.see(cell, row.Number)
 		}
 	}
-	for _, r := range t.sheet.Merged {
-		if r.FirstRow > t.row && r.FirstColumn < len(columns) {
-			columns[r.FirstColumn].merged += r.LastRow - r.FirstRow
-		}
-	}
 	// Without a header, columns are known by their place, so none can be left out.
-	return slices.DeleteFunc(columns, func(c *column) bool {
-		return t.row > 0 && (plan.FoldHeader(c.title) == "" && c.values == 0 || sheet.IsResultHeader(c.title))
-	}), nil
+	if !p.read.NoHeader {
+		p.columns = slices.DeleteFunc(p.columns, func(c *column) bool {
+			return plan.FoldHeader(c.title) == "" && c.firstValue == 0 || sheet.IsResultHeader(c.title)
+		})
+	}
+	return nil
 }
 
-// skips reports whether an import would take no values from the row: it is
-// blank, repeats the header, or is a CSV line with too many cells.
-func (t *table) skips(row sheet.Row) bool {
-	last := len(row.Cells) - 1
-	for last >= 0 && spelling.Trim(row.Cells[last].Text) == "" {
-		last--
+// noteChoices says which sheet and which header were taken, where that is not plain.
+func (p *profile) noteChoices(outline *intake.Outline) {
+	if len(outline.OtherSheets) > 0 && p.read.Sheet == "" {
+		p.read.Sheet = outline.Sheet
+		others := make([]string, len(outline.OtherSheets))
+		for i, name := range outline.OtherSheets {
+			others[i] = wording.Quote(name)
+		}
+		p.note("this is for the sheet %s, not %s; for another, run init again with --sheet",
+			wording.Quote(outline.Sheet), wording.List(others, 20))
 	}
-	if last < 0 || t.row == 0 {
-		return last < 0
+	startsWithDigit := func(header string) bool { return header != "" && unicode.IsDigit(rune(header[0])) }
+	switch {
+	case p.read.HeaderRow > 0 || p.read.NoHeader:
+	case outline.HeaderRow > 1:
+		p.note("row %d is taken as the header; if that is wrong, run init again with --header-row", outline.HeaderRow)
+	case outline.HeaderRow == 1 && slices.ContainsFunc(outline.Headers, startsWithDigit):
+		p.note("row 1 is taken as the header; if it is data, run init again with --no-header")
 	}
-	return t.fields > 0 && last >= t.fields ||
-		last == len(t.headers)-1 && strings.EqualFold(spelling.Trim(row.Cells[last].Text), t.headers[last]) &&
-			slices.EqualFunc(intake.HeaderTexts(row), t.headers, strings.EqualFold)
+}
+
+func (p *profile) note(format string, args ...any) {
+	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }

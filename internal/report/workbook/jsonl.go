@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"iter"
+	"strings"
 
 	"github.com/rowstep/rowstep/internal/intake/spelling"
 	"github.com/rowstep/rowstep/internal/outcome"
@@ -59,6 +60,10 @@ func Values(layout *record.Layout, row *record.Row) map[string]json.RawMessage {
 			values[c.Name] = json.RawMessage("null")
 		case c.Type == record.Integer, c.Type == record.Boolean:
 			values[c.Name] = json.RawMessage(value)
+		case c.Fields != nil:
+			values[c.Name] = marshal(objects(c.Fields, value))
+		case c.Computed && !c.Derived && json.Valid([]byte(value)): // the unknown columns, as an object
+			values[c.Name] = json.RawMessage(value)
 		case c.Type == record.List:
 			values[c.Name] = marshal(record.Elements(value))
 		default:
@@ -72,7 +77,19 @@ func unparsed(row *record.Row, cell int) bool {
 	return len(row.Problems) > 0 && spelling.Trim(typed(row, cell)) != ""
 }
 
-func marshal[T string | []string](value T) json.RawMessage {
+// objects returns the elements of a list that is spread over several headers.
+func objects(fields []string, list string) (all []map[string]string) {
+	for _, element := range record.Elements(list) {
+		object := map[string]string{}
+		for i, text := range strings.SplitN(element, record.FieldSeparator, len(fields)) {
+			object[fields[i]] = text
+		}
+		all = append(all, object)
+	}
+	return all
+}
+
+func marshal[T string | []string | []map[string]string](value T) json.RawMessage {
 	data, _ := json.Marshal(value) //nolint:errchkjson // strings always encode
 	return data
 }

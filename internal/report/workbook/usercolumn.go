@@ -31,7 +31,7 @@ func userColumns(layout *record.Layout) []userColumn {
 		case c.Cell >= 0:
 			known.header = layout.Headers[c.Cell]
 			columns[c.Cell] = known
-		case c.Present && !c.Computed: // given by an option, or the row's occurrence
+		case c.Present && (!c.Computed || c.Occurrence): // given by an option, or counted
 			columns = append(columns, known)
 		}
 	}
