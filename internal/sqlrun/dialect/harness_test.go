@@ -91,15 +91,22 @@ func (r *rig) equal(got, want string) {
 	}
 }
 
+type failure struct {
+	Owner, Row int
+	Violation  *dialect.Violation
+	Message    string
+}
+
 // fails flushes, rewinds and returns the failure, which must be of the class.
-func (r *rig) fails(class dialect.Class) *dialect.Error {
+func (r *rig) fails(class dialect.Class) failure {
 	r.Helper()
 	err := r.tx.Flush(ctx)
 	if err == nil || dialect.Classify(err).Class != class {
 		r.Fatalf("got %v (%+v), want the class %d", err, dialect.Classify(err).Class, class)
 	}
 	r.must(r.tx.Rewind(ctx))
-	return dialect.Classify(err)
+	e := dialect.Classify(err)
+	return failure{Owner: e.Owner, Row: e.Row, Violation: e.Violation, Message: e.Error()}
 }
 
 func (r *rig) breaks(rule dialect.Rule) *dialect.Violation {
@@ -170,15 +177,15 @@ func (r *rig) insert(t *dialect.Table, names string, lines ...string) *dialect.R
 	return r.tx.Insert(ctx, w, r.rows(w.Columns, lines...))
 }
 
-func (r *rig) update(t *dialect.Table, keyName, key, names, line string) *dialect.Result {
+func (r *rig) update(t *dialect.Table, keyName, key, names, line string) {
 	r.Helper()
 	w := dialect.Write{Table: t, Columns: columns(t, names), Key: by(t, keyName)}
-	return r.tx.Update(ctx, w, r.rows(w.Key.Columns, key), r.rows(w.Columns, line))
+	r.tx.Update(ctx, w, r.rows(w.Key.Columns, key), r.rows(w.Columns, line))
 }
 
-func (r *rig) remove(t *dialect.Table, names string, keys ...string) *dialect.Result {
+func (r *rig) remove(t *dialect.Table, ids ...string) *dialect.Result {
 	r.Helper()
-	return r.tx.Delete(ctx, dialect.Write{Table: t, Key: by(t, names)}, r.rows(columns(t, names), keys...))
+	return r.tx.Delete(ctx, dialect.Write{Table: t, Key: by(t, "id")}, r.rows(columns(t, "id"), ids...))
 }
 
 func (r *rig) find(t *dialect.Table, key dialect.Key, names string, keys ...string) string {

@@ -57,7 +57,8 @@ func TestMySQLValuesComeBackAsTheyWere(t *testing.T) {
 			r.commit()
 			r.want(dump, before...)
 			app := testdb.DB{Pool: pool}
-			app.Want(t, "SELECT @@time_zone, @@character_set_client, @@autocommit + 0, @@sql_mode LIKE '%ANSI%'", "+09:00|latin1|1|1")
+			app.Want(t, "SELECT @@time_zone, @@character_set_client, @@autocommit + 0, @@sql_mode LIKE '%ANSI%'",
+				"+09:00|latin1|1|1")
 		})
 	}
 }
@@ -66,7 +67,7 @@ func TestMySQLRefusesWhatCannotRollBack(t *testing.T) {
 	r := on(t, testdb.MySQL, `CREATE TABLE old (n int) ENGINE = MyISAM; CREATE TABLE t (n int);
 		CREATE PROCEDURE sneak() CREATE TABLE fresh (n int)`)
 	r.insert(r.begin("old"), "n", "1")
-	r.equal(r.fails(dialect.Misconfigured).Error()[:23], "the table old is MyISAM")
+	r.equal(r.fails(dialect.Misconfigured).Message[:23], "the table old is MyISAM")
 	for _, sql := range []string{"INSERT INTO `old` VALUES (1)", "TRUNCATE t", "ALTER TABLE t ADD m int"} {
 		r.tx.Send(ctx, r.stmt(sql), nil, 1, dialect.Sink{})
 		r.fails(dialect.Misconfigured)
@@ -84,12 +85,14 @@ func TestMySQLStatements(t *testing.T) {
 	r := on(t, testdb.MySQL, "CREATE TABLE `odd :name` (id {serial}, code varchar(3) CHARACTER SET latin1 UNIQUE, n int)")
 	r.overPool("sql_mode=''&multiStatements=true")
 	table := r.begin("odd :name")
-	r.equal(r.query("INSERT INTO `odd :name` (code) VALUES (:code) # it's :not\n RETURNING id, code", dialect.String("a?")), "1|a?")
+	r.equal(r.query("INSERT INTO `odd :name` (code) VALUES (:code) # it's :not\n RETURNING id, code",
+		dialect.String("a?")), "1|a?")
 	r.equal(r.query(`SELECT 'it\'s :a', ":b;\"", 1--1`), `it's :a|:b;"|2`)
 	r.equal(r.query("SELECT id FROM `odd :name` WHERE code = :n OR code IN (:n)", dialect.Int(0), dialect.Int(0)), "")
 	r.tx.Mark(ctx)
 	for _, set := range []string{"code = concat(:v, :v)", "n = concat(:v, :v)"} {
-		r.tx.Send(ctx, r.stmt("UPDATE `odd :name` SET "+set), []dialect.Value{dialect.String("1x"), dialect.String("y2")}, 1, dialect.Sink{})
+		r.tx.Send(ctx, r.stmt("UPDATE `odd :name` SET "+set), []dialect.Value{dialect.String("1x"), dialect.String("y2")},
+			1, dialect.Sink{})
 		r.equal(fmt.Sprint(r.breaks(dialect.Unfit).Columns), "["+strings.Fields(set)[0]+"]")
 	}
 	if _, misfit := table.Column("code").Fit(sheet(record.Text, "a😀")); misfit == nil {
@@ -149,7 +152,8 @@ func TestMySQLServerSettings(t *testing.T) {
 	}
 	defer pool.Close()
 	pool.SetMaxOpenConns(1)
-	r := newRig(t, &testdb.DB{Kind: testdb.MySQL, Pool: pool, URL: "mysql://clerk:p%40ss@" + server.Addr() + "/shop?tls=false"})
+	r := newRig(t, &testdb.DB{Kind: testdb.MySQL, Pool: pool, URL: "mysql://clerk:p%40ss@" + server.Addr() +
+		"/shop?tls=false"})
 	r.app.Exec(t, `CREATE DATABASE shop; USE shop; CREATE USER clerk IDENTIFIED BY 'p@ss'; GRANT ALL ON shop.* TO clerk;
 		CREATE TABLE t (id int PRIMARY KEY, note mediumtext, at timestamp NULL, made datetime DEFAULT CURRENT_TIMESTAMP)`)
 	table := r.begin("t")
@@ -163,7 +167,7 @@ func TestMySQLServerSettings(t *testing.T) {
 	r.flush()
 	r.tx.Mark(ctx)
 	r.insert(table, "id note", "300|"+strings.Repeat("x", 70_000))
-	if e := r.fails(dialect.Violated); !strings.Contains(e.Error(), "max_allowed_packet") {
+	if e := r.fails(dialect.Violated); !strings.Contains(e.Message, "max_allowed_packet") {
 		t.Error(e)
 	}
 	twice := r.insert(table, "id at", "301|2026-10-25T00:30:00Z", "302|2026-10-25T01:30:00Z")
@@ -181,7 +185,8 @@ func TestMySQLServerSettings(t *testing.T) {
 			t.Errorf("%s gives %v", options, err)
 		}
 	}
-	if _, err := r.through("p%40ss", "wrong").db.Begin(ctx, dialect.Options{}); dialect.Classify(err).Class != dialect.Misconfigured {
+	_, err = r.through("p%40ss", "wrong").db.Begin(ctx, dialect.Options{})
+	if dialect.Classify(err).Class != dialect.Misconfigured {
 		t.Errorf("a wrong password gives %v", err)
 	}
 }

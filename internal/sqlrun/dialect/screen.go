@@ -36,7 +36,8 @@ func NewScreen(set *Set, given func(i int) string, quote func(string) string, fe
 	}
 	for _, check := range t.Checks {
 		columns := t.Mentioned(check.Condition)
-		s.add("NOT ("+Substitute(check.Condition, columns, value)+")", columns, Violation{Rule: Check, Constraint: check.Name})
+		s.add("NOT ("+Substitute(check.Condition, columns, value)+")", columns,
+			Violation{Rule: Check, Constraint: check.Name})
 	}
 	for _, x := range t.Indexes {
 		// What an update collides with may be gone by its turn.

@@ -22,7 +22,8 @@ INSERT INTO brands (name) VALUES ('Acme')`
 func TestCatalog(t *testing.T) {
 	each(t, shop, func(r *rig) {
 		products := r.begin("products")
-		r.equal(fmt.Sprint(dialect.Names(products.Columns), dialect.Names(products.Primary)), "[id sku code stock brand] [id]")
+		r.equal(fmt.Sprint(dialect.Names(products.Columns), dialect.Names(products.Primary)),
+			"[id sku code stock brand] [id]")
 		id, stock := products.Column("ID"), products.Column("stock")
 		if !id.Serial || !id.HasDefault || stock.Serial || !stock.HasDefault || !stock.NotNull || !stock.Constrained ||
 			stock.RecordType() != record.Integer || products.Column("code").HasDefault || !products.Plain {
@@ -53,9 +54,10 @@ func TestWritesSayWhichRowIsWhich(t *testing.T) {
 		r.equal(r.find(p, by(p, "code"), "id", "NULL", odd), "1 3;2")
 		r.equal(r.find(p, by(p, "stock"), "id", "3", "4", "1"), "3;;1")
 
-		w := dialect.Write{Table: p, Key: p.Locator, Columns: columns(p, "stock code"), Returning: columns(p, "sku stock code")}
+		w := dialect.Write{Table: p, Key: p.Locator, Columns: columns(p, "stock code"),
+			Returning: columns(p, "sku stock code")}
 		changed := r.tx.Update(ctx, w, r.rows(p.Primary, "3", "1", "2"), r.rows(w.Columns, "7|-", "1|b", "-|NULL"))
-		removed := r.remove(p, "id", "1", "99")
+		removed := r.remove(p, "1", "99")
 		r.flush()
 		r.equal(spellAll(changed), "C|7|NULL;B|1|b;A|5|NULL")
 		r.equal(fmt.Sprint(added.Affected, changed.Affected, removed.Affected), "3 3 1")
@@ -87,7 +89,8 @@ func TestRowsWithoutAKeyAreToldApart(t *testing.T) {
 		search := dialect.Search{Table: notes, Key: by(notes, "kind note"), Columns: notes.Locator.Columns}
 		found := r.tx.Find(ctx, search, r.rows(search.Key.Columns, "a|x", "b|NULL"))
 		r.flush()
-		w := dialect.Write{Table: notes, Key: notes.Locator, Columns: columns(notes, "note"), Returning: columns(notes, "kind note")}
+		w := dialect.Write{Table: notes, Key: notes.Locator, Columns: columns(notes, "note"),
+			Returning: columns(notes, "kind note")}
 		r.tx.Delete(ctx, w, found.Rows[0][:1])
 		changed := r.tx.Update(ctx, w, found.Rows[1], r.rows(w.Columns, "z"))
 		r.commit()
@@ -110,7 +113,7 @@ func TestViolationsNameTheirCause(t *testing.T) {
 		r.insert(p, "sku brand", "B|9")
 		v = r.breaks(dialect.ForeignKey)
 		r.equal(fmt.Sprint(v.Columns, v.Other), "[brand]brands")
-		r.remove(r.table("brands"), "id", "1")
+		r.remove(r.table("brands"), "1")
 		r.breaks(dialect.Referenced)
 
 		r.tx.Insert(ctx, dialect.Write{Table: p, Columns: columns(p, "sku"), Owner: 7}, r.rows(columns(p, "sku"), "", "A"))
@@ -153,7 +156,8 @@ func TestSiftLeavesOutRowsThatWouldFail(t *testing.T) {
 func TestKeysAreEqualAsTheDatabaseSeesThem(t *testing.T) {
 	each(t, "", func(r *rig) {
 		loose := map[testdb.Kind]string{
-			testdb.Postgres: "citext", testdb.SQLite: "TEXT COLLATE NOCASE", testdb.MySQL: "varchar(20) COLLATE utf8mb4_general_ci",
+			testdb.Postgres: "citext", testdb.SQLite: "TEXT COLLATE NOCASE",
+			testdb.MySQL: "varchar(20) COLLATE utf8mb4_general_ci",
 		}[r.app.Kind]
 		if r.app.Kind == testdb.Postgres {
 			r.app.Exec(r, "CREATE EXTENSION citext")

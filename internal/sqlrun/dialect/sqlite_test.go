@@ -14,7 +14,8 @@ import (
 )
 
 func TestSQLiteConflictClausesFail(t *testing.T) {
-	r := on(t, testdb.SQLite, `CREATE TABLE t (sku TEXT, code TEXT UNIQUE ON CONFLICT REPLACE, n NOT NULL ON CONFLICT IGNORE);
+	r := on(t, testdb.SQLite, `CREATE TABLE t (sku TEXT, code TEXT UNIQUE ON CONFLICT REPLACE,
+		n NOT NULL ON CONFLICT IGNORE);
 		INSERT INTO t VALUES ('A', 'a', 1), ('B', 'b', 1)`)
 	table := r.begin("t")
 	r.insert(table, "sku code n", "C|a|1")
@@ -39,7 +40,8 @@ func TestSQLiteRollbackLosesOneItemOfADryRun(t *testing.T) {
 	r.must(tx.Nest(ctx, 0))
 	tx.Mark(ctx)
 	r.insert(r.table("t"), "n", "2", "13")
-	if e := dialect.Classify(tx.Flush(ctx)); e.Class != dialect.Violated || e.Row != 1 || e.Violation.Message != "unlucky" {
+	if e := dialect.Classify(tx.Flush(ctx)); e.Class != dialect.Violated || e.Row != 1 ||
+		e.Violation.Message != "unlucky" {
 		t.Errorf("%+v", e)
 	}
 	if err := tx.Rewind(ctx); !errors.Is(err, dialect.ErrLost) {
@@ -58,7 +60,8 @@ func TestSQLiteNullsAndCollationsInKeys(t *testing.T) {
 	ids, err := r.tx.Identify(ctx, table, key, r.rows(key.Columns, "red", "Red"))
 	r.must(err)
 	r.equal(ids[0], ids[1])
-	found := r.tx.Find(ctx, dialect.Search{Table: table, Key: key, Columns: table.Locator.Columns}, r.rows(key.Columns, "red", "x"))
+	found := r.tx.Find(ctx, dialect.Search{Table: table, Key: key, Columns: table.Locator.Columns},
+		r.rows(key.Columns, "red", "x"))
 	r.flush()
 	r.tx.Delete(ctx, dialect.Write{Table: table, Key: table.Locator}, found.Rows[0])
 	r.commit()
@@ -101,7 +104,8 @@ func TestSQLiteFiles(t *testing.T) {
 	r.query("CREATE TABLE t (n)")
 	r.commit()
 	reader := r.through("_pragma=journal_mode(wal)", "mode=ro")
-	err := reader.db.Transact(ctx, dialect.Options{}, func(tx *dialect.Tx) error { return tx.Exec(ctx, r.stmt("DELETE FROM t")) })
+	err := reader.db.Transact(ctx, dialect.Options{},
+		func(tx *dialect.Tx) error { return tx.Exec(ctx, r.stmt("DELETE FROM t")) })
 	if dialect.Classify(err).Class != dialect.Misconfigured || !strings.Contains(err.Error(), "readonly") {
 		t.Errorf("mode=ro gives %v", err)
 	}

@@ -26,7 +26,8 @@ func TestStatementsReportTheirRows(t *testing.T) {
 		if r.app.Kind == testdb.MySQL {
 			passOver = "INSERT INTO brands (name) VALUES (:n) ON DUPLICATE KEY UPDATE name = name"
 		}
-		for _, sql := range []string{passOver, "UPDATE brands SET name = name WHERE name = :n", "SELECT id FROM brands WHERE name = :n"} {
+		for _, sql := range []string{passOver, "UPDATE brands SET name = name WHERE name = :n",
+			"SELECT id FROM brands WHERE name = :n"} {
 			st := r.stmt(sql)
 			r.tx.Send(ctx, st, []dialect.Value{dialect.String("Acme")}, 1, sink)
 			r.tx.Send(ctx, st, []dialect.Value{dialect.String("it's ? \\" + sql[:6])}, 2, sink)
@@ -137,7 +138,8 @@ func TestDryRunDoesNotHoldUpTheApplication(t *testing.T) {
 
 func TestLedger(t *testing.T) {
 	each(t, "", func(r *rig) {
-		r.must(r.db.Transact(ctx, dialect.Options{Schema: true}, func(tx *dialect.Tx) error { return ledger.Create(ctx, tx) }))
+		r.must(r.db.Transact(ctx, dialect.Options{Schema: true},
+			func(tx *dialect.Tx) error { return ledger.Create(ctx, tx) }))
 		apply := func(imp *plan.Import, pass int, between func()) error {
 			return r.db.Transact(ctx, dialect.Options{}, func(tx *dialect.Tx) error {
 				view := ledger.Open(ctx, tx, imp, "load", pass, []int{3, 2000})
@@ -180,6 +182,7 @@ func TestLedger(t *testing.T) {
 		r.must(err)
 		pruned, err := ledger.Recorded(ctx, tx, "A")
 		r.must(err)
-		r.equal(fmt.Sprint(view.State(3), view.State(2000), entries[2000].Image, shared[0].Idle, pruned), "0 1 [0 255 39] [2] false")
+		r.equal(fmt.Sprint(view.State(3), view.State(2000), entries[2000].Image, shared[0].Idle, pruned),
+			"0 1 [0 255 39] [2] false")
 	})
 }

@@ -2,6 +2,7 @@ package dialect_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,7 +25,8 @@ var serverFittings = []fitting{
 	{"numeric(6,2)", record.Decimal, "10000", "!more than 4 digits before"},
 	{"numeric(6,2)", record.Text, "1.250", "!`type: decimal`"},
 	{"numeric(6,2)", record.Text, "1,25", "!`type: decimal`"},
-	{"numeric(40,20)", record.Decimal, "12345678901234567890.01234567890123456789", "12345678901234567890.01234567890123456789"},
+	{"numeric(40,20)", record.Decimal, "12345678901234567890.01234567890123456789",
+		"12345678901234567890.01234567890123456789"},
 	{"integer", record.Decimal, "2.5", "!keeps 0 digits"},
 	{"integer", record.Integer, "2147483648", "!above 2147483647"},
 	{"integer", record.Text, "many", "!not a number"},
@@ -95,7 +97,7 @@ var fittings = map[testdb.Kind][]fitting{
 
 func TestAColumnHoldsTheValueOrRefusesIt(t *testing.T) {
 	each(t, "", func(r *rig) {
-		all := append(fittings[""][:len(fittings[""]):len(fittings[""])], fittings[r.app.Kind]...)
+		all := slices.Concat(fittings[""], fittings[r.app.Kind])
 		schema := "CREATE TABLE t (id integer PRIMARY KEY"
 		for i, f := range all {
 			schema += fmt.Sprintf(", c%d %s", i, f.column)

@@ -22,9 +22,10 @@ var (
 	sampleChanges = []Change{
 		{Action: 0, Element: 2, Outputs: sampleOutcome.Outputs},
 		{
-			Action: 1, Table: "products", Key: []dialect.Value{dialect.String("A")}, Columns: []string{"sku", "price"}, Watched: 2,
-			Before: [][]dialect.Value{{dialect.String("A"), {}}},
-			After:  [][]dialect.Value{{dialect.String("A"), {Kind: dialect.Decimal, Text: "1.50"}}},
+			Action: 1, Table: "products", Key: []dialect.Value{dialect.String("A")}, Columns: []string{"sku", "price"},
+			Watched: 2,
+			Before:  [][]dialect.Value{{dialect.String("A"), {}}},
+			After:   [][]dialect.Value{{dialect.String("A"), {Kind: dialect.Decimal, Text: "1.50"}}},
 		},
 		{Action: 2, Idle: []int{0, 3}},
 		{Action: 3, Table: "stock", Key: []dialect.Value{dialect.Int(7)}, Columns: []string{"id", "count"}, Added: []int{1}},

@@ -47,14 +47,11 @@ func (s *Statement) readEffects(changes bool) {
 func onlyValues(p phrase, from int) bool {
 	names, next := p.inside(from)
 	values, end := p.inside(next + 1)
-	notBare := func(kind tokenKind) func(phrase) bool {
-		return func(one phrase) bool {
-			return len(one) != 1 || one[0].kind != kind && !(kind == word && one[0].isName())
-		}
-	}
+	notName := func(one phrase) bool { return len(one) != 1 || !one[0].isName() }
+	notParam := func(one phrase) bool { return len(one) != 1 || one[0].kind != param }
 	return p.at(next).is("VALUES") && end == len(p) && len(values) > 0 &&
 		(names == nil || len(names.list()) == len(values.list())) &&
-		!slices.ContainsFunc(names.list(), notBare(word)) && !slices.ContainsFunc(values.list(), notBare(param))
+		!slices.ContainsFunc(names.list(), notName) && !slices.ContainsFunc(values.list(), notParam)
 }
 
 // Doomed returns a SELECT of the rows that a DELETE would remove, with the same Params.

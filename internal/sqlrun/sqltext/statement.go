@@ -125,7 +125,8 @@ func statementEnd(p phrase) int {
 
 func check(p phrase) error {
 	if p[0].is("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE") {
-		return &Error{p[0].at, fmt.Sprintf("leave out %s: the statements already run in a transaction", strings.ToUpper(p[0].text))}
+		return &Error{p[0].at, fmt.Sprintf("leave out %s: the statements already run in a transaction",
+			strings.ToUpper(p[0].text))}
 	}
 	if p[0].is("CREATE") { // a function's body may number its own arguments
 		return nil
@@ -144,7 +145,8 @@ func (x Syntax) read(source string, p phrase) Statement {
 	if p[0].is("WITH") {
 		verb = p.find(0, "SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE")
 	}
-	s := Statement{Offset: p[0].at, Verb: strings.ToUpper(p.at(verb).text), source: source, syntax: x, tokens: p, verb: verb}
+	s := Statement{Offset: p[0].at, source: source, syntax: x, tokens: p, verb: verb}
+	s.Verb = strings.ToUpper(p.at(verb).text)
 	s.ChangesSchema = p[0].is("CREATE", "ALTER", "DROP", "RENAME")
 	s.Selects = slices.ContainsFunc(p, func(t token) bool { return t.is("SELECT") })
 	changes := changesRows(p)

@@ -78,13 +78,14 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestStatementsAreTheTextAsWritten(t *testing.T) {
-	words := strings.Fields(`SELECT INSERT UPDATE DELETE WITH CREATE TRIGGER BEGIN END INTO FROM DISTINCT ON VALUES SET RETURNING AS ( ) [ ] , ; . :: = * :a t ' " $$`)
+	words := strings.Fields(`SELECT INSERT UPDATE DELETE WITH CREATE TRIGGER BEGIN END INTO FROM DISTINCT ON
+		VALUES SET RETURNING AS ( ) [ ] , ; . :: = * :a t ' " $$`)
 	seeded.Check(t, func(t *rapid.T) {
 		for range 30 {
 			sql := strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 1, 9).Draw(t, "words"), " ")
 			statements, _ := Parse(sql)
 			for _, st := range statements {
-				if got := st.Render(func(i int) string { return ":" + st.Params[i].Name }); !strings.HasPrefix(sql[st.Offset:], got) {
+				if got := st.Render(named(&st)); !strings.HasPrefix(sql[st.Offset:], got) {
 					t.Fatalf("%q became %q", sql, got)
 				}
 			}

@@ -77,7 +77,8 @@ var (
 	}
 	blanks = [...]*regexp.Regexp{
 		Standard: regexp.MustCompile(`^(?:[\s\p{Z}]+|--[^\n]*)`),
-		MySQL:    regexp.MustCompile(`^(?:[\s\p{Z}]+|(?:#|--[ \t\r])[^\n]*|--(?:\n|$)|(?s:/\*(?:\*/|(?:[^!M]|M[^!]).*?\*/)))`),
+		MySQL: regexp.MustCompile(
+			`^(?:[\s\p{Z}]+|(?:#|--[ \t\r])[^\n]*|--(?:\n|$)|(?s:/\*(?:\*/|(?:[^!M]|M[^!]).*?\*/)))`),
 	}
 	dollarTag = regexp.MustCompile(`^\$(?:[\pL_][\pL\pN_]*)?\$`)
 )

@@ -160,7 +160,8 @@ func (k Kind) Portable(sql string) string {
 		SQLite:   {"INTEGER PRIMARY KEY", "TEXT", "BLOB", "DATETIME"},
 		MySQL:    {"integer AUTO_INCREMENT PRIMARY KEY", "varchar(190) COLLATE utf8mb4_bin", "blob", "datetime(6)"},
 	}[k]
-	return strings.NewReplacer("{serial}", types[0], "{text}", types[1], "{blob}", types[2], "{time}", types[3]).Replace(sql)
+	return strings.NewReplacer("{serial}", types[0], "{text}", types[1], "{blob}", types[2], "{time}",
+		types[3]).Replace(sql)
 }
 
 // Exec runs a script, which may use the types of [Kind.Portable].

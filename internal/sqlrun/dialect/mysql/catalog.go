@@ -56,9 +56,11 @@ func whereTable(name []string) string {
 }
 
 func (s *session) Describe(ctx context.Context, name []string) (*dialect.Table, error) {
-	selectChecks, flavour := selectMySQLChecks, strings.NewReplacer("{expression}", "expression", "{visible}", "is_visible = 'YES'")
+	selectChecks := selectMySQLChecks
+	flavour := strings.NewReplacer("{expression}", "expression", "{visible}", "is_visible = 'YES'")
 	if s.server.mariaDB {
-		selectChecks, flavour = selectMariaDBChecks, strings.NewReplacer("{expression}", "NULL", "{visible}", "ignored = 'NO'")
+		selectChecks = selectMariaDBChecks
+		flavour = strings.NewReplacer("{expression}", "NULL", "{visible}", "ignored = 'NO'")
 	}
 	var found, columns, indexes, triggers, checks, references [][]dialect.Value
 	schema, table := nameLiterals(name)
@@ -186,5 +188,6 @@ func locator(t *dialect.Table) dialect.Key {
 			return dialect.Key{Columns: x.Columns()}
 		}
 	}
-	return dialect.Key{Columns: slices.DeleteFunc(slices.Clone(t.Columns), func(c *dialect.Column) bool { return c.Generated })}
+	isGenerated := func(c *dialect.Column) bool { return c.Generated }
+	return dialect.Key{Columns: slices.DeleteFunc(slices.Clone(t.Columns), isGenerated)}
 }

@@ -46,10 +46,12 @@ var (
 	serverError = regexp.MustCompile(`(?s)^Error (\d+)(?: \((\w{5})\))?: (.*)$`)
 	badSetting  = regexp.MustCompile(`TLS requested but|tls: |x509: |authentication|packet for query is too large`)
 
-	duplicate    = regexp.MustCompile(`(?s)^Duplicate entry '(.*)' for key '(?:.*\.)?(.*?)'$`)
-	foreignKey   = regexp.MustCompile("\\.`([^`]+)`, CONSTRAINT `([^`]+)` FOREIGN KEY \\((.+?)\\) REFERENCES (?:`[^`]+`\\.)?`([^`]+)`")
+	duplicate  = regexp.MustCompile(`(?s)^Duplicate entry '(.*)' for key '(?:.*\.)?(.*?)'$`)
+	foreignKey = regexp.MustCompile(
+		"\\.`([^`]+)`, CONSTRAINT `([^`]+)` FOREIGN KEY \\((.+?)\\) REFERENCES (?:`[^`]+`\\.)?`([^`]+)`")
 	checkName    = regexp.MustCompile("(?i)constraint [`']([^`']+)[`']")
-	faultyColumn = regexp.MustCompile("(?i)(?:^Column|^Field|for column) (?:[`'][^`']*[`']\\.)*[`'](?:[^`'.]*\\.)?([^`']+)[`']")
+	faultyColumn = regexp.MustCompile(
+		"(?i)(?:^Column|^Field|for column) (?:[`'][^`']*[`']\\.)*[`'](?:[^`'.]*\\.)?([^`']+)[`']")
 )
 
 // reply finds the server's error in err's chain, by its text since the driver's type is not linked here.

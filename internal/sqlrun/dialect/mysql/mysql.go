@@ -63,7 +63,8 @@ func (db *database) describeServer(ctx context.Context, conn *sql.Conn) (*server
 	}
 	var s server
 	var version string
-	if err := conn.QueryRowContext(ctx, "SELECT VERSION(), @@max_allowed_packet").Scan(&version, &s.maxPacket); err != nil {
+	row := conn.QueryRowContext(ctx, "SELECT VERSION(), @@max_allowed_packet")
+	if err := row.Scan(&version, &s.maxPacket); err != nil {
 		return nil, err
 	}
 	const driverMaxPacket = 64 << 20

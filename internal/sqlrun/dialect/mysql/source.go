@@ -51,7 +51,9 @@ func (s *session) eachSource(ctx context.Context, set *dialect.Set, build func(*
 
 // eachPiece spells the rows of a set with commas between them, in pieces that leave room for
 // escapes and for the rest of a statement.
-func (s *session) eachPiece(set *dialect.Set, spell func([]byte, int) []byte, use func(from, to int, text []byte) error) error {
+func (s *session) eachPiece(
+	set *dialect.Set, spell func([]byte, int) []byte, use func(from, to int, text []byte) error,
+) error {
 	limit := min(s.room()/5, maxScriptBytes)
 	var text []byte
 	from := 0

@@ -10,7 +10,9 @@ import (
 	"github.com/rowstep/rowstep/internal/wording"
 )
 
-func (s *session) Send(ctx context.Context, st *dialect.Stmt, args []dialect.Value, owner int, sink dialect.Sink) error {
+func (s *session) Send(
+	ctx context.Context, st *dialect.Stmt, args []dialect.Value, owner int, sink dialect.Sink,
+) error {
 	literal := func(i int) string { return paramLiteral(st.Params[i], args[i]) }
 	r := request{sql: st.Render(literal), owner: owner, stored: st.Stored, row: sink.Row, done: sink.Done}
 	switch {

@@ -82,7 +82,8 @@ func setInteger(c *dialect.Column, t columnType) {
 	case strings.Contains(c.Type, "unsigned"):
 		number.Max = strconv.FormatUint(math.MaxUint64>>(64-bits), 10)
 	default:
-		number.Min, number.Max = strconv.FormatInt(math.MinInt64>>(64-bits), 10), strconv.FormatInt(math.MaxInt64>>(64-bits), 10)
+		number.Min = strconv.FormatInt(math.MinInt64>>(64-bits), 10)
+		number.Max = strconv.FormatInt(math.MaxInt64>>(64-bits), 10)
 		c.Cast = "CAST(%s AS SIGNED)"
 	}
 	c.Family, c.Min, c.Max = dialect.IntegerFamily, number.Min, number.Max
@@ -114,7 +115,8 @@ func setTimestamp(c *dialect.Column, t columnType) {
 		case t.name == "datetime":
 			fitted.Text = instant.Format(wallClock)
 		case instant.Unix() < 1 || instant.Unix() > math.MaxInt32:
-			misfit = c.Misfit(dialect.CodeTooLarge, "is outside the years 1970 to 2038, which "+c.String()+" holds", "limit", "2038")
+			misfit = c.Misfit(dialect.CodeTooLarge, "is outside the years 1970 to 2038, which "+c.String()+" holds", "limit",
+				"2038")
 		}
 		return fitted, misfit
 	}

@@ -52,7 +52,8 @@ func classify(err error) *dialect.Error {
 	}
 	// pgx's error has a line for each address and each way of connecting.
 	last := strings.TrimSpace(err.Error()[strings.LastIndexByte(err.Error(), '\n')+1:])
-	if _, badCertificate := errors.AsType[*tls.CertificateVerificationError](err); badCertificate || tlsRefusal.MatchString(last) {
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	if badCertificate || tlsRefusal.MatchString(last) {
 		return dialect.Misconfiguredf("TLS with the database failed; check sslmode and sslrootcert in its URL: %s", last)
 	}
 	return dialect.NewError(dialect.Down, err)
@@ -112,10 +113,12 @@ func violation(pgErr *pgconn.PgError) *dialect.Violation {
 	if pgErr.ColumnName != "" {
 		v.Columns = []string{pgErr.ColumnName}
 	}
-	if m := keyDetail.FindStringSubmatch(pgErr.Detail); m != nil && (v.Rule == dialect.Unique || v.Rule == dialect.ForeignKey) {
+	if m := keyDetail.FindStringSubmatch(pgErr.Detail); m != nil &&
+		(v.Rule == dialect.Unique || v.Rule == dialect.ForeignKey) {
 		v.Columns, v.Values = sqltext.ColumnNames(m[1]), m[2]
 	}
-	if m := lastQuoted.FindStringSubmatch(pgErr.Detail); m != nil && (v.Rule == dialect.ForeignKey || v.Rule == dialect.Referenced) {
+	if m := lastQuoted.FindStringSubmatch(pgErr.Detail); m != nil &&
+		(v.Rule == dialect.ForeignKey || v.Rule == dialect.Referenced) {
 		v.Other = m[1]
 		if strings.HasPrefix(pgErr.Message, "update or delete") {
 			v.Rule = dialect.Referenced

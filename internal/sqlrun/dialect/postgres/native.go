@@ -79,7 +79,9 @@ func (g *guardedTx) Rollback(ctx context.Context) error {
 	return g.session.guard(func() error { return g.tx.Rollback(ctx) })
 }
 
-func (g *guardedTx) CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error) {
+func (g *guardedTx) CopyFrom(
+	ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource,
+) (int64, error) {
 	return guarded(g.session, func() (int64, error) { return g.tx.CopyFrom(ctx, table, columns, rows) })
 }
 

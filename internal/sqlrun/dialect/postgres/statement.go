@@ -43,7 +43,9 @@ func render(st *dialect.Stmt) string {
 	})
 }
 
-func (s *session) Send(ctx context.Context, st *dialect.Stmt, args []dialect.Value, owner int, sink dialect.Sink) error {
+func (s *session) Send(
+	ctx context.Context, st *dialect.Stmt, args []dialect.Value, owner int, sink dialect.Sink,
+) error {
 	if err := s.guardSequences(ctx, st); err != nil {
 		return err
 	}
@@ -192,11 +194,14 @@ func (s *session) learn(ctx context.Context, st *dialect.Stmt) (*signature, erro
 }
 
 // describeStatement leaves the transaction as it was, also if it fails.
-func (s *session) describeStatement(ctx context.Context, st *dialect.Stmt, stated []uint32) (inferred []uint32, _ error) {
-	s.queue(request{kind: preparing, sql: render(st), types: stated, described: func(d *pgconn.StatementDescription) error {
+func (s *session) describeStatement(
+	ctx context.Context, st *dialect.Stmt, stated []uint32,
+) (inferred []uint32, _ error) {
+	described := func(d *pgconn.StatementDescription) error {
 		inferred = d.ParamOIDs
 		return nil
-	}})
+	}
+	s.queue(request{kind: preparing, sql: render(st), types: stated, described: described})
 	err := s.try(ctx)
 	return inferred, err
 }

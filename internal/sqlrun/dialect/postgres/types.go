@@ -130,11 +130,12 @@ func (s *session) signatureOf(ctx context.Context, stated, inferred []uint32) (*
 		if c.Element != nil {
 			c.Element.Type = c.Cast
 		}
-		// The server takes or refuses these just as well, and a float may well be compared with a longer number.
-		if c.Family == dialect.TextFamily || c.Family == dialect.UUIDFamily {
+		switch c.Family {
+		case dialect.TextFamily, dialect.UUIDFamily: // the server takes or refuses these just as well
 			columns[i] = nil
-		} else if c.Family == dialect.FloatFamily {
+		case dialect.FloatFamily: // it may be compared with a longer number
 			c.Family, c.Digits = dialect.DecimalFamily, 0
+		default:
 		}
 	}
 	return &signature{stated: stated, inferred: inferred, columns: columns}, nil

@@ -21,7 +21,8 @@ const (
 		WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE), ?2`
 	selectColumns = `SELECT name, type, "notnull", dflt_value, hidden > 1, pk FROM pragma_table_xinfo(?1, ?2)
 		WHERE hidden <> 1`
-	selectIndexes = `SELECT l.name, l."unique", i.seqno, i.name, upper(i.coll), (SELECT sql FROM {master} WHERE name = l.name)
+	selectIndexes = `SELECT l.name, l."unique", i.seqno, i.name, upper(i.coll),
+		(SELECT sql FROM {master} WHERE name = l.name)
 		FROM pragma_index_list(?1, ?2) l, pragma_index_xinfo(l.name, ?2) i WHERE i.key
 		ORDER BY l.origin <> 'pk', l.name, i.seqno`
 	selectReferences = `SELECT k.id, m.name, p.name, k."from",
@@ -58,7 +59,8 @@ func (s *session) schemaEntry(ctx context.Context, name []string) (entry, error)
 	if err != nil || len(found) == 0 {
 		return entry{}, err
 	}
-	e := entry{schema: found[0][0].Text, name: found[0][1].Text, view: found[0][2].True(), withoutRowID: found[0][3].True()}
+	row := found[0]
+	e := entry{schema: row[0].Text, name: row[1].Text, view: row[2].True(), withoutRowID: row[3].True()}
 	if found, err = s.ask(ctx, e, selectDefinition); err != nil {
 		return entry{}, err
 	}
@@ -128,7 +130,8 @@ var (
 // readTypes looks at a stored value of each column, to write others in the same spelling.
 func (s *session) readTypes(ctx context.Context, t *dialect.Table, rows [][]dialect.Value) error {
 	samples, err := s.rows(ctx, "SELECT "+dialect.Join(t.Columns, ", ", func(_ int, c *dialect.Column) string {
-		return fmt.Sprintf("(SELECT v FROM (SELECT %s AS v FROM %s LIMIT 2000) WHERE v NOT IN ('', 0) LIMIT 1)", c.Read, t.SQL)
+		return fmt.Sprintf("(SELECT v FROM (SELECT %s AS v FROM %s LIMIT 2000) WHERE v NOT IN ('', 0) LIMIT 1)", c.Read,
+			t.SQL)
 	}))
 	if err != nil {
 		return err

@@ -35,8 +35,9 @@ var (
 	}
 
 	driverMessage = regexp.MustCompile(`(?s)^(?:[^:]+: )?(.*) \(\d+\)(?: \(SQLITE_BUSY\))?$`)
-	schemaFault   = regexp.MustCompile(`no such |has no column|mismatch|transaction|already exists|duplicate column|Cannot add`)
-	typedColumn   = regexp.MustCompile(` column (\S+\.\S+)$`)
+	schemaFault   = regexp.MustCompile(
+		`no such |has no column|mismatch|transaction|already exists|duplicate column|Cannot add`)
+	typedColumn = regexp.MustCompile(` column (\S+\.\S+)$`)
 )
 
 func (db *database) Classify(err error) *dialect.Error {
@@ -66,7 +67,8 @@ func (db *database) explain(err error) *dialect.Error {
 	if e == nil {
 		return dialect.NewError(dialect.Down, err)
 	}
-	if db.file != "" && e.Class == dialect.Misconfigured && (!isGeneric(err) || strings.Contains(e.Error(), "no such table")) {
+	if db.file != "" && e.Class == dialect.Misconfigured &&
+		(!isGeneric(err) || strings.Contains(e.Error(), "no such table")) {
 		e.Err = fmt.Errorf("%s: %w", db.file, e.Err)
 	}
 	return e

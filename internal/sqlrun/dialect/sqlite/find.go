@@ -113,7 +113,9 @@ func (s *session) findEach(ctx context.Context, set *dialect.Set) error {
 	return s.forEachKey(ctx, set, sql, func(i int, row []dialect.Value) { set.Found(i, row[1:]) })
 }
 
-func (s *session) forEachKey(ctx context.Context, set *dialect.Set, sql string, found func(int, []dialect.Value)) error {
+func (s *session) forEachKey(
+	ctx context.Context, set *dialect.Set, sql string, found func(int, []dialect.Value),
+) error {
 	for i, key := range set.Keys {
 		s.bindAll(key)
 		_, _, err := s.query(ctx, sql, false, func(_ []string, row []dialect.Value) error {

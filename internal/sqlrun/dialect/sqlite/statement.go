@@ -62,7 +62,9 @@ func (s *session) Prepare(ctx context.Context, st *dialect.Stmt) error {
 	return err
 }
 
-func (s *session) Send(ctx context.Context, st *dialect.Stmt, args []dialect.Value, owner int, sink dialect.Sink) error {
+func (s *session) Send(
+	ctx context.Context, st *dialect.Stmt, args []dialect.Value, owner int, sink dialect.Sink,
+) error {
 	running := context.Background()
 	if !st.Internal && (!st.OnlyAdds || st.Selects) { // watching a statement costs as much as a plain INSERT
 		running = ctx
@@ -217,7 +219,9 @@ func (s *session) exec(ctx context.Context, sql string) (count int, _ error) {
 type rowFunc = func(names []string, row []dialect.Value) error
 
 // query runs a statement with the values bound. each may be nil.
-func (s *session) query(ctx context.Context, sql string, guardDates bool, each rowFunc) (names []string, count int, _ error) {
+func (s *session) query(
+	ctx context.Context, sql string, guardDates bool, each rowFunc,
+) (names []string, count int, _ error) {
 	err := s.run(sql, func(stmt driverStmt) error {
 		rows, err := stmt.QueryContext(ctx, s.args)
 		if err != nil {

@@ -86,7 +86,7 @@ var declaredTypes = []struct {
 	{regexp.MustCompile(`(?i)INT`), integerAffinity, dialect.IntegerFamily},
 	{regexp.MustCompile(`(?i)CHAR|CLOB|TEXT`), textAffinity, dialect.TextFamily},
 	{regexp.MustCompile(`(?i)BLOB|^$|^ANY$`), noAffinity, dialect.OtherFamily},
-	{regexp.MustCompile(`(?i)REAL|FLOA|DOUB`), realAffinity, dialect.FloatFamily},
+	{regexp.MustCompile(`(?i)REAL|FLOA|DOUB`), realAffinity, dialect.FloatFamily}, //nolint:misspell // SQLite's rule
 	{regexp.MustCompile(`(?i)^(NUM|DEC|MONEY)`), numericAffinity, dialect.DecimalFamily},
 	{regexp.MustCompile(`(?i)^BOOL`), numericAffinity, dialect.BooleanFamily},
 	{regexp.MustCompile(`(?i)^DATE$`), numericAffinity, dialect.DateFamily},
