@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,8 +20,10 @@ const (
 	products = 100_000
 
 	schema = `
-CREATE TABLE products (sku TEXT PRIMARY KEY, name TEXT NOT NULL, price NUMERIC, stock INTEGER NOT NULL CHECK (stock >= 0));
-CREATE TABLE kit_parts (kit TEXT NOT NULL REFERENCES products (sku), part TEXT NOT NULL REFERENCES products (sku), PRIMARY KEY (kit, part));
+CREATE TABLE products (sku TEXT PRIMARY KEY, name TEXT NOT NULL, price NUMERIC,
+	stock INTEGER NOT NULL CHECK (stock >= 0));
+CREATE TABLE kit_parts (kit TEXT NOT NULL REFERENCES products (sku), part TEXT NOT NULL REFERENCES products (sku),
+	PRIMARY KEY (kit, part));
 CREATE TABLE events (sku TEXT NOT NULL REFERENCES products (sku), kind TEXT NOT NULL)`
 
 	productsYAML = `name: products
@@ -67,13 +70,16 @@ func (l *lab) postgres() {
 		path := l.products(products, failed > 0)
 		return into(failed, func() float64 { return finish(l.command(l.stock, "run", importer, path), failed) })
 	}
-	plain, upsert := l.productsImporter("postgres", server.URL(), bySQL), l.productsImporter("upsert", server.URL(), byUpsert)
+	plain := l.productsImporter("postgres", server.URL(), bySQL)
+	upsert := l.productsImporter("upsert", server.URL(), byUpsert)
 	t := l.inTurn(into(0, func() float64 { return plainLoop(db, l.products(products, false)) }),
 		run(plain, 0), run(upsert, 0), run(plain, products/100))
 	report("100,000 products into PostgreSQL, `sql` steps, against the plain loop", "3x as fast", t[0] >= 3*t[1],
 		"%.2f s against %.2f s: %.1fx as fast", t[1], t[0], t[0]/t[1])
-	report("the same with `upsert` first", "no slower than `sql`", t[2] <= t[1], "%.2f s: %.2fx the time", t[2], t[2]/t[1])
-	report("the same with 1% of rows violating a constraint", "at most 2x the time", t[3] <= 2*t[1], "%.2f s: %.2fx", t[3], t[3]/t[1])
+	report("the same with `upsert` first", "no slower than `sql`", t[2] <= t[1],
+		"%.2f s: %.2fx the time", t[2], t[2]/t[1])
+	report("the same with 1% of rows violating a constraint", "at most 1.5x the time", t[3] <= 1.5*t[1],
+		"%.2f s: %.2fx", t[3], t[3]/t[1])
 }
 
 // freshSQLite makes the file anew, with the tables and nothing in them.
@@ -87,6 +93,12 @@ func (l *lab) freshSQLite() *sql.DB {
 	return db
 }
 
+func (l *lab) withoutRedis(args ...string) *exec.Cmd {
+	cmd := l.command(l.stock, args...)
+	cmd.Env = append(cmd.Env, "ROWSTEP_REDIS=")
+	return cmd
+}
+
 // runOnSQLite times rowstep with the embedded store.
 func (l *lab) runOnSQLite(rows int) func() float64 {
 	importer, path := l.productsImporter("sqlite", "sqlite:shop.db", bySQL), l.products(rows, false)
@@ -94,9 +106,7 @@ func (l *lab) runOnSQLite(rows int) func() float64 {
 		db := l.freshSQLite()
 		defer db.Close()
 		defer verify(db, rows, 0)
-		cmd := l.command(l.stock, "run", importer, path)
-		cmd.Env = append(cmd.Env, "ROWSTEP_REDIS=")
-		return finish(cmd, 0)
+		return finish(l.withoutRedis("run", importer, path), 0)
 	}
 }
 
@@ -107,8 +117,8 @@ func (l *lab) sqlite() {
 		defer verify(db, products, 0)
 		return plainLoop(db, l.products(products, false))
 	})
-	report("100,000 products into SQLite, embedded store, against the plain loop", "at most 2x the time", t[0] <= 2*t[1],
-		"%.2f s against %.2f s: %.2fx", t[0], t[1], t[0]/t[1])
+	report("100,000 products into SQLite, embedded store, against the plain loop", "at most 1.2x the time",
+		t[0] <= 1.2*t[1], "%.2f s against %.2f s: %.2fx", t[0], t[1], t[0]/t[1])
 }
 
 // plainLoop is the baseline: a prepared statement and one transaction for each step.
@@ -123,7 +133,7 @@ func plainLoop(db *sql.DB, path string) float64 {
 			}
 			check(tx.Commit())
 		}
-		step("INSERT INTO products (sku, name, price, stock) VALUES ($1, $2, $3, $4)", func(s *sql.Stmt, row []string) {
+		step("INSERT INTO products VALUES ($1, $2, $3, $4)", func(s *sql.Stmt, row []string) {
 			must(s.Exec(row[0], row[1], row[2], row[3]))
 		})
 		step("INSERT INTO kit_parts (kit, part) VALUES ($1, $2)", func(s *sql.Stmt, row []string) {
@@ -131,15 +141,18 @@ func plainLoop(db *sql.DB, path string) float64 {
 				must(s.Exec(row[0], part))
 			}
 		})
-		step("INSERT INTO events (sku, kind) VALUES ($1, 'published')", func(s *sql.Stmt, row []string) { must(s.Exec(row[0])) })
+		step("INSERT INTO events (sku, kind) VALUES ($1, 'published')", func(s *sql.Stmt, row []string) {
+			must(s.Exec(row[0]))
+		})
 	})
 }
 
 // verify makes sure that a contender did the work.
 func verify(db *sql.DB, rows, failed int) {
 	var got [3]int
-	check(db.QueryRow("SELECT (SELECT count(*) FROM products), (SELECT count(*) FROM kit_parts), (SELECT count(*) FROM events)").
-		Scan(&got[0], &got[1], &got[2]))
+	for i, table := range []string{"products", "kit_parts", "events"} {
+		check(db.QueryRow("SELECT count(*) FROM " + table).Scan(&got[i]))
+	}
 	if want := [3]int{rows - failed, rows / 10 * 3, rows - failed}; got != want {
 		check(fmt.Errorf("the tables have %v rows, not %v", got, want))
 	}
