@@ -33,7 +33,8 @@ func MustStmt(sql string) *Stmt { return &Stmt{Statement: sqltext.MustParse(sql)
 // ParamType returns the type as which a parameter must compare and calculate. It is
 // "" if the statement itself says what the value is, by a cast or by storing it.
 func (st *Stmt) ParamType(i int) record.Type {
-	if p := st.Params[i]; st.Types == nil || p.Column != "" || p.Position > 0 || p.Cast {
+	p := st.Params[i]
+	if stored := p.Column != "" || p.Position > 0; st.Types == nil || stored && !p.Coalesced || p.Cast {
 		return ""
 	}
 	return st.Types[i]
