@@ -1,4 +1,4 @@
-// Package sqlstep makes steps whose writes to PostgreSQL or SQLite happen
+// Package sqlstep makes steps whose writes to PostgreSQL, MySQL or SQLite happen
 // exactly once for each record, on the program's own *sql.DB.
 //
 //	db := sqlstep.Postgres(pool)
@@ -14,8 +14,11 @@
 //		sqlstep.SQL{Run: "INSERT INTO log (sku, import) VALUES (:sku, :import.id)"},
 //	)}
 //
-// Such steps are pipelined, run in dry runs, and tell the sheet's author which
-// cell broke a constraint. Upsert and Sync undo themselves in a revert.
+// A [Lookup] turns a name in the sheet into an ID, and [Missing] retires the stored
+// rows that the file does not name.
+//
+// Such steps write many records with one statement, run in dry runs, and tell the
+// sheet's author which cell broke a constraint. All but SQL undo themselves in a revert.
 //
 // # Writing in Go
 //
@@ -26,8 +29,8 @@
 //		return err
 //	})}
 //
-// The importer's AroundSave wraps what the function passes to row.Save. It runs
-// inside the transaction, so it returns before the commit.
+// The importer's AroundSave wraps what the function passes to row.Save, and the
+// actions of a [Do]. It runs inside the transaction, so it returns before the commit.
 //
 // # The ledger
 //

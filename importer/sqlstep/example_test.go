@@ -31,7 +31,10 @@ func ExampleDo() {
 			{Name: "build", Action: sqlstep.Do(db,
 				sqlstep.Upsert{Table: "products", Key: []string{"sku"}, Columns: sqlstep.Named("price")})},
 			{Name: "build_kits", Action: sqlstep.Do(db,
-				sqlstep.Sync{Table: "kit_parts", Parent: sqlstep.Columns{"kit": "sku"}, Each: "parts", Columns: sqlstep.Columns{"part": "item"}})},
+				sqlstep.Sync{
+					Table: "kit_parts", Parent: sqlstep.Columns{"kit": "sku"},
+					Each: "parts", Columns: sqlstep.Columns{"part": "item"},
+				})},
 		},
 	}))
 	run(products, "SKU,Price,Parts\nKIT,9,BOLT\nBOLT,1,\n")
@@ -70,7 +73,9 @@ func ExampleFunc() {
 		}
 		return nil
 	}
-	products := must(importer.New(importer.Config[Product]{Name: "products", Action: sqlstep.Func(sqlstep.SQLite(pool), save)}))
+	products := must(importer.New(importer.Config[Product]{
+		Name: "products", Action: sqlstep.Func(sqlstep.SQLite(pool), save),
+	}))
 	run(products, "SKU,Price\nBOLT,1\nNUT,\n")
 
 	var stored string

@@ -180,6 +180,11 @@ func explainUnfit(v *dialect.Violation, from *origin) *plan.Rejection {
 	return r
 }
 
+func notInLedger() *plan.Rejection {
+	return rejection(codeNotInLedger,
+		"the database's ledger has no entry for this row; it was pruned, or this is another database")
+}
+
 func referenced(by string) *plan.Rejection {
 	return rejection(codeStillReferenced,
 		"a row cannot be removed or given another key, because "+by+" still refers to it", "other_table", by)

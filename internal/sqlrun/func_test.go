@@ -140,3 +140,39 @@ func TestSlowFuncOutlastsItsLease(t *testing.T) {
 	must(t, deliver(it))
 	d.want(counted, "1 1")
 }
+
+func TestFuncStaysUnderTheSavepointLimit(t *testing.T) {
+	t.Parallel()
+	d := postgres(t)
+	d.exec("CREATE TABLE t (id {serial}, n integer, tx bigint DEFAULT txid_current())")
+	succeed(t, item(t, d.inserting(importer.Step[number]{}, func(context.Context, *sql.Tx, *importer.Row[number]) error {
+		return nil
+	}), 0, 200))
+	d.want("SELECT sum(n), max(n) < 64 FROM (SELECT count(*) AS n FROM t GROUP BY tx) AS each", "200 true")
+}
+
+func TestAroundSaveWrapsDeclaredActions(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (n integer PRIMARY KEY CHECK (n <> 1))")
+		var seen []string
+		imp, err := importer.New(importer.Config[number]{
+			Name: "test", Action: sqlstep.Do(d.steps(), sqlstep.Upsert{Table: "t", Key: []string{"n"}}),
+			AroundSave: func(ctx context.Context, row *importer.Row[number], save func(context.Context) error) error {
+				err := save(ctx)
+				seen = append(seen, fmt.Sprint(row.Value.N, err != nil))
+				if row.Value.N == 2 {
+					return importer.Reject("vetoed after the save")
+				}
+				return err
+			},
+		})
+		must(t, err)
+		r := d.run(imp, numbered(4))
+		if got := strings.Join(seen, ", "); got != "0 false, 1 true, 2 false, 3 false" || r.Created != 2 {
+			t.Errorf("AroundSave saw %s, and %d were created", got, r.Created)
+		}
+		d.want("SELECT n FROM t ORDER BY n", "0; 3")
+		r.Revert()
+		d.want(counted, "0 0")
+	})
+}

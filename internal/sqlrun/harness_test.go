@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -154,6 +155,19 @@ func wantRows(tb testing.TB, r *workflowtest.Result, want ...string) {
 	}
 	if strings.Join(got, "\n") != strings.Join(want, "\n") {
 		tb.Errorf("the import is %s %s\n got: %q\nwant: %q", r.State, r.Reason, got, want)
+	}
+}
+
+// wantAmounts checks what the first step has counted.
+func wantAmounts(tb testing.TB, r *workflowtest.Result, want string) {
+	tb.Helper()
+	var got []string
+	for name, n := range r.Steps[0].Amounts {
+		got = append(got, fmt.Sprint(name, " ", n))
+	}
+	slices.Sort(got)
+	if strings.Join(got, "; ") != want {
+		tb.Errorf("the amounts are %q, want %s", got, want)
 	}
 }
 

@@ -64,7 +64,7 @@ func (r *retirer) readNamed(ctx context.Context) error {
 		for i := range call.Record.Rows {
 			at := scope.Record(call)
 			at.Row = &call.Record.Rows[i]
-			binding := at.Import.ID == r.Import.ID
+			binding := at.Import.ID == r.Import.ID && !call.Excluded
 			if binding && r.isUnreadable(at) {
 				r.refuse("the key of row " + strconv.Itoa(at.Row.Number) + " could not be read")
 				return nil

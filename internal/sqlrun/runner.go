@@ -42,8 +42,15 @@ type runner struct {
 	roundTrip      atomic.Int64 // the shortest seen lately, as a time.Duration
 }
 
-// run works through an item in one transaction, or in several if one would have too many savepoints.
 func (r *runner) run(ctx context.Context, it *plan.Item) error {
+	if it.Step.Once {
+		return r.runOnce(ctx, it)
+	}
+	return r.runRecords(ctx, it)
+}
+
+// runRecords works through an item in one transaction, or in several if one would have too many savepoints.
+func (r *runner) runRecords(ctx context.Context, it *plan.Item) error {
 	run := newItemRun(r, it)
 	transact := r.commit
 	if it.Import.DryRun != nil {
@@ -178,8 +185,7 @@ func (run *itemRun) recall(ctx context.Context, view *ledger.View) error {
 		case state == ledger.Undone:
 			run.Outcomes[i] = outcome.Outcome{State: outcome.Succeeded}
 		case state == ledger.Absent && call.Applied:
-			run.Outcomes[i] = call.Outcome(rejection(codeNotInLedger,
-				"the database's ledger has no entry for this row; it was pruned, or this is another database"))
+			run.Outcomes[i] = call.Outcome(notInLedger())
 		case state == ledger.Absent:
 			run.Outcomes[i] = outcome.Outcome{State: outcome.Skipped}
 		case run.Outcomes[i].State == outcome.None:
