@@ -28,7 +28,9 @@ func Func[T any](db *DB, run func(ctx context.Context, tx *sql.Tx, row *importer
 // FuncWithUndo is [Func] for a step that can be reverted. undo is called under
 // the same rules as run, for each record for which run returned nil, and sees
 // the record ID and outputs that run set.
-func FuncWithUndo[T any](db *DB, run, undo func(ctx context.Context, tx *sql.Tx, row *importer.Row[T]) error) importer.Action {
+func FuncWithUndo[T any](
+	db *DB, run, undo func(ctx context.Context, tx *sql.Tx, row *importer.Row[T]) error,
+) importer.Action {
 	return importer.Action(plan.NewAction(func(p *plan.Plan, s *plan.Step) error {
 		newRow, ok := p.RowMaker.(func(*plan.Call) *importer.Row[T])
 		switch {

@@ -29,7 +29,8 @@ func TestMistakesAreReportedByNew(t *testing.T) {
 		"needs a function":           sqlstep.Func[Product](db, nil),
 		"is not the importer's type": sqlstep.Func(db, other),
 	} {
-		if _, err := importer.New(importer.Config[Product]{Name: "products", Action: action}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := importer.New(importer.Config[Product]{Name: "products", Action: action})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -36,7 +36,8 @@ func (c *chunk) saveOne(ctx context.Context, _ *dialect.Tx, call *plan.Call) err
 // callback may go on in spite of it.
 func (c *chunk) runAlone(ctx context.Context, index int) error {
 	before := c.Calls[index].Draft
-	for c.isSuspect = false; ; c.isSuspect = true {
+	for try := 1; ; try++ {
+		c.isSuspect = try > 1
 		err := c.run(ctx, []int{index})
 		m := &c.members[0]
 		m.call.Draft.Warnings = before.Warnings

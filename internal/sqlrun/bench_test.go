@@ -50,7 +50,10 @@ func BenchmarkProducts(b *testing.B) {
 		for _, c := range []struct {
 			name, build string
 			failed      int
-		}{{"sql", benchInsert, 0}, {"upsert", benchUpsert, 0}, {"faulty-sql", benchInsert, benchRows / 100}, {"faulty-upsert", benchUpsert, benchRows / 100}} {
+		}{
+			{"sql", benchInsert, 0}, {"upsert", benchUpsert, 0},
+			{"faulty-sql", benchInsert, benchRows / 100}, {"faulty-upsert", benchUpsert, benchRows / 100},
+		} {
 			b.Run(dialect.name+"/"+c.name, func(b *testing.B) {
 				b.ReportAllocs()
 				csv := products(c.failed > 0)
@@ -61,7 +64,8 @@ func BenchmarkProducts(b *testing.B) {
 					imp, client := d.load(fmt.Sprintf(benchImporter, c.build)), d.client()
 					b.StartTimer()
 					s, err := client.Run(b.Context(), imp, bytes.NewReader(csv), workflow.RunOptions{})
-					if must(b, err); s.Succeeded != benchRows-c.failed {
+					must(b, err)
+					if s.Succeeded != benchRows-c.failed {
 						b.Fatalf("%d rows succeeded: %s", s.Succeeded, s.Reason)
 					}
 				}

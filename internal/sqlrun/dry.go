@@ -85,7 +85,8 @@ func (d *dryRun) begin(ctx context.Context, db *DB, imp *plan.Import) error {
 		cancel()
 		return err
 	}
-	if err = tx.Flush(ctx); err == nil {
+	err = tx.Flush(ctx)
+	if err == nil {
 		err = db.callOnBegin(ctx, tx, imp)
 	}
 	if err != nil {

@@ -15,7 +15,8 @@ var writers = map[string]string{
 
 const goodsColumns = `
 key: sku
-columns: [sku, {name: name, title: Name}, {name: ean, title: EAN}, {name: price, title: Price, type: decimal}, {name: brand, title: Brand}]
+columns: [sku, {name: name, title: Name}, {name: ean, title: EAN},
+  {name: price, title: Price, type: decimal}, {name: brand, title: Brand}]
 workflow:
   - `
 
@@ -26,7 +27,8 @@ func TestViolationsInTheAuthorsWords(t *testing.T) {
 				d.exec(`CREATE TABLE brands (name text PRIMARY KEY); INSERT INTO brands VALUES ('X');
 					CREATE TABLE goods (sku text PRIMARY KEY, name text NOT NULL, ean text UNIQUE,
 					price real CONSTRAINT fair CHECK (price IS NOT NULL), brand text REFERENCES brands)`)
-				r := d.run(d.load(goodsColumns+step), "sku,Name,EAN,Price,Brand / a,A,1,1,X / b,,2,1,X / c,C,1,1,X / d,D,4,,X / e,E,5,1,Y / f,F,2,1,")
+				r := d.run(d.load(goodsColumns+step),
+					"sku,Name,EAN,Price,Brand / a,A,1,1,X / b,,2,1,X / c,C,1,1,X / d,D,4,,X / e,E,5,1,Y / f,F,2,1,")
 				good := map[string]string{"upsert": "created", "sql": "succeeded"}[name]
 				wantRows(t, r, good, "Name is blank, but goods needs a value", `EAN "1" is already in goods`,
 					"Price (blank) breaks a rule of goods: price IS NOT NULL", `Brand "Y" is not in brands`, good)
@@ -43,7 +45,8 @@ func TestValuesThatDoNotFit(t *testing.T) {
 		d.exec(`CREATE TABLE goods (sku text PRIMARY KEY, name varchar(3), ean integer, price numeric(4,2), brand text);
 			CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'we do not sell %', NEW.brand; END $$;
 			CREATE TRIGGER veto BEFORE INSERT ON goods FOR EACH ROW WHEN (NEW.brand = 'Z') EXECUTE FUNCTION veto()`)
-		wantRows(t, d.run(d.load(goodsColumns+step), "sku,Name,EAN,Price,Brand / a,Axle,1,1, / b,B,x,1, / c,C,1,100.5, / d,D,1,1,Z"),
+		wantRows(t, d.run(d.load(goodsColumns+step),
+			"sku,Name,EAN,Price,Brand / a,Axle,1,1, / b,B,x,1, / c,C,1,100.5, / d,D,1,1,Z"),
 			`Name "Axle" is longer than 3 characters`,
 			`EAN "x" is not a number, which the column ean integer needs`,
 			`Price "100.5" has more than 2 digits before the point`, "we do not sell Z")
@@ -51,7 +54,8 @@ func TestValuesThatDoNotFit(t *testing.T) {
 }
 
 func TestBadRowsAreIsolated(t *testing.T) {
-	const parents = "CREATE TABLE good (n integer PRIMARY KEY); INSERT INTO good WITH RECURSIVE s(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM s WHERE n < 600) SELECT n FROM s WHERE n % 50 <> 7;"
+	const parents = "CREATE TABLE good (n integer PRIMARY KEY); INSERT INTO good " +
+		"WITH RECURSIVE s(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM s WHERE n < 600) SELECT n FROM s WHERE n % 50 <> 7;"
 	for name, table := range map[string]string{
 		"check":    "CREATE TABLE t (n integer PRIMARY KEY CHECK (n % 50 <> 7))",
 		"deferred": parents + "CREATE TABLE t (n integer PRIMARY KEY REFERENCES good DEFERRABLE INITIALLY DEFERRED)",
@@ -59,7 +63,9 @@ func TestBadRowsAreIsolated(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBoth(t, func(t *testing.T, d *database) {
 				d.exec(table + "; CREATE TABLE log (n integer)")
-				for _, write := range []string{"upsert: {table: t, key: n}", "do: [{sql: 'INSERT INTO log VALUES (:n); INSERT INTO t VALUES (:n)'}]"} {
+				for _, write := range []string{
+					"upsert: {table: t, key: n}", "do: [{sql: 'INSERT INTO log VALUES (:n); INSERT INTO t VALUES (:n)'}]",
+				} {
 					d.exec("DELETE FROM t")
 					r := d.run(d.load("key: n\ncolumns: [{name: n, type: integer}]\nworkflow:\n  - "+write), numbered(600))
 					for n, row := range r.Results {

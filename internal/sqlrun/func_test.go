@@ -53,7 +53,8 @@ func (d *database) inserting(step importer.Step[number], then numberFunc) *impor
 func TestFuncKeepsOnlySuccesses(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
 		d.exec("CREATE TABLE t (id {serial}, n integer UNIQUE)")
-		imp := d.inserting(importer.Step[number]{Attempts: 2, Backoff: time.Millisecond}, func(_ context.Context, _ *sql.Tx, row *importer.Row[number]) error {
+		step := importer.Step[number]{Attempts: 2, Backoff: time.Millisecond}
+		imp := d.inserting(step, func(_ context.Context, _ *sql.Tx, row *importer.Row[number]) error {
 			switch n := row.Value.N; {
 			case n == 1:
 				return importer.Reject("no")
@@ -79,7 +80,8 @@ func TestFuncThatOutlivesItsTimeout(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
 		d.exec(plainTable)
 		wake, woke := make(chan struct{}), make(chan error, 1)
-		imp := d.inserting(importer.Step[number]{Attempts: 1, Timeout: 2 * time.Second}, func(_ context.Context, tx *sql.Tx, row *importer.Row[number]) error {
+		step := importer.Step[number]{Attempts: 1, Timeout: 2 * time.Second}
+		imp := d.inserting(step, func(_ context.Context, tx *sql.Tx, row *importer.Row[number]) error {
 			if row.Value.N == 1 {
 				<-wake
 				_, err := tx.Exec("INSERT INTO t (n) VALUES (-1)")
@@ -88,7 +90,8 @@ func TestFuncThatOutlivesItsTimeout(t *testing.T) {
 			return nil
 		})
 		wantRows(t, d.run(imp, numbered(3)), "succeeded", "timed out after 2s", "succeeded")
-		if close(wake); <-woke == nil {
+		close(wake)
+		if <-woke == nil {
 			t.Error("the abandoned call could still write")
 		}
 		d.want("SELECT n FROM t ORDER BY n", "0; 2")
@@ -106,7 +109,8 @@ func TestFuncHaltKeepsEarlierRecords(t *testing.T) {
 			return nil
 		})
 		it := item(t, imp, 0, 4)
-		if err := deliver(it); err == nil || err.Error() != "the price service is down" || it.Outcomes[1].State != outcome.Succeeded {
+		err := deliver(it)
+		if err == nil || err.Error() != "the price service is down" || it.Outcomes[1].State != outcome.Succeeded {
 			t.Fatalf("%v, %+v", err, it.Outcomes)
 		}
 		d.want(counted, "2 2")

@@ -86,7 +86,8 @@ columns: [sku, size, colour, {name: price, type: integer}]
 workflow: [{sync: {table: variants, parent: sku, each: rows, columns: [size, colour, price]}}]
 `), "sku,size,price / a,S,2 / b,S,2")
 		wantRows(t, r, "updated",
-			"the rows of variants cannot be told apart without colour, which the file lacks; add that column, or give the sync a key")
+			"the rows of variants cannot be told apart without colour, which the file lacks; "+
+				"add that column, or give the sync a key")
 		d.want("SELECT colour, price, stock FROM variants ORDER BY id", "red 2 7; red 1 8; blue 1 9")
 	})
 }
@@ -109,7 +110,8 @@ workflow:
 		sheet += fmt.Sprint(" / ", n, ",,")
 	}
 	r := d.run(imp, sheet)
-	if r.Failed != 2 || !strings.Contains(r.Row(2).Message, "`set=parts=`") || !strings.Contains(r.Row(3).Message, "`map=note=-`") {
+	if r.Failed != 2 || !strings.Contains(r.Row(2).Message, "`set=parts=`") ||
+		!strings.Contains(r.Row(3).Message, "`map=note=-`") {
 		t.Errorf("%d failed: %q, %q", r.Failed, r.Row(2).Message, r.Row(3).Message)
 	}
 	d.want("SELECT part, note FROM links, goods WHERE goods.sku = '1'", "x mine")
@@ -129,7 +131,8 @@ func TestWideSheetSyncsOnlyItsHeaders(t *testing.T) {
 	d.run(d.load(`
 key: sku
 columns: [sku, {name: stock, type: list, headers: 'Stock: (?P<depot>.+)'}]
-workflow: [{sync: {table: stock, parent: sku, each: stock, columns: {depot: {lookup: {name: item.depot}}, n: item.value}}}]
+workflow: [{sync: {table: stock, parent: sku, each: stock,
+  columns: {depot: {lookup: {name: item.depot}}, n: item.value}}}]
 `), "sku,Stock: North,Stock: South / a,5,")
 	d.want("SELECT depot, n FROM stock ORDER BY 1", "1 5; 3 3")
 }
@@ -154,7 +157,8 @@ func TestDefaultOfAnAbsentColumnServesNewRowsOnly(t *testing.T) {
 		d.exec("CREATE TABLE t (sku text PRIMARY KEY, name text, stock integer); INSERT INTO t VALUES ('a', '', 8)")
 		for _, statement := range []string{
 			"UPDATE t SET name = :name, stock = :stock WHERE sku = :sku",
-			"INSERT INTO t VALUES (:sku, :name, :stock) ON CONFLICT (sku) DO UPDATE SET name = excluded.name, stock = excluded.stock",
+			"INSERT INTO t VALUES (:sku, :name, :stock) ON CONFLICT (sku) " +
+				"DO UPDATE SET name = excluded.name, stock = excluded.stock",
 		} {
 			d.exec("UPDATE t SET name = ''")
 			d.run(d.load("columns: [sku, name, {name: stock, type: integer, default: 0}]\nworkflow:\n  - sql: "+statement),
@@ -173,7 +177,8 @@ func TestSuppressedWritesFail(t *testing.T) {
 			IF TG_OP = 'DELETE' OR NEW.n IN (0, 1) THEN RETURN NULL; ELSIF NEW.n = 2 THEN RETURN OLD;
 			ELSIF NEW.n = 3 THEN RAISE 'not today' USING ERRCODE = '55000'; END IF; RETURN NEW; END $$;
 		CREATE TRIGGER veto BEFORE INSERT OR UPDATE OR DELETE ON t FOR EACH ROW EXECUTE FUNCTION veto()`)
-	r := d.run(d.load("key: n\ncolumns: [{name: n, type: integer}, v]\nworkflow: [{attempts: 1, upsert: {table: t, key: n, columns: v}}]"),
+	r := d.run(d.load("key: n\ncolumns: [{name: n, type: integer}, v]\n"+
+		"workflow: [{attempts: 1, upsert: {table: t, key: n, columns: v}}]"),
 		"n,v / 0,new / 1,new / 2,new / 3,new / 4,new")
 	const kept = "a policy, a rule or a trigger of t kept the row from being "
 	wantRows(t, r, kept+"stored", kept+"changed", kept+"changed", "not today", "created")
@@ -199,7 +204,8 @@ func TestSQLiteKeys(t *testing.T) {
 	d.run(imp, "sku,parts / a,red")
 	d.want(all, "a red mine")
 
-	d.exec("DROP TABLE links; CREATE TABLE links (id {serial}, sku text, part text); INSERT INTO links VALUES (1, 'a', 'x')")
+	d.exec("DROP TABLE links; CREATE TABLE links (id {serial}, sku text, part text); " +
+		"INSERT INTO links VALUES (1, 'a', 'x')")
 	r = d.run(imp, "sku,parts / a,")
 	d.exec("INSERT INTO links (sku, part) VALUES ('b', 'y')")
 	wantRows(t, r.Revert(), "reverted")
@@ -207,7 +213,8 @@ func TestSQLiteKeys(t *testing.T) {
 
 	r = d.run(d.load(`
 columns: [sku]
-workflow: [{attempts: 1, sql: "INSERT INTO links (sku) VALUES (:sku) RETURNING id", undo: "DELETE FROM links WHERE id = :id"}]
+workflow: [{attempts: 1, sql: "INSERT INTO links (sku) VALUES (:sku) RETURNING id",
+  undo: "DELETE FROM links WHERE id = :id"}]
 `), "sku / c / d")
 	d.exec("DELETE FROM links WHERE sku = 'd'; INSERT INTO links (sku) VALUES ('newer')")
 	wantRows(t, r.Revert(), "reverted",

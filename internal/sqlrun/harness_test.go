@@ -101,7 +101,8 @@ func (d *database) query(query string) string {
 		}
 		must(d, rows.Scan(pointers...))
 		for i, v := range values {
-			if texts[i] = v.String; !v.Valid {
+			texts[i] = v.String
+			if !v.Valid {
 				texts[i] = "-"
 			}
 		}
@@ -185,7 +186,8 @@ func numbered(rows int) string {
 func item(tb testing.TB, imp *importer.Importer, from, to int) *plan.Item {
 	p := plan.Of(imp)
 	it := &plan.Item{
-		Import: &plan.Import{Plan: p, ID: "import", Identity: "import"}, Step: p.Steps[0], Pass: 1, Attempt: 1, Lease: time.Minute,
+		Import: &plan.Import{Plan: p, ID: "import", Identity: "import"},
+		Step:   p.Steps[0], Pass: 1, Attempt: 1, Lease: time.Minute,
 		Outcomes: make([]outcome.Outcome, to-from), Held: func(context.Context) error { return nil },
 	}
 	must(tb, it.Import.Bind(p.Layout()))

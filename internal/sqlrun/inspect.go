@@ -213,6 +213,7 @@ func (in *inspector) needIndex(table *dialect.Table, key dialect.Key) {
 		return
 	}
 	names := dialect.Names(key.Columns)
-	in.problem("%s has no index on (%s), so each search reads the whole table; add one with: CREATE INDEX %s_%s ON %s (%s)",
+	in.problem("%s has no index on (%s), so each search reads the whole table; "+
+		"add one with: CREATE INDEX %s_%s ON %s (%s)",
 		table.Name, strings.Join(names, ", "), table.Name, strings.Join(names, "_"), table.Name, strings.Join(names, ", "))
 }

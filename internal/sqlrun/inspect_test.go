@@ -25,7 +25,9 @@ func TestInspectNamesEveryProblem(t *testing.T) {
       - sql: INSERT INTO log VALUES (:k)
       - sql: SELECT lost FROM fine
 `)
-		want := []string{`no column "nane"`, "no table units", "no index on (k)", "a value for needed", "no table log", "lost"}
+		want := []string{
+			`no column "nane"`, "no table units", "no index on (k)", "a value for needed", "no table log", "lost",
+		}
 		for _, part := range want {
 			if !strings.Contains(strings.Join(problems, "\n"), part) || len(problems) != len(want) {
 				t.Fatalf("%q, want %s among %d", problems, part, len(want))

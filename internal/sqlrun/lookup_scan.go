@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
@@ -19,55 +18,6 @@ const (
 	maxCandidates  = 200_000
 	maxComparisons = 1_000_000
 )
-
-// scanQuery reads the rows of a table that a key counts, one by one.
-type scanQuery struct {
-	table   *dialect.Table
-	key     dialect.Key
-	columns []*dialect.Column
-	where   []string
-	args    []dialect.Value // for the parameters of where, in order
-}
-
-// fix limits the rows to those with a value in a column.
-func (q *scanQuery) fix(column *dialect.Column, v dialect.Value) {
-	if v.Kind == dialect.Null {
-		q.where = append(q.where, column.SQL+" IS NULL")
-		return
-	}
-	q.where = append(q.where, column.SQL+" = :fixed")
-	q.args = append(q.args, v)
-}
-
-func (q *scanQuery) statement(tx *dialect.Tx) (*dialect.Stmt, error) {
-	where := slices.Clone(q.where)
-	if q.key.Index != nil && q.key.Index.Where != "" {
-		where = append(where, q.key.Index.Where)
-	}
-	for i := range where {
-		where[i] = "(" + where[i] + "\n)"
-	}
-	st, err := tx.Select(q.table, q.columns, strings.Join(where, " AND "))
-	for i := 0; err == nil && i < len(q.args); i++ {
-		st.Types = append(st.Types, q.args[i].Type())
-	}
-	return st, err
-}
-
-func (c *chunk) scan(ctx context.Context, q *scanQuery, each func(row []dialect.Value)) error {
-	st, err := q.statement(c.tx)
-	if err != nil {
-		return err
-	}
-	if c.inSets {
-		defer c.countAsScan(time.Now())
-	}
-	c.tx.Send(ctx, st, q.args, dialect.NoOwner, dialect.Sink{Row: func(_ []string, row []dialect.Value) error {
-		each(row)
-		return nil
-	}})
-	return c.await(ctx)
-}
 
 // scanLookup calls each with the ID and then the searched columns of every row that the
 // look-up could find. sample has values for its fields.
@@ -188,7 +138,8 @@ func (c *chunk) suggestions(ctx context.Context, f *finder, keys [][]dialect.Val
 func (f *finder) nameField() int {
 	at := slices.IndexFunc(f.fields, (*field).isName)
 	if at >= 0 && slices.ContainsFunc(f.fields[at+1:], (*field).isName) {
-		return slices.IndexFunc(f.fields, func(part *field) bool { return part.isName() && nameColumn.MatchString(part.column) })
+		isCalledName := func(part *field) bool { return part.isName() && nameColumn.MatchString(part.column) }
+		return slices.IndexFunc(f.fields, isCalledName)
 	}
 	return at
 }
@@ -263,43 +214,6 @@ func (f *finder) nearlyThere(r request, twin []dialect.Value) *plan.Rejection {
 	rejection.Message += ", which has " + wording.Quote(name) +
 		"; correct the cell, or have the look-up take that with `ignore_case: true`"
 	return rejection
-}
-
-// loadNames has a dry run learn the names of the rows whose IDs are in rows, which begin with
-// the values of the fields and may be nil.
-func (c *chunk) loadNames(ctx context.Context, fields []*field, rows [][]dialect.Value) error {
-	for i, field := range fields {
-		f := field.finder
-		if f == nil {
-			continue
-		}
-		named := slices.DeleteFunc(slices.Clone(f.fields), isNoCell)
-		var ids [][]dialect.Value
-		if f.names == nil {
-			f.names = map[string]string{}
-		}
-		for _, row := range rows {
-			if row != nil && row[i].Text != "" && f.names[row[i].Text] == "" {
-				f.names[row[i].Text] = row[i].Text
-				ids = append(ids, row[i:i+1])
-			}
-		}
-		if len(named) == 0 || len(ids) == 0 {
-			continue
-		}
-		search := dialect.Search{Table: f.table, Key: dialect.Key{Columns: []*dialect.Column{f.gives}}}
-		search.Columns = columnsOf(named)
-		found, err := c.find(ctx, search, ids)
-		if err != nil {
-			return err
-		}
-		for n, matches := range found {
-			if len(matches) > 0 {
-				f.names[ids[n][0].Text] = spell(matches[0], " ")
-			}
-		}
-	}
-	return nil
 }
 
 func isNoCell(f *field) bool { return f.finder != nil || f.cells == nil }

@@ -20,7 +20,8 @@ CREATE TABLE tags (id {serial}, label {text});
 CREATE TABLE goods (id {serial}, code {text} UNIQUE, category_id integer, series_id integer,
   FOREIGN KEY (category_id) REFERENCES categories (id), FOREIGN KEY (series_id) REFERENCES series (id));
 CREATE TABLE goods_tags (goods_id integer, tag_id integer, FOREIGN KEY (goods_id) REFERENCES goods (id));
-INSERT INTO categories (name, shop) VALUES ('Beverages', 'a'), ('Tools', 'a'), ('Twin', 'a'), ('Twin', 'a'), ('Secrets', 'b')`
+INSERT INTO categories (name, shop)
+  VALUES ('Beverages', 'a'), ('Tools', 'a'), ('Twin', 'a'), ('Twin', 'a'), ('Secrets', 'b')`
 	catalog = `
 key: sku
 columns: [sku, series, {name: category, title: Category}, brand, {name: tags, type: list, separator: "|"}]
@@ -156,7 +157,8 @@ func TestLookupThatTheSchemaDoesNotSettle(t *testing.T) {
 		"two":  "the look-up for t.two on line 5 is ambiguous: the column has foreign keys to",
 		"none": "the look-up for t.none on line 5 needs table",
 	} {
-		imp := d.load("columns: [n]\nworkflow:\n  - upsert: {table: t, key: n, columns: {" + column + ": {lookup: {name: n}}}}")
+		imp := d.load("columns: [n]\nworkflow:\n  - upsert: {table: t, key: n, columns: {" +
+			column + ": {lookup: {name: n}}}}")
 		if r := d.run(imp, numbered(1)); r.State != workflow.Paused || !strings.Contains(r.Reason, want) {
 			t.Errorf("%s: %s", r.State, r.Reason)
 		}

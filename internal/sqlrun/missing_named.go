@@ -140,6 +140,21 @@ func (r *retirer) addNamed(ctx context.Context, rows []row, named []namedRow) er
 }
 
 func (r *retirer) refuse(why string) {
-	message := fmt.Sprintf("%s, so it is not known which rows of %s are missing; nothing was changed", why, r.tg.table.Name)
+	message := fmt.Sprintf("%s, so it is not known which rows of %s are missing; nothing was changed",
+		why, r.tg.table.Name)
 	r.member.reject(rejection(codeMissingUnsure, message, "table", r.tg.table.Name))
+}
+
+// keySet holds keys by their hashes, in 8 bytes each. Should two share one, a missing row stays.
+type keySet struct {
+	seed   maphash.Seed
+	hashes []uint64
+}
+
+func (s *keySet) add(key string) { s.hashes = append(s.hashes, maphash.String(s.seed, key)) }
+
+// has needs the hashes sorted.
+func (s *keySet) has(key string) bool {
+	_, found := slices.BinarySearch(s.hashes, maphash.String(s.seed, key))
+	return found
 }

@@ -37,7 +37,7 @@ func TestMissing(t *testing.T) {
 		d.run(imp, feedOf(20), inShop)
 
 		for sheet, want := range map[string]string{
-			feedOf(17):         `the file does not name 3 of the 20 rows in goods, such as "18", "19", "20", and at most 2 may go`,
+			feedOf(17):         `not name 3 of the 20 rows in goods, such as "18", "19", "20", and at most 2 may go`,
 			feedOf(19, "2O,5"): "the key of row 21 could not be read",
 			feedOf(19, ",5"):   "the key of row 21 could not be read",
 		} {
@@ -49,7 +49,8 @@ func TestMissing(t *testing.T) {
 
 		// A row that fails or is excluded still names its key.
 		r := d.run(imp, feedOf(16, "17,x", "18,0"), inShop)
-		if d.want(retired, "19; 20"); r.Missing != 2 {
+		d.want(retired, "19; 20")
+		if r.Missing != 2 {
 			t.Errorf("%d are missing: %s", r.Missing, r.Reason)
 		}
 		r.Revert()

@@ -21,34 +21,6 @@ const (
 	maxUndecided = 32
 )
 
-// certainty says how far a failure is known to be its record's own.
-type certainty int
-
-const (
-	// proven: no other record of the chunk can have caused it.
-	proven certainty = iota
-	// contingent: it may be due to what another record wrote, which may yet be taken back.
-	contingent
-	// racy: it may be due to another transaction, so the record gets a second try by itself.
-	racy
-)
-
-// failure is why a member did not succeed.
-type failure struct {
-	err       error
-	certainty certainty
-}
-
-// reject fails a member for what its own values are.
-func (m *member) reject(err error) { m.fail(err, proven) }
-
-// fail keeps a member's first failure.
-func (m *member) fail(err error, how certainty) {
-	if m.failure == nil {
-		m.failure = &failure{err, how}
-	}
-}
-
 // narrower cuts a transaction's records into chunks, and a chunk that fails into smaller ones.
 // The others of such a chunk run again, but nothing before it does.
 type narrower struct {
@@ -63,7 +35,7 @@ type narrower struct {
 
 type undecided struct {
 	call    int
-	action  *action
+	passed  *importFlag // of the action, or else of the step
 	verdict error
 	cause   error
 }
@@ -156,18 +128,6 @@ func (n *narrower) narrow(ctx context.Context, cause error) error {
 	return nil
 }
 
-// mayBeRecords reports whether an error could be one record's fault.
-func (c *chunk) mayBeRecords(ctx context.Context, e *dialect.Error, cause error) bool {
-	switch {
-	case isHalt(cause), ctx.Err() != nil, isTransient(e.Class):
-		return false
-	case e.Class == dialect.Misconfigured:
-		return c.ownVerdict(e.Err) != nil
-	default:
-		return true
-	}
-}
-
 // trace finds the record for which the database raised an error, or else prepares to find it.
 func (n *narrower) trace(ctx context.Context, e *dialect.Error, canAsk bool) error {
 	from := n.originOf(e)
@@ -193,8 +153,12 @@ func (n *narrower) trace(ctx context.Context, e *dialect.Error, canAsk bool) err
 		return nil
 	}
 	verdict := n.verdict(ctx, e, &from, canAsk)
-	if e.Class == dialect.Doubtful && from.action != nil && from.member.call.Rejections == 0 {
-		n.undecided = append(n.undecided, undecided{from.member.index, from.action, verdict, e})
+	if e.Class == dialect.Doubtful && from.member.call.Rejections == 0 {
+		passed := n.passed
+		if from.action != nil {
+			passed = &from.action.passed
+		}
+		n.undecided = append(n.undecided, undecided{from.member.index, passed, verdict, e})
 		n.drop(1, func(call int) bool { return call == from.member.index })
 		return nil
 	}
@@ -243,7 +207,7 @@ func (n *narrower) drop(count int, which func(call int) bool) {
 // the end, any that is left is the statement's.
 func (n *narrower) decide(atEnd bool) error {
 	n.undecided = slices.DeleteFunc(n.undecided, func(u undecided) bool {
-		passed := u.action.passed.in(n.Import)
+		passed := u.passed.in(n.Import)
 		if passed {
 			n.Outcomes[u.call] = n.Calls[u.call].Outcome(u.verdict)
 		}
@@ -253,51 +217,4 @@ func (n *narrower) decide(atEnd bool) error {
 		return n.undecided[0].cause
 	}
 	return nil
-}
-
-// certaintyOf says how far an error of the database is the fault of the record that met it.
-func (c *chunk) certaintyOf(e *dialect.Error, from *origin) certainty {
-	switch {
-	case e.Class == dialect.TimedOut:
-		return proven
-	case e.Violation == nil:
-		return contingent
-	default:
-		return c.certaintyOfRule(e.Violation, from)
-	}
-}
-
-func (c *chunk) certaintyOfRule(v *dialect.Violation, from *origin) certainty {
-	switch {
-	case v.Rule == dialect.Unique && from.write != nil && from.write.mayRace(v) && !c.isSuspect:
-		return racy
-	case v.Rule == dialect.Unfit, c.Undo: // a rejected undo is tried again in any case
-		return proven
-	case v.Rule == dialect.Unique, v.Rule == dialect.Raised, v.Rule == dialect.Referenced:
-		return contingent
-	case from.write != nil && (from.action.distinct || from.action.kind == sqlAction):
-		return proven
-	default:
-		return contingent
-	}
-}
-
-// verdict words an error of the database as a record's failure. canAsk says whether
-// the transaction can still be used.
-func (c *chunk) verdict(ctx context.Context, e *dialect.Error, from *origin, canAsk bool) error {
-	if own := c.ownVerdict(e.Err); own != nil {
-		return own
-	}
-	switch e.Class {
-	case dialect.Violated, dialect.Doubtful:
-		if canAsk {
-			c.pinpoint(ctx, e.Violation, from)
-		}
-		return explain(e.Violation, from.table, from)
-	case dialect.TimedOut:
-		timedOut := c.Step.TimedOut()
-		return timedOut.Facts.Errorf("%s", timedOut.Message)
-	default:
-		return e.Err
-	}
 }

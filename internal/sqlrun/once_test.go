@@ -67,7 +67,8 @@ func TestRedeliveryCutDifferently(t *testing.T) {
 		must(t, deliver(again))
 		d.want(counted, "1200 1200")
 		for i, o := range first.Outcomes {
-			if replayed := again.Outcomes[100+i]; replayed.State != outcome.Succeeded || replayed.RecordID != o.RecordID || replayed.Outputs[0] != o.Outputs[0] {
+			replayed := again.Outcomes[100+i]
+			if replayed.State != outcome.Succeeded || replayed.RecordID != o.RecordID || replayed.Outputs[0] != o.Outputs[0] {
 				t.Fatalf("first %+v, then %+v", o, replayed)
 			}
 		}
@@ -147,7 +148,8 @@ workflow:
 
 func TestLedgerIsPurgedAndPruned(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
-		const imports = "SELECT import_key FROM rowstep_ledger_v1 UNION SELECT import_key FROM rowstep_ledger_v1_entries ORDER BY 1"
+		const imports = "SELECT import_key FROM rowstep_ledger_v1 " +
+			"UNION SELECT import_key FROM rowstep_ledger_v1_entries ORDER BY 1"
 		must(t, d.steps().Prune(t.Context(), time.Hour))
 		d.exec(plainTable + ";" + d.steps().LedgerDDL())
 		write := func(identity string) *plan.Item {
@@ -157,7 +159,8 @@ func TestLedgerIsPurgedAndPruned(t *testing.T) {
 			return it
 		}
 		age := func(identity string, by time.Duration) {
-			d.exec(fmt.Sprintf("UPDATE rowstep_ledger_v1 SET written_at = '%s' WHERE import_key = '%s'", time.Now().Add(-by).UTC().Format(time.RFC3339), identity))
+			d.exec(fmt.Sprintf("UPDATE rowstep_ledger_v1 SET written_at = '%s' WHERE import_key = '%s'",
+				time.Now().Add(-by).UTC().Format(time.RFC3339), identity))
 		}
 		it, _, _ := write("a"), write("b"), write("c")
 		must(t, it.Step.Purge(t.Context(), it.Import))
@@ -212,7 +215,8 @@ func TestLocksAreWaitedFor(t *testing.T) {
 		must(t, err)
 		time.AfterFunc(300*time.Millisecond, func() { _ = tx.Commit() }) // the sum below tells if it failed
 		r := d.run(d.load("columns: [n]\nworkflow: [{sql: UPDATE t SET n = n + 1}]"), numbered(3))
-		if d.want("SELECT n FROM t", "13"); r.Retries > 0 {
+		d.want("SELECT n FROM t", "13")
+		if r.Retries > 0 {
 			t.Errorf("%d attempts were spent", r.Retries)
 		}
 	})
@@ -242,7 +246,9 @@ func TestImportsAtOnceShareKeys(t *testing.T) {
 		d.exec("CREATE TABLE t (n integer PRIMARY KEY); CREATE TABLE children (n integer, place integer)")
 		var imports sync.WaitGroup
 		for i := range 3 {
-			for n, step := range []string{"upsert: {table: t, key: n}", "sync: {table: children, parent: n, each: rows, columns: {place: index}}"} {
+			for n, step := range []string{
+				"upsert: {table: t, key: n}", "sync: {table: children, parent: n, each: rows, columns: {place: index}}",
+			} {
 				it := item(t, d.load("key: n\ncolumns: [{name: n, type: integer}]\nworkflow:\n  - "+step), 0, 500)
 				it.Import.Identity = fmt.Sprint(i, n)
 				imports.Go(func() { succeed(t, it) })

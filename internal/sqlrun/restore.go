@@ -122,7 +122,8 @@ func (r *restorer) putBack(u undoing, stored [][]dialect.Value) {
 	p := place{member: u.member}
 	were := make([][]dialect.Value, len(stored))
 	for i, row := range stored {
-		if were[i] = take(identity(row)); were[i] == nil {
+		were[i] = take(identity(row))
+		if were[i] == nil {
 			r.doomed = append(r.doomed, doomedRow{u.member, row})
 			r.writes = append(r.writes, rowWrite{place: p, write: &r.remove, key: project(row, r.guard.locator)})
 		}

@@ -67,7 +67,8 @@ workflow:
 func (d *database) dryRun(imp *importer.Importer, csv string) (*workflow.Status, []workflow.Row) {
 	d.Helper()
 	client := d.client()
-	status, err := client.Run(d.Context(), imp, strings.NewReader(strings.ReplaceAll(csv, " / ", "\n")), workflow.RunOptions{DryRun: true})
+	status, err := client.Run(d.Context(), imp, strings.NewReader(strings.ReplaceAll(csv, " / ", "\n")),
+		workflow.RunOptions{DryRun: true})
 	must(d, err)
 	var rows []workflow.Row
 	for row, err := range client.Rows(d.Context(), status.ID, workflow.RowsOptions{}) {
@@ -86,7 +87,9 @@ func TestDryRunTellsTheChanges(t *testing.T) {
 		if got := fmt.Sprint(s.Created, s.Updated, s.Unchanged, s.Failed); got != "2 2 1 1" {
 			t.Errorf("new, changed, unchanged, failed: %s", got)
 		}
-		for i, want := range []string{"[{parts A, B A, C}]", "[{price 1.25 }]", "[]", "[{sku  C} {name  Cog} {price  1} {stock  0}]"} {
+		for i, want := range []string{
+			"[{parts A, B A, C}]", "[{price 1.25 }]", "[]", "[{sku  C} {name  Cog} {price  1} {stock  0}]",
+		} {
 			if got := fmt.Sprint(rows[i].Changes); got != want {
 				t.Errorf("row %d: %s, want %s", rows[i].Number, got, want)
 			}
@@ -128,7 +131,8 @@ func TestExportImportsUnchanged(t *testing.T) {
 			"SELECT 'x' AS price, NULL AS parts":      `row 1, column price: "x" is not a valid decimal`,
 			"SELECT price, parts FROM somewhere_else": "somewhere_else",
 		} {
-			err := workflow.Export(t.Context(), &bytes.Buffer{}, d.load(importer+"export: "+query), workflow.ExportOptions{Format: workflow.CSV})
+			err := workflow.Export(t.Context(), &bytes.Buffer{}, d.load(importer+"export: "+query),
+				workflow.ExportOptions{Format: workflow.CSV})
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: %v", query, err)
 			}

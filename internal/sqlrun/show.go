@@ -1,6 +1,7 @@
 package sqlrun
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -76,4 +77,41 @@ func spell(values []dialect.Value, separator string) string {
 		texts[i] = v.String()
 	}
 	return strings.Join(texts, separator)
+}
+
+// loadNames has a dry run learn the names of the rows whose IDs are in rows, which begin with
+// the values of the fields and may be nil.
+func (c *chunk) loadNames(ctx context.Context, fields []*field, rows [][]dialect.Value) error {
+	for i, field := range fields {
+		f := field.finder
+		if f == nil {
+			continue
+		}
+		named := slices.DeleteFunc(slices.Clone(f.fields), isNoCell)
+		var ids [][]dialect.Value
+		if f.names == nil {
+			f.names = map[string]string{}
+		}
+		for _, row := range rows {
+			if row != nil && row[i].Text != "" && f.names[row[i].Text] == "" {
+				f.names[row[i].Text] = row[i].Text
+				ids = append(ids, row[i:i+1])
+			}
+		}
+		if len(named) == 0 || len(ids) == 0 {
+			continue
+		}
+		search := dialect.Search{Table: f.table, Key: dialect.Key{Columns: []*dialect.Column{f.gives}}}
+		search.Columns = columnsOf(named)
+		found, err := c.find(ctx, search, ids)
+		if err != nil {
+			return err
+		}
+		for n, matches := range found {
+			if len(matches) > 0 {
+				f.names[ids[n][0].Text] = spell(matches[0], " ")
+			}
+		}
+	}
+	return nil
 }

@@ -157,7 +157,8 @@ func (c *chunk) sendStatement(ctx context.Context, declared *statement, run *sql
 	if err != nil || !run.member.live() {
 		return err
 	}
-	if c.args = st.fit(c.args[:0], run.place); !run.member.live() {
+	c.args = st.fit(c.args[:0], run.place)
+	if !run.member.live() {
 		return nil
 	}
 	if !st.onlyReads() {
@@ -175,7 +176,8 @@ func (r *sqlRun) sink(st *statement, number int) (sink dialect.Sink) {
 	rows := 0
 	if st.Returns {
 		sink.Row = func(names []string, row []dialect.Value) error {
-			if rows++; rows == 1 {
+			rows++
+			if rows == 1 {
 				r.take(st, names, row)
 			}
 			return nil

@@ -23,7 +23,8 @@ workflow:
     when: id > 1
     sql: INSERT INTO log VALUES (':sku ' || :id || :params.end) -- :nothing
 `), "sku,Brand / a,X / b,Z / c,Y / d,X", workflow.SubmitOptions{Params: map[string]string{"end": "!"}})
-		wantRows(t, r, "succeeded", `Brand "Z" matches nothing in brands`, `Brand "Y" matches more than one row of brands`, "succeeded")
+		wantRows(t, r, "succeeded", `Brand "Z" matches nothing in brands`,
+			`Brand "Y" matches more than one row of brands`, "succeeded")
 		d.want("SELECT sku, brand FROM goods ORDER BY id", "a 7; d 7")
 		id := d.query("SELECT id FROM goods WHERE sku = 'd'")
 		d.want("SELECT line FROM log ORDER BY 1 DESC LIMIT 1", ":sku "+id+"!")

@@ -82,7 +82,9 @@ func (s *syncer) findCovered(ctx context.Context, at scope.At) error {
 		}
 	}
 	at.Item = elements[0]
-	notFromHeader := func(from *source) bool { return at.Item == "" || from.ref.Kind != scope.ItemField || !from.given(at) }
+	notFromHeader := func(from *source) bool {
+		return at.Item == "" || from.ref.Kind != scope.ItemField || !from.given(at)
+	}
 	var fields []*field
 	for i := s.tg.keyWidth; i < len(s.tg.fields); i++ {
 		f := s.tg.fields[i]

@@ -31,9 +31,11 @@ func TestSyncOfAGroup(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBoth(t, func(t *testing.T, d *database) {
 				d.exec(`CREATE TABLE orders (id {serial}, number text UNIQUE);
-					CREATE TABLE lines (` + c.table + ` order_id integer REFERENCES orders, sku text NOT NULL, qty integer, note text)`)
+					CREATE TABLE lines (` + c.table + ` order_id integer REFERENCES orders,
+						sku text NOT NULL, qty integer, note text)`)
 				imp := d.load(fmt.Sprintf(orders, c.key))
-				const first, lines = "no,sku,qty,note / 1,A,1,gift / 1,B,2, / 1,C,3,soon", "SELECT sku, qty, note FROM lines ORDER BY sku"
+				const first = "no,sku,qty,note / 1,A,1,gift / 1,B,2, / 1,C,3,soon"
+				const lines = "SELECT sku, qty, note FROM lines ORDER BY sku"
 				wantRows(t, d.run(imp, first), "created", "created", "created")
 				wantRows(t, d.run(imp, first), "unchanged", "unchanged", "unchanged")
 				before := d.query("SELECT * FROM lines ORDER BY sku")

@@ -33,28 +33,6 @@ type field struct {
 	finder   *finder // for a look-up
 }
 
-// cell is a value for a table's column.
-type cell struct {
-	dialect.Value
-	firm bool // it replaces a stored value
-	// pending is set while the value has yet to be looked up, or does not fit.
-	pending *pendingValue
-}
-
-type pendingValue struct {
-	parts   []cell // a look-up's values, by its finder's fields
-	missing bool   // the look-up found no row
-	err     error
-}
-
-// row is the cells that an action has for a target's fields at one place.
-type row struct {
-	place
-	cells []cell
-	// secondPass means that it only sets a look-up that names the row itself.
-	secondPass bool
-}
-
 // binder fits actions to their tables, and gathers what the database lacks for that.
 type binder struct {
 	tx       *dialect.Tx
@@ -86,7 +64,8 @@ func (b *binder) table(ctx context.Context, name string) *dialect.Table {
 		return nil
 	}
 	var table *dialect.Table
-	if table, b.err = b.tx.Table(ctx, name); table == nil && b.err == nil {
+	table, b.err = b.tx.Table(ctx, name)
+	if table == nil && b.err == nil {
 		where := ""
 		if b.database != "" {
 			where = " (" + b.database + ")"
@@ -242,54 +221,6 @@ func (c *chunk) checkSets(ctx context.Context, a *action, depended []string) ([]
 	return depended, nil
 }
 
-// namesOwnTable reports whether a look-up searches the table that is written.
-func (tg *target) namesOwnTable() bool { return slices.ContainsFunc(tg.finders, tg.isOwnTable) }
-
-func (tg *target) isOwnTable(f *finder) bool { return f.table.FullName == tg.table.FullName }
-
-// fill appends the cells of the fields at a place.
-func fill(cells []cell, fields []*field, at scope.At) []cell {
-	for _, f := range fields {
-		cells = append(cells, f.cell(at))
-	}
-	return cells
-}
-
-func (f *field) cell(at scope.At) cell {
-	if f.finder != nil {
-		return f.lookupCell(at)
-	}
-	c := cell{Value: f.source.value(at), firm: f.source.given(at) || f.clear && !f.absent(at.Import)}
-	if f.add {
-		return c // it is the sum that must fit
-	}
-	fitted, misfit := f.dbColumn.Fit(c.Value)
-	if misfit != nil {
-		c.pending = &pendingValue{err: blameMisfit(f.blamed(), at, misfit)}
-	} else {
-		c.Value = fitted
-	}
-	return c
-}
-
-// values returns the values of some cells.
-func values(cells []cell) []dialect.Value {
-	all := make([]dialect.Value, len(cells))
-	for i := range cells {
-		all[i] = cells[i].Value
-	}
-	return all
-}
-
-// newValue is what a cell gives a new row. A blank leaves the column to the table's
-// default, unless it is firm and the column takes a null.
-func newValue(c cell, column *dialect.Column) dialect.Value {
-	if c.Kind == dialect.Null && (column.HasDefault || column.Serial) && (!c.firm || column.NotNull) {
-		return dialect.Value{Kind: dialect.Omitted}
-	}
-	return c.Value
-}
-
 // checkKey rejects a member whose key has a blank, or is an earlier record's.
 func (tg *target) checkKey(r *row) {
 	for i, f := range tg.fields[:len(tg.by)] {
@@ -311,48 +242,4 @@ func (tg *target) takesBlankKeys(imp *plan.Import) bool {
 	return slices.ContainsFunc(tg.by, func(m *mapping) bool {
 		return m.source != nil && m.source.ref.Kind == scope.Column && imp.Plan.Columns[m.source.ref.Column].Occurrence
 	})
-}
-
-// imageLayout says which of a layout's columns make a before-image.
-type imageLayout struct {
-	indexes  []int // those that find the rows again come first
-	names    []string
-	keyWidth int
-	// watched is how many of them tell that someone has changed a row. The times
-	// that a database keeps by itself do not.
-	watched int
-}
-
-// image adds what a before-image needs to the layout: the key, the columns that are
-// written and, if whole, all other stored columns.
-func (l *layout) image(key, written []*dialect.Column, whole bool) imageLayout {
-	var image layout
-	image.add(key...)
-	image.add(written...)
-	watched := len(image.read)
-	if whole {
-		stored := slices.DeleteFunc(slices.Clone(l.table.Columns), func(c *dialect.Column) bool { return c.Generated })
-		image.add(slices.DeleteFunc(slices.Clone(stored), func(c *dialect.Column) bool { return c.Time })...)
-		watched = len(image.read)
-		image.add(stored...)
-	}
-	return imageLayout{
-		indexes: l.add(image.read...), names: dialect.Names(image.read), keyWidth: len(key), watched: watched,
-	}
-}
-
-// lastingKey returns the columns that find a row again whatever becomes of it: the
-// key itself if a plain unique index has it, or else the primary key if there is one.
-func lastingKey(table *dialect.Table, key dialect.Key) []*dialect.Column {
-	isExpression := func(p dialect.IndexPart) bool { return p.Expression != "" }
-	if x := key.Index; x != nil && x.Where == "" && !slices.ContainsFunc(x.Parts, isExpression) || !hasSurePrimary(table) {
-		return key.Columns
-	}
-	return table.Primary
-}
-
-// hasSurePrimary reports whether the table has a primary key that holds no null.
-func hasSurePrimary(table *dialect.Table) bool {
-	mayBeNull := func(c *dialect.Column) bool { return !c.NotNull && !c.Serial || c.Generated }
-	return table.Primary != nil && !slices.ContainsFunc(table.Primary, mayBeNull)
 }

@@ -219,32 +219,3 @@ func (u *upserter) mayGuess(keys int) bool {
 	wanted := !tg.upsert.NoCreate && !tg.upsert.NoUpdate && !tg.namesOwnTable() && keys > 1
 	return certain && wanted && !u.lookFirst && tg.chunksToSift.Load() <= 0 && tg.newKeys.Load() >= trustedNewKeys
 }
-
-// findsItself reports whether a look-up that found nothing names the row itself, as the top
-// of a tree may. The value is then left out, and written in a second pass.
-func (u *upserter) findsItself(r *row, index int) bool {
-	f, parts := u.tg.fields[index], r.cells[index].pending.parts
-	if index < u.tg.keyWidth || !u.tg.isOwnTable(f.finder) || r.secondPass {
-		return false
-	}
-	for i, part := range f.finder.fields {
-		own := slices.Index(columnNames(u.tg.filled()), part.column)
-		if own < 0 || r.cells[own].pending != nil || !f.finder.sameValue(i, r.cells[own].Value, parts[i].Value) {
-			return false
-		}
-	}
-	again := row{place: r.place, cells: make([]cell, len(r.cells)), secondPass: true}
-	copy(again.cells, r.cells[:u.tg.keyWidth])
-	again.cells[index] = cell{firm: true, pending: &pendingValue{parts: parts}}
-	u.selfNaming = append(u.selfNaming, again)
-	r.cells[index] = cell{}
-	return true
-}
-
-func (tg *target) filled() []*mapping {
-	mappings := make([]*mapping, len(tg.fields))
-	for i, f := range tg.fields {
-		mappings[i] = f.mapping
-	}
-	return mappings
-}

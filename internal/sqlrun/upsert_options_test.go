@@ -10,8 +10,10 @@ import (
 
 func TestUpsertThatOnlyCreatesOrUpdates(t *testing.T) {
 	onAll(t, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE t (id {serial}, k {text}, v {text}); INSERT INTO t (k, v) VALUES ('a', '1'), ('b', '1'), ('b', '2')")
-		const importer, sheet = "key: k\ncolumns: [k, v]\nworkflow: [{upsert: {table: t, key: k, columns: v, %s}}]", "k,v / a,%d / b,9 / c,9"
+		d.exec("CREATE TABLE t (id {serial}, k {text}, v {text}); " +
+			"INSERT INTO t (k, v) VALUES ('a', '1'), ('b', '1'), ('b', '2')")
+		const importer = "key: k\ncolumns: [k, v]\nworkflow: [{upsert: {table: t, key: k, columns: v, %s}}]"
+		const sheet = "k,v / a,%d / b,9 / c,9"
 		const several = `k "b" matches several rows of t, so none is changed`
 		wantRows(t, d.run(d.load(fmt.Sprintf(importer, "create: false")), fmt.Sprintf(sheet, 5)),
 			"updated", several, `k "c" is not in t, and this importer creates no rows there`)
@@ -75,7 +77,8 @@ func TestPartialIndexAndSequence(t *testing.T) {
 		d.exec(`CREATE TABLE t (id {serial}, k text, v text, gone text); CREATE UNIQUE INDEX live ON t (k) WHERE gone IS NULL;
 			INSERT INTO t (k, v, gone) VALUES ('a', '1', 'y'), ('a', '2', NULL), ('b', '3', 'y')`)
 		const all = "SELECT v FROM t ORDER BY id"
-		r := d.run(d.load("key: k\ncolumns: [k, v]\nworkflow: [{upsert: {table: t, key: k, columns: v}}]"), "k,v / a,10 / b,20")
+		r := d.run(d.load("key: k\ncolumns: [k, v]\nworkflow: [{upsert: {table: t, key: k, columns: v}}]"),
+			"k,v / a,10 / b,20")
 		wantRows(t, r, "updated", "created")
 		d.want(all, "1; 10; 3; 20")
 		r.Revert()
@@ -98,7 +101,8 @@ key: k
 columns: [k, {name: price, type: decimal}, {name: packs, type: decimal}]
 workflow: [{do: [{upsert: {table: parts, key: k, columns: price}}, {sql: "INSERT INTO orders VALUES (:k, :packs)"}]}]
 `), "k,price,packs / a,0.004,1 / b,4.5,2.5 / c,7.500,3")
-		if r.Failed != 2 || !strings.Contains(r.Row(2).Message, "keeps 2 digits") || !strings.Contains(r.Row(3).Message, `"2.5"`) {
+		if r.Failed != 2 || !strings.Contains(r.Row(2).Message, "keeps 2 digits") ||
+			!strings.Contains(r.Row(3).Message, `"2.5"`) {
 			t.Errorf("%+v", r.Results)
 		}
 		d.want("SELECT price, packs FROM parts, orders", "7.50 3")
@@ -113,7 +117,8 @@ columns: [k, {name: tags, type: list, separator: "|"}]
 workflow:
   - do:
       - {each: tags, upsert: {table: tags, key: name, columns: {name: item}, returning: id}}
-      - {each: tags, sql: "INSERT INTO uses VALUES (:k, :id, :item)", undo: "DELETE FROM uses WHERE k = :k AND tag = :id"}
+      - {each: tags, sql: "INSERT INTO uses VALUES (:k, :id, :item)",
+         undo: "DELETE FROM uses WHERE k = :k AND tag = :id"}
       - {sql: "UPDATE uses SET k = k WHERE k = 'none'", undo: "SELECT 1"}
 `)
 		r := d.run(imp, "k,tags / a,x|y / b,y|x")
@@ -129,7 +134,8 @@ workflow:
 
 func TestTrueRepeatsWithBlankKeys(t *testing.T) {
 	onAll(t, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE t (id {serial}, memo {text}, amount integer, occurrence integer, UNIQUE (memo, amount, occurrence))")
+		d.exec("CREATE TABLE t (id {serial}, memo {text}, amount integer, occurrence integer, " +
+			"UNIQUE (memo, amount, occurrence))")
 		imp := d.load(`
 key: [memo, amount]
 repeats: number

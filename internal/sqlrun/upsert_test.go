@@ -9,7 +9,8 @@ const (
 	shopTables = `
 CREATE TABLE products (id {serial}, sku text NOT NULL UNIQUE, name text NOT NULL, price numeric CHECK (price < 1000),
   stock integer NOT NULL, state text DEFAULT 'new', note text);
-CREATE TABLE kit_parts (kit text REFERENCES products (sku), part text REFERENCES products (sku), PRIMARY KEY (kit, part))`
+CREATE TABLE kit_parts (kit text REFERENCES products (sku), part text REFERENCES products (sku),
+  PRIMARY KEY (kit, part))`
 	shop = `
 key: sku
 columns:
@@ -27,7 +28,8 @@ workflow:
     backoff: 10ms
     sync: {table: kit_parts, parent: {kit: sku}, each: parts, columns: {part: item}}
 export: |
-  SELECT sku, name, price, stock, state, (SELECT string_agg(part, '|') FROM kit_parts WHERE kit = sku) AS parts FROM products
+  SELECT sku, name, price, stock, state, (SELECT string_agg(part, '|') FROM kit_parts WHERE kit = sku) AS parts
+  FROM products
 `
 	weekOne     = "SKU,Name,Price,Stock,State,Parts / K,Kit,9.5,,,A|B / A,Axle,1.25,3,old, / B,Bolt,2,4,,"
 	allProducts = "SELECT sku, name, price, stock, state FROM products ORDER BY sku"
@@ -47,7 +49,8 @@ func TestSecondWeek(t *testing.T) {
 		wantRows(t, r, "updated", "updated", "unchanged", "created")
 		d.want(allProducts, "A Axle - 3 old; B Bolt 2 4 new; C Cog 1 1 new; K Kit 9.5 0 new")
 		d.want(allParts, "K A; K C")
-		if want := map[string]int{"blank Name kept the stored value": 2, "blank Stock kept the stored value": 1}; !maps.Equal(r.Steps[0].Notes, want) {
+		want := map[string]int{"blank Name kept the stored value": 2, "blank Stock kept the stored value": 1}
+		if !maps.Equal(r.Steps[0].Notes, want) {
 			t.Errorf("notes: %v", r.Steps[0].Notes)
 		}
 	})
@@ -77,11 +80,13 @@ key: sku
 columns: [sku, brand, land]
 workflow:
   - do:
-      - upsert: {table: brands, key: name, columns: {name: brand, land: land, origin: {value: "it's new"}}, returning: id}
+      - upsert: {table: brands, key: name, columns: {name: brand, land: land, origin: {value: "it's new"}},
+                 returning: id}
       - upsert: {table: goods, key: sku, columns: {brand: id}, clear: brand}
 `)
 		r := d.run(imp, "sku,brand,land / a,X,SE / b,X,SE / c,Y,NO / d,X,DK / e,,DK")
-		wantRows(t, r, "created", "created", "created", "created", "brand is blank, but it is needed to find the row in brands")
+		wantRows(t, r, "created", "created", "created", "created",
+			"brand is blank, but it is needed to find the row in brands")
 		const joined = "SELECT sku, name, land, origin FROM goods JOIN brands b ON b.id = brand ORDER BY sku"
 		const want = "a X DK it's new; b X DK it's new; c Y NO it's new; d X DK it's new"
 		d.want(joined, want)
@@ -90,7 +95,8 @@ workflow:
 		wantRows(t, d.run(imp, "sku,land / a,FI"), "unchanged")
 		d.want(joined, want)
 
-		wantRows(t, r.Revert(), "reverted", "reverted", "reverted", "reverted", "brand is blank, but it is needed to find the row in brands")
+		wantRows(t, r.Revert(), "reverted", "reverted", "reverted", "reverted",
+			"brand is blank, but it is needed to find the row in brands")
 		d.want("SELECT count(*) FROM brands", "0")
 	})
 }
@@ -101,7 +107,8 @@ func TestTypesRoundTrip(t *testing.T) {
 		if d.isPostgres() {
 			exact, tags = "numeric", "text[]"
 		}
-		d.exec(`CREATE TABLE "Odd ""Things""" (k integer, day date, at timestamptz, ok boolean, amount ` + exact + `, tags ` + tags +
+		d.exec(`CREATE TABLE "Odd ""Things""" (k integer, day date, at timestamptz, ok boolean, amount ` +
+			exact + `, tags ` + tags +
 			`, "select" text, PRIMARY KEY (k, day))`)
 		imp := d.load(`
 columns:
@@ -115,7 +122,8 @@ columns:
 workflow:
   - upsert: {table: 'Odd "Things"', key: [k, day], columns: {at: at, ok: ok, amount: amount, tags: tags, select: text}}
 `)
-		const sheet = `k,day,at,ok,amount,tags,text / 7,2026-03-25,2026-03-25T11:30:00+01:00,yes,12345678901234567890.123456789,a\|{b},x'); DROP TABLE t; --`
+		const sheet = `k,day,at,ok,amount,tags,text / 7,2026-03-25,2026-03-25T11:30:00+01:00,yes,` +
+			`12345678901234567890.123456789,a\|{b},x'); DROP TABLE t; --`
 		r := d.run(imp, sheet)
 		wantRows(t, r, "created")
 		d.want(`SELECT amount, "select" FROM "Odd ""Things"""`, "12345678901234567890.123456789 x'); DROP TABLE t; --")
