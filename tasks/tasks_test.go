@@ -13,7 +13,8 @@ const bare = "01K0000000ABCDEFGHJKMNPQRS"
 func ExampleDecode() {
 	key, _ := tasks.ParseKey("01JZZZZZZZABCDEFGHJKMNPQRS/1800000000000000/rows/101K0000000ABCDEFGHJKMNPQRS")
 	envelope, _ := tasks.Decode(key.EntryID, []byte(`{"version": 1,
-		"metadata": {"created_at": "2027-01-15T08:00:00Z", "updated_at": "2027-01-15T08:00:02Z", "retry": 1, "extra": {"aws_message_id": "m-1"}},
+		"metadata": {"created_at": "2027-01-15T08:00:00Z", "updated_at": "2027-01-15T08:00:02Z",
+			"retry": 1, "extra": {"aws_message_id": "m-1"}},
 		"body": {"pass": 1, "step": "build", "ranges": [[0, 500]]}}`))
 	fmt.Println(key.Kind.TaskType(), key.CreatedAt)
 	fmt.Println(envelope.Body.Step, envelope.Body.Ranges, envelope.Metadata.Retry, envelope.Metadata.Extra)
@@ -23,7 +24,8 @@ func ExampleDecode() {
 }
 
 func TestJobIDTellsTheFormat(t *testing.T) {
-	if e, err := tasks.Decode(bare, []byte(`{"pass":2,"step":"build"}`)); err != nil || e.Version != 0 || e.Body.Pass != 2 {
+	if e, err := tasks.Decode(bare, []byte(`{"pass":2,"step":"build"}`)); err != nil || e.Version != 0 ||
+		e.Body.Pass != 2 {
 		t.Errorf("version 0: %+v, %v", e, err)
 	}
 	if _, err := tasks.Decode("2"+bare, []byte("not even JSON")); !errors.Is(err, tasks.ErrUnknownVersion) {

@@ -62,7 +62,8 @@ func TestRetryTakesUpACanceledImport(t *testing.T) {
 		r.ok(r.Cancel(r.ctx, id))
 		s := r.wait(id)
 		before := seen.take()
-		if s.State != workflow.Canceled || s.Done != len(before) || s.Steps[0].State != workflow.StepStopped || s.Steps[1].State != workflow.StepPending {
+		if s.State != workflow.Canceled || s.Done != len(before) || s.Steps[0].State != workflow.StepStopped ||
+			s.Steps[1].State != workflow.StepPending {
 			r.t.Errorf("after %d calls the status is %+v", len(before), s)
 		}
 		r.wantRows(id, workflow.RowsOptions{After: 300}, "301 pending build")
@@ -123,7 +124,8 @@ func (r *rig) importKeys() []string {
 	keys, err := r.rdb.Keys(r.ctx, "*").Result()
 	r.check(err)
 	return slices.DeleteFunc(keys, func(key string) bool { // those of the workers and of the importer's queue
-		return key == "rowstep:{index}:workers" || strings.HasPrefix(key, "asynq:") && !strings.Contains(key, "rowstep:parts:") && !strings.Contains(key, ":t:")
+		return key == "rowstep:{index}:workers" ||
+			strings.HasPrefix(key, "asynq:") && !strings.Contains(key, "rowstep:parts:") && !strings.Contains(key, ":t:")
 	})
 }
 
@@ -155,7 +157,8 @@ func TestRunStopsCleanlyAndGoesOnByKey(t *testing.T) {
 		ctx, cancel := context.WithTimeout(r.ctx, 500*time.Millisecond)
 		defer cancel()
 		first, err := r.Run(ctx, imp, strings.NewReader(numbered(300)), opts)
-		if !errors.Is(err, context.DeadlineExceeded) || first.State != workflow.Canceled || !first.Finished() || first.Done == 0 {
+		if !errors.Is(err, context.DeadlineExceeded) || first.State != workflow.Canceled || !first.Finished() ||
+			first.Done == 0 {
 			r.t.Fatalf("%v, with the status %+v", err, first)
 		}
 		second := r.ok(r.Run(r.ctx, imp, strings.NewReader(numbered(300)), opts))
@@ -178,7 +181,8 @@ func TestDryRunSkipsStepsThatCannot(t *testing.T) {
 		})}, step{Name: "event", Run: seen.of(pass)})
 		s := r.ok(r.Run(r.ctx, imp, strings.NewReader(numbered(1)), workflow.RunOptions{DryRun: true}))
 		r.want(s, "completed 2/2 succeeded=1")
-		if wantList(r.t, "calls", seen.take(), "build P1"); s.Steps[1].Notes["not run in a dry run"] != 1 {
+		wantList(r.t, "calls", seen.take(), "build P1")
+		if s.Steps[1].Notes["not run in a dry run"] != 1 {
 			r.t.Errorf("the steps are %+v", s.Steps)
 		}
 	})
@@ -187,16 +191,18 @@ func TestDryRunSkipsStepsThatCannot(t *testing.T) {
 func TestRevertGoesLastRowFirst(t *testing.T) {
 	onBothStores(t, func(r *rig) {
 		var done, undone calls
-		s := r.run(r.importer(step{Name: "build", Concurrency: 1, Undo: undone.of(pass), Run: func(ctx context.Context, row *row) error {
-			if row.Number()%1300 == 0 {
-				return importer.Reject("a gap")
-			}
-			return done.of(pass)(ctx, row)
-		}}), numbered(6000))
+		s := r.run(r.importer(step{Name: "build", Concurrency: 1, Undo: undone.of(pass),
+			Run: func(ctx context.Context, row *row) error {
+				if row.Number()%1300 == 0 {
+					return importer.Reject("a gap")
+				}
+				return done.of(pass)(ctx, row)
+			}}), numbered(6000))
 		r.ok(r.Revert(r.ctx, s.ID, workflow.RevertOptions{}))
 		r.want(r.wait(s.ID), "reverted 6000/6000 failed=4 reverted=5996")
 		want := done.take()
-		if slices.Reverse(want); !slices.Equal(undone.take(), want) {
+		slices.Reverse(want)
+		if !slices.Equal(undone.take(), want) {
 			r.t.Error("the undo did not go last row first")
 		}
 	})

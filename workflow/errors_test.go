@@ -31,21 +31,23 @@ func TestErrorsRetryTheRowAlone(t *testing.T) {
 		t.Run(fmt.Sprint("version ", version), func(t *testing.T) {
 			inBubble(t, func(r *rig) {
 				var seen calls
-				imp := r.importer(step{Name: "build", Attempts: 3, Timeout: time.Second, Run: seen.of(func(ctx context.Context, row *row) error {
-					switch sku, first := row.Value.SKU, row.Attempt() == 1; {
-					case sku == "P2" && first:
-						return errors.New("hiccup")
-					case sku == "P3" && first:
-						panic("oops")
-					case sku == "P4" && first:
-						<-ctx.Done()
-					case sku == "P5":
-						return fmt.Errorf("broken %d", row.Attempt())
-					}
-					return nil
-				})}, step{Name: "event", Run: pass})
+				imp := r.importer(step{Name: "build", Attempts: 3, Timeout: time.Second,
+					Run: seen.of(func(ctx context.Context, row *row) error {
+						switch sku, first := row.Value.SKU, row.Attempt() == 1; {
+						case sku == "P2" && first:
+							return errors.New("hiccup")
+						case sku == "P3" && first:
+							panic("oops")
+						case sku == "P4" && first:
+							<-ctx.Done()
+						case sku == "P5":
+							return fmt.Errorf("broken %d", row.Attempt())
+						}
+						return nil
+					})}, step{Name: "event", Run: pass})
 				r.work(imp, workflow.WorkerOptions{})
-				s := r.wait(r.submit(imp, numbered(6), workflow.SubmitOptions{JobVersion: &version, Meta: map[string]string{"aws_message_id": "m-1"}}))
+				s := r.wait(r.submit(imp, numbered(6),
+					workflow.SubmitOptions{JobVersion: &version, Meta: map[string]string{"aws_message_id": "m-1"}}))
 				r.want(s, "completed 12/12 succeeded=5 dead=1")
 				want := map[string]int{"build P2": 2, "build P3": 2, "build P4": 2, "build P5": 3}
 				if got := repeated(seen.take()); !maps.Equal(got, want) || s.Retries != 5 {
@@ -71,13 +73,15 @@ func TestEnvelopeFollowsRetries(t *testing.T) {
 		id := r.submit(imp, numbered(1), workflow.SubmitOptions{Meta: map[string]string{"k": `"v"`}})
 		r.until(id, func(s *workflow.Status) bool { return s.Retries == 2 })
 		items, err := r.Items(r.ctx, id)
-		if r.check(err); len(items) != 1 || items[0].State != "waiting" || items[0].Attempt != 3 || items[0].Queue != id {
+		r.check(err)
+		if len(items) != 1 || items[0].State != "waiting" || items[0].Attempt != 3 || items[0].Queue != id {
 			r.t.Fatalf("the items are %+v", items)
 		}
 		envelope, err := tasks.Decode(tasks.JobID(items[0].EntryID), items[0].Payload)
 		r.check(err)
 		m := envelope.Metadata
-		if gap := m.UpdatedAt.Sub(m.CreatedAt); m.Retry != 2 || gap < 750*time.Millisecond || m.Extra["k"] != `"v"` || time.Since(m.CreatedAt) > time.Minute {
+		if gap := m.UpdatedAt.Sub(m.CreatedAt); m.Retry != 2 || gap < 750*time.Millisecond || m.Extra["k"] != `"v"` ||
+			time.Since(m.CreatedAt) > time.Minute {
 			r.t.Errorf("the envelope is %s", items[0].Payload)
 		}
 	})
@@ -141,7 +145,8 @@ func TestMisconfigurationPausesOnce(t *testing.T) {
 		r.work(imp, workflow.WorkerOptions{})
 		id := r.submit(imp, numbered(100), workflow.SubmitOptions{})
 		s := r.until(id, func(s *workflow.Status) bool { return s.State == workflow.Paused })
-		if r.want(s, "paused 0/100"); s.Reason != "no table parts" {
+		r.want(s, "paused 0/100")
+		if s.Reason != "no table parts" {
 			r.t.Errorf("the reason is %q", s.Reason)
 		}
 		time.Sleep(time.Second)
@@ -176,7 +181,8 @@ func TestFinishHookIsRetriedThenFailsTheImport(t *testing.T) {
 			}
 			return nil
 		}}), numbered(1))
-		if r.want(s, "failed 1/1 succeeded=1"); s.Reason != "the finish hook failed 5 times: no mail" {
+		r.want(s, "failed 1/1 succeeded=1")
+		if s.Reason != "the finish hook failed 5 times: no mail" {
 			r.t.Errorf("the reason is %q", s.Reason)
 		}
 		r.ok(r.Retry(r.ctx, s.ID, workflow.RetryOptions{}))
@@ -189,18 +195,19 @@ func TestLargeItemStopsAndGoesOnInAnyPage(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		var seen calls
 		var down atomic.Bool
-		s := r.run(r.importer(step{Name: "build", ItemSize: 5000, Timeout: time.Second, Run: seen.of(func(ctx context.Context, row *row) error {
-			switch sku, first := row.Value.SKU, row.Attempt() == 1; {
-			case sku == "P1024" && first: // the last of its page
-				<-ctx.Done()
-				row.SetRecordID("late")
-			case sku == "P2500" && !down.Swap(true):
-				return importer.Unavailable(errors.New("down"), 0)
-			case sku == "P4000":
-				return importer.Reject("no")
-			}
-			return nil
-		})}), numbered(5000))
+		s := r.run(r.importer(step{Name: "build", ItemSize: 5000, Timeout: time.Second,
+			Run: seen.of(func(ctx context.Context, row *row) error {
+				switch sku, first := row.Value.SKU, row.Attempt() == 1; {
+				case sku == "P1024" && first: // the last of its page
+					<-ctx.Done()
+					row.SetRecordID("late")
+				case sku == "P2500" && !down.Swap(true):
+					return importer.Unavailable(errors.New("down"), 0)
+				case sku == "P4000":
+					return importer.Reject("no")
+				}
+				return nil
+			})}), numbered(5000))
 		r.want(s, "completed 5000/5000 succeeded=4999 failed=1")
 		if got := repeated(seen.take()); !maps.Equal(got, map[string]int{"build P1024": 2, "build P2500": 2}) {
 			r.t.Errorf("repeated %v", got)

@@ -50,14 +50,17 @@ func Example() {
 	running.Go(func() { _ = worker.Run(ctx) })
 
 	client := workflow.NewClient(rdb, workflow.ClientOptions{})
-	status, err := client.Submit(ctx, products, strings.NewReader("SKU,Stock\nBOLT,40\nNUT,-1\n"), workflow.SubmitOptions{File: "stock.csv"})
+	status, err := client.Submit(ctx, products, strings.NewReader("SKU,Stock\nBOLT,40\nNUT,-1\n"),
+		workflow.SubmitOptions{File: "stock.csv"})
 	if err != nil {
 		log.Fatal(err)
 	}
-	if status, err = client.Wait(ctx, status.ID); err != nil {
+	status, err = client.Wait(ctx, status.ID)
+	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%s %d/%d: %d succeeded, %d failed\n", status.State, status.Done, status.Total, status.Succeeded, status.Failed)
+	fmt.Printf("%s %d/%d: %d succeeded, %d failed\n", status.State, status.Done, status.Total, status.Succeeded,
+		status.Failed)
 
 	stop()
 	running.Wait()

@@ -41,14 +41,20 @@ func (c *cable) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proces
 	return next
 }
 
-// workCabled starts a worker whose one step gets the worker's own cable.
-func (r *rig) workCabled(run func(context.Context, *row, *cable) error) (*importer.Importer, *cable) {
+// cabled returns another client of the store, and its cable.
+func (r *rig) cabled() (redis.UniversalClient, *cable) {
 	link := &cable{}
-	options := *r.rdb.(*redis.Client).Options()
+	options := *r.rdb.(interface{ Options() *redis.Options }).Options()
 	options.PushNotificationProcessor = nil
 	rdb := redis.NewClient(&options)
 	rdb.AddHook(link)
 	r.t.Cleanup(func() { _ = rdb.Close() })
+	return rdb, link
+}
+
+// workCabled starts a worker whose one step gets the worker's own cable.
+func (r *rig) workCabled(run func(context.Context, *row, *cable) error) (*importer.Importer, *cable) {
+	rdb, link := r.cabled()
 	imp := r.importer(step{Name: "build", ItemSize: 20, Run: func(ctx context.Context, row *row) error {
 		if link.cut.Load() {
 			return errCut
@@ -159,7 +165,8 @@ func TestUnknownStepWaitsForAWorkerThatHasIt(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		r.work(newer, workflow.WorkerOptions{})
 		s := r.wait(id)
-		if r.want(s, "completed 200/200 succeeded=100"); s.Retries != 0 || s.Reason != "" {
+		r.want(s, "completed 200/200 succeeded=100")
+		if s.Retries != 0 || s.Reason != "" {
 			r.t.Errorf("the status is %+v", s)
 		}
 	})
@@ -175,7 +182,8 @@ func TestUnknownJobVersionWaits(t *testing.T) {
 		r.until(id, func(s *workflow.Status) bool { return strings.Contains(s.Reason, "unknown job version 2") })
 		time.Sleep(10 * time.Second)
 		items, err := r.Items(r.ctx, id)
-		if r.check(err); len(items) != 1 || items[0].Attempt != 1 || items[0].EntryID[0] != '2' {
+		r.check(err)
+		if len(items) != 1 || items[0].Attempt != 1 || items[0].EntryID[0] != '2' {
 			r.t.Errorf("the items are %+v", items)
 		}
 		r.want(r.ok(r.Status(r.ctx, id)), "running 0/1")
@@ -206,7 +214,8 @@ func TestImportOutlastsFullRedis(t *testing.T) {
 		r.check(r.ctx.Err())
 		time.Sleep(10 * time.Millisecond)
 	}
-	if _, err := r.Submit(r.ctx, imp, strings.NewReader(numbered(1)), workflow.SubmitOptions{}); err == nil || !strings.Contains(err.Error(), "maxmemory") {
+	if _, err := r.Submit(r.ctx, imp, strings.NewReader(numbered(1)), workflow.SubmitOptions{}); err == nil ||
+		!strings.Contains(err.Error(), "maxmemory") {
 		t.Errorf("an upload gave %v", err)
 	}
 	r.check(r.rdb.ConfigSet(r.ctx, "maxmemory", "0").Err())

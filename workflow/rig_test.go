@@ -124,10 +124,12 @@ func (r *rig) work(imp *importer.Importer, opts workflow.WorkerOptions) (stop fu
 	return r.workOn(r.rdb, imp, opts)
 }
 
-func (r *rig) workOn(rdb redis.UniversalClient, imp *importer.Importer, opts workflow.WorkerOptions) (stop func()) {
+func (r *rig) workOn(
+	rdb redis.UniversalClient, imp *importer.Importer, opts workflow.WorkerOptions, others ...*importer.Importer,
+) (stop func()) {
 	r.t.Helper()
 	opts.Logger = r.logger()
-	w, err := workflow.NewWorker(rdb, opts, imp)
+	w, err := workflow.NewWorker(rdb, opts, append(others, imp)...)
 	r.check(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -169,7 +171,8 @@ func (r *rig) until(id string, reached func(*workflow.Status) bool) *workflow.St
 		if s.Done > s.Total || s.Pass == last.Pass && s.Done < last.Done {
 			r.t.Errorf("the count went from %d to %d of %d", last.Done, s.Done, s.Total)
 		}
-		if last = s; reached(s) {
+		last = s
+		if reached(s) {
 			return s
 		}
 	}
@@ -198,7 +201,8 @@ func (r *rig) wantRows(id string, opts workflow.RowsOptions, want ...string) {
 	var got []string
 	for row, err := range r.Rows(r.ctx, id, opts) {
 		r.check(err)
-		got = append(got, strings.Join(strings.Fields(fmt.Sprintf("%d %s %s %s", row.Number, row.State, row.Step, row.Message)), " "))
+		got = append(got, strings.Join(strings.Fields(fmt.Sprintf("%d %s %s %s", row.Number, row.State, row.Step,
+			row.Message)), " "))
 	}
 	if !slices.Equal(got, want) {
 		r.t.Errorf("the rows are\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"))
@@ -234,7 +238,8 @@ func (c *calls) take() []string {
 func repeated(list []string) map[string]int {
 	counts, again := map[string]int{}, map[string]int{}
 	for _, call := range list {
-		if counts[call]++; counts[call] > 1 {
+		counts[call]++
+		if counts[call] > 1 {
 			again[call] = counts[call]
 		}
 	}

@@ -90,7 +90,8 @@ func TestStepsShareIDsOutputsAndParams(t *testing.T) {
 			Finish: func(_ context.Context, s importer.Summary) error { summary = s; return nil },
 		})
 		r.work(imp, workflow.WorkerOptions{})
-		s := r.wait(r.submit(imp, "SKU,Price\nA,1\nB,x\n", workflow.SubmitOptions{Tenant: "north", Params: map[string]string{"by": "ops"}}))
+		s := r.wait(r.submit(imp, "SKU,Price\nA,1\nB,x\n",
+			workflow.SubmitOptions{Tenant: "north", Params: map[string]string{"by": "ops"}}))
 		wantList(r.t, "seen", got, "before build", "save", "id-A", "7", "north", "ops")
 		if summary.Import.ID != s.ID || summary.Rows != 2 || summary.Succeeded != 1 || summary.Failed != 1 {
 			r.t.Errorf("the finish hook got %+v", summary)
@@ -140,7 +141,8 @@ func TestGroupsAreCalledOnceAndCountedByRow(t *testing.T) {
 		var got []string
 		imp, err := importer.New(importer.Config[line]{Name: "orders", Workflow: []importer.Step[line]{
 			{Name: "build", Concurrency: 1, Run: func(_ context.Context, row *importer.Row[line]) error {
-				if got = append(got, fmt.Sprint(row.Value.Order, len(row.Group()))); row.Value.Order == "C" {
+				got = append(got, fmt.Sprint(row.Value.Order, len(row.Group())))
+				if row.Value.Order == "C" {
 					return importer.Reject("closed")
 				}
 				return nil
@@ -151,7 +153,8 @@ func TestGroupsAreCalledOnceAndCountedByRow(t *testing.T) {
 		s := r.run(imp, "Order,Qty\nA,1\nB,1\nC,1\nA,2\nB,x\nC,2\nA,3\n")
 		r.want(s, "completed 14/14 succeeded=3 failed=4")
 		wantList(r.t, "calls", got, "A3", "C2")
-		r.wantRows(s.ID, workflow.RowsOptions{After: 4, States: []workflow.RowState{workflow.RowSucceeded}}, "5 succeeded", "8 succeeded")
+		r.wantRows(s.ID, workflow.RowsOptions{After: 4, States: []workflow.RowState{workflow.RowSucceeded}},
+			"5 succeeded", "8 succeeded")
 	})
 }
 
@@ -258,7 +261,8 @@ func TestNewWorkerWidensTheWindow(t *testing.T) {
 		id := r.submit(imp, numbered(2), workflow.SubmitOptions{})
 		time.Sleep(time.Second)
 		r.work(imp, workflow.WorkerOptions{Concurrency: 1})
-		if time.Sleep(4 * time.Second); running.Load() != 2 {
+		time.Sleep(4 * time.Second)
+		if running.Load() != 2 {
 			r.t.Error("the new worker is idle")
 		}
 		r.want(r.wait(id), "completed 2/2 succeeded=2")

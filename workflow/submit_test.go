@@ -30,7 +30,8 @@ func TestKeyMakesAnUploadIdempotent(t *testing.T) {
 
 		_, err := r.Submit(r.ctx, imp, strings.NewReader(numbered(4)), opts)
 		r.wantError(err, workflow.ErrConflict, "another file")
-		if opts.Tenant = "north"; r.submit(imp, numbered(4), opts) == first {
+		opts.Tenant = "north"
+		if r.submit(imp, numbered(4), opts) == first {
 			r.t.Error("a key reaches across tenants")
 		}
 	})
@@ -47,7 +48,8 @@ func TestRefusedUploadStoresNothing(t *testing.T) {
 		}{
 			{strings.NewReader("Price\n1\n"), workflow.SubmitOptions{}, workflow.ErrInvalidFile, "SKU"},
 			{strings.NewReader(numbered(5000) + `"open`), workflow.SubmitOptions{}, workflow.ErrInvalidFile, "5002"},
-			{io.MultiReader(strings.NewReader(numbered(5)), iotest.ErrReader(io.ErrClosedPipe)), workflow.SubmitOptions{}, io.ErrClosedPipe, ""},
+			{io.MultiReader(strings.NewReader(numbered(5)), iotest.ErrReader(io.ErrClosedPipe)), workflow.SubmitOptions{},
+				io.ErrClosedPipe, ""},
 			{nil, workflow.SubmitOptions{MaxErrors: "few"}, workflow.ErrInvalidOption, "max-errors"},
 			{nil, workflow.SubmitOptions{JobVersion: new(2)}, workflow.ErrInvalidOption, "job-version"},
 			{nil, workflow.SubmitOptions{TraceID: "abc"}, workflow.ErrInvalidOption, "trace-id"},
@@ -85,7 +87,8 @@ func TestListFiltersAndPages(t *testing.T) {
 		wantList(r.t, "by parameter", list(workflow.ListOptions{Params: map[string]string{"by": "ops"}}), ids[1])
 		wantList(r.t, "by state", list(workflow.ListOptions{State: workflow.Canceled}), ids[0])
 		wantList(r.t, "by importer", list(workflow.ListOptions{Importer: "orders"}))
-		if _, err := r.Status(r.ctx, ids[0][:3]); !errors.Is(err, workflow.ErrNotFound) || !strings.Contains(err.Error(), "several") {
+		if _, err := r.Status(r.ctx, ids[0][:3]); !errors.Is(err, workflow.ErrNotFound) ||
+			!strings.Contains(err.Error(), "several") {
 			r.t.Errorf("an ambiguous prefix: %v", err)
 		}
 	})

@@ -31,11 +31,14 @@ func (l *lab) queue() {
 	rate, perRow := steps*million/t[0], steps*few/t[2]
 	report("1,000,000 rows x 3 no-op steps, against asynq with a task per row", "100x the rate", rate >= 100*perRow,
 		"%.0f against %.0f row-steps/s: %.0fx", rate, perRow, rate/perRow)
-	report("the same, against asynq cut by hand", "no slower", t[0] <= t[3], "%.2f s against %.2f s: %.1fx as fast", t[0], t[3], t[3]/t[0])
-	report("100,000 rows x 3 no-op steps", "200,000 row-steps/s", steps*million/10/t[1] >= 200_000, "%.0f row-steps/s", steps*million/10/t[1])
+	report("the same, against asynq cut by hand", "no slower", t[0] <= t[3], "%.2f s against %.2f s: %.1fx as fast",
+		t[0], t[3], t[3]/t[0])
+	report("100,000 rows x 3 no-op steps", "200,000 row-steps/s", steps*million/10/t[1] >= 200_000, "%.0f row-steps/s",
+		steps*million/10/t[1])
 	report("10x the rows", "at most 11x the time", t[0] <= 11*t[1], "%.1fx", t[0]/t[1])
 	rows := float64(l.runs * million)
-	report("Redis per row, 3 steps, items sized by rowstep", "", true, "%.2f µs of CPU, %.0f B of traffic", redisCPU/rows*1e6, traffic/rows)
+	report("Redis per row, 3 steps, items sized by rowstep", "", true, "%.2f µs of CPU, %.0f B of traffic",
+		redisCPU/rows*1e6, traffic/rows)
 }
 
 // asynqByHand is the baseline: tasks of size rows as JSON, a step at a time. Its
@@ -88,7 +91,8 @@ func (l *lab) envelope() {
 			l.flush()
 			cpuBefore, trafficBefore := l.redisCPU(), l.redisTraffic()
 			cmd := l.command(l.own, "run", "single", path, "--job-version", version,
-				"--trace-id", "Root=1-67891233-abcdef012345678912345678", "--meta", "aws_message_id=059f36b4-87a3-44ab-83d2-661975830a7d")
+				"--trace-id", "Root=1-67891233-abcdef012345678912345678",
+				"--meta", "aws_message_id=059f36b4-87a3-44ab-83d2-661975830a7d")
 			finish(cmd, 0)
 			spent := l.redisCPU() - cpuBefore
 			if version == "1" {
@@ -102,5 +106,6 @@ func (l *lab) envelope() {
 	report("job version 1 against 0 at item size 1, CPU of rowstep and Redis", "at most 5% more", cpu[0] <= 1.05*cpu[1],
 		"%.2f s against %.2f s: %+.1f%%", cpu[0], cpu[1], 100*(cpu[0]/cpu[1]-1))
 	items := float64(often.runs * rows * steps)
-	report("Redis per item, at item size 1", "", true, "%.0f µs of CPU, %.0f B of traffic", redisCPU/items*1e6, traffic/items)
+	report("Redis per item, at item size 1", "", true, "%.0f µs of CPU, %.0f B of traffic", redisCPU/items*1e6,
+		traffic/items)
 }

@@ -79,7 +79,8 @@ func (l *lab) memory() {
 		stop()
 	}
 	report("uploader's memory, 1,000,000 rows with a key", "under 250 MB", uploader[1] < 250, "%.0f MB", uploader[1])
-	report("worker's memory", "under 100 MB, flat", worker[1] < 100 && worker[1] < 1.25*worker[0], "%.0f MB; %.0f MB at 250,000 rows", worker[1], worker[0])
+	report("worker's memory", "under 100 MB, flat", worker[1] < 100 && worker[1] < 1.25*worker[0],
+		"%.0f MB; %.0f MB at 250,000 rows", worker[1], worker[0])
 	report("Redis's memory, 160-byte rows", "under 100 B a row", stored[1] < 100, "%.0f B", stored[1])
 }
 

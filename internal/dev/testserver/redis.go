@@ -63,7 +63,8 @@ func StartRedis(dir string, args ...string) (*RedisServer, error) {
 	s := &RedisServer{program: program, dir: dir, args: args, port: port}
 	// A Sentinel needs a file to keep its state in.
 	config := "bind 127.0.0.1\nsave \"\"\nport " + strconv.Itoa(port.Number) + "\n"
-	if err = os.MkdirAll(dir, 0o700); err == nil {
+	err = os.MkdirAll(dir, 0o700)
+	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, "redis.conf"), []byte(config), 0o600)
 	}
 	if err == nil {

@@ -11,7 +11,9 @@ import (
 
 // SettleAll gives every due record the outcome of a step that ran once for the whole
 // import, and leaves the batch nothing to do.
-func (o *Opening) SettleAll(ctx context.Context, t *tracker.Tracker, origin outcome.Origin, whole *outcome.Outcome) error {
+func (o *Opening) SettleAll(
+	ctx context.Context, t *tracker.Tracker, origin outcome.Origin, whole *outcome.Outcome,
+) error {
 	spec, counts := o.snapshot.Spec, &o.Batch.Counts
 	// What the call changed is counted once, and is no row's effect.
 	counts.Steps[o.step].AddAmounts(whole.Amounts)

@@ -75,7 +75,7 @@ func (w *world) deliverBadly(t *rapid.T) {
 	}
 }
 
-func (w *world) claim(t *rapid.T, task Task, lease time.Duration) {
+func (w *world) claim(t failer, task Task, lease time.Duration) {
 	l, _, err := w.Claim(ctx, w.spec.ID, task.Key, lease, w.window)
 	if errors.Is(err, ErrRefused) {
 		return
@@ -119,7 +119,7 @@ func (w *world) endBadly(t *rapid.T) {
 	w.look(t)
 }
 
-func (w *world) end(t *rapid.T, l held, next func() outcome.State) (effects Effects) {
+func (w *world) end(t failer, l held, next func() outcome.State) (effects Effects) {
 	var err error
 	switch l.kind {
 	case tasks.Open:
@@ -141,7 +141,8 @@ func (w *world) end(t *rapid.T, l held, next func() outcome.State) (effects Effe
 
 func (w *world) commit(l held, next func() outcome.State) *Commit {
 	step := w.spec.Step(l.body.Step)
-	c, writer := &Commit{Counts: NewCounts(len(w.spec.Steps))}, outcome.Writer{Origin: outcome.Origin{Step: step, At: time.Now()}}
+	c := &Commit{Counts: NewCounts(len(w.spec.Steps))}
+	writer := outcome.Writer{Origin: outcome.Origin{Step: step, At: time.Now()}}
 	for _, span := range l.body.Ranges {
 		for index := span[0]; index < span[1]; index++ {
 			switch state := next(); state {
@@ -160,7 +161,7 @@ func (w *world) commit(l held, next func() outcome.State) *Commit {
 }
 
 // reconcile takes back the short leases, and replaces the tasks that are not in the queue.
-func (w *world) reconcile(t *rapid.T) {
+func (w *world) reconcile(t failer) {
 	time.Sleep(2 * time.Millisecond)
 	items, err := w.Items(ctx, w.spec.ID)
 	check(t, err)
@@ -176,7 +177,7 @@ func (w *world) reconcile(t *rapid.T) {
 }
 
 // behave is one round of a queue and workers that do nothing wrong.
-func (w *world) behave(t *rapid.T) {
+func (w *world) behave(t failer) {
 	if len(w.queue)+len(w.leases) == 0 {
 		w.reconcile(t)
 	}
@@ -190,7 +191,7 @@ func (w *world) behave(t *rapid.T) {
 	w.leases = nil
 }
 
-func (w *world) look(t *rapid.T) *Snapshot {
+func (w *world) look(t failer) *Snapshot {
 	s, err := w.Snapshot(ctx, w.spec.ID)
 	check(t, err)
 	done := s.Counts.Done()

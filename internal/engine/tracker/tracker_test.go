@@ -41,17 +41,20 @@ func onBothStores(t *testing.T, test func(*testing.T, *Tracker)) {
 type failer interface {
 	Helper()
 	Fatal(args ...any)
+	Fatalf(format string, args ...any)
 }
 
 func check(t failer, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
 
 func newUpload(id string, records, steps, version int) *Upload {
 	u := &Upload{
-		Spec:      Spec{ID: id, Identity: id, Importer: "parts", Rows: records, Records: records, JobVersion: version, Layout: &record.Layout{}},
+		Spec: Spec{ID: id, Identity: id, Importer: "parts", Rows: records, Records: records, JobVersion: version,
+			Layout: &record.Layout{}},
 		Retention: time.Hour, Page: func(int) ([]byte, error) { return []byte("page"), nil },
 	}
 	for i := range steps {
@@ -106,7 +109,8 @@ func TestOnlyAWindowOfItemsIsOutInInsertionOrder(t *testing.T) {
 			u := newUpload(ulid.Make().String(), 100, 1, version)
 			sent := openFirst(t, tr, u, 10, 4)
 			items, err := tr.Items(ctx, u.Spec.ID)
-			if check(t, err); len(sent) != 4 || len(items) != 4 {
+			check(t, err)
+			if len(sent) != 4 || len(items) != 4 {
 				t.Fatalf("%d tasks for %d items, want 4", len(sent), len(items))
 			}
 			for i, item := range items {
@@ -114,7 +118,8 @@ func TestOnlyAWindowOfItemsIsOutInInsertionOrder(t *testing.T) {
 				check(t, err)
 				envelope, err := tasks.Decode(k.EntryID, item.Payload)
 				check(t, err)
-				if envelope.Version != version || k.String() != sent[i].Key || envelope.Body.Ranges[0] != (tasks.Range{10 * i, 10*i + 10}) {
+				if envelope.Version != version || k.String() != sent[i].Key ||
+					envelope.Body.Ranges[0] != (tasks.Range{10 * i, 10*i + 10}) {
 					t.Errorf("item %d is %s: %s", i, item.Key, item.Payload)
 				}
 			}
@@ -123,7 +128,8 @@ func TestOnlyAWindowOfItemsIsOutInInsertionOrder(t *testing.T) {
 }
 
 func TestEnvelopeTimesAreTheStoresClock(t *testing.T) {
-	for _, date := range []string{"2000-01-01T00:00:00Z", "2028-02-29T23:59:59.999Z", "2028-03-01T00:00:00Z", "2100-03-01T12:30:05.07Z"} {
+	for _, date := range []string{"2000-01-01T00:00:00Z", "2028-02-29T23:59:59.999Z", "2028-03-01T00:00:00Z",
+		"2100-03-01T12:30:05.07Z"} {
 		synctest.Test(t, func(t *testing.T) {
 			want, err := time.Parse(time.RFC3339, date)
 			check(t, err)
@@ -134,7 +140,8 @@ func TestEnvelopeTimesAreTheStoresClock(t *testing.T) {
 			check(t, err)
 			k, _ := tasks.ParseKey(items[0].Key)
 			envelope, err := tasks.Decode(k.EntryID, items[0].Payload)
-			if check(t, err); !envelope.Metadata.CreatedAt.Equal(want) || !ulid.MustParse(string(k.EntryID[1:])).Timestamp().Equal(want) {
+			check(t, err)
+			if !envelope.Metadata.CreatedAt.Equal(want) || !ulid.MustParse(string(k.EntryID[1:])).Timestamp().Equal(want) {
 				t.Errorf("at %s the item is %s: %s", date, k, items[0].Payload)
 			}
 		})
@@ -213,7 +220,8 @@ func TestRecordsHandedBackAreCutInRisingOrder(t *testing.T) {
 		_, err := tr.Control(ctx, u.Spec.ID, ActionResume, "")
 		check(t, err)
 		items, err := tr.Items(ctx, u.Spec.ID)
-		if check(t, err); len(items) != 2 || !strings.Contains(string(items[1].Payload), "[[2,4]]") {
+		check(t, err)
+		if len(items) != 2 || !strings.Contains(string(items[1].Payload), "[[2,4]]") {
 			t.Errorf("the items are %+v", items)
 		}
 	})

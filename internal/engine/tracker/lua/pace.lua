@@ -9,6 +9,7 @@ local now = time[1] * 1000000 + time[2]
 local wait = math.max(0, tonumber(redis.call('GET', KEYS[1]) or '0') - now)
 if wait <= tonumber(ARGV[2]) then
   local ahead = wait + ARGV[1]
-  redis.call('SET', KEYS[1], string.format('%d', now + ahead), 'PX', string.format('%d', math.floor(ahead / 1000) + 1000))
+  local keep = math.floor(ahead / 1000) + 1000
+  redis.call('SET', KEYS[1], string.format('%d', now + ahead), 'PX', string.format('%d', keep))
 end
 return wait

@@ -31,7 +31,8 @@ end
 local function envelope(body, extra, claim)
   local updated = rfc3339(now)
   local created = claim.born == now and updated or rfc3339(claim.born)
-  return '{"version":' .. int(imp.version) .. ',"metadata":{"created_at":"' .. created .. '","updated_at":"' .. updated ..
+  return '{"version":' .. int(imp.version) ..
+    ',"metadata":{"created_at":"' .. created .. '","updated_at":"' .. updated ..
     '","retry":' .. int(claim.attempt - 1) .. ',"extra":' .. extra .. '},"body":' .. body .. '}'
 end
 
