@@ -26,7 +26,9 @@ type issuer struct {
 	trouble  http.HandlerFunc // answers in its place
 }
 
-var signedIn = &httpstep.Auth{TokenURL: "${TOKEN_URL}", ClientID: "shop", ClientSecret: "${SECRET}", Scope: "read write"}
+var signedIn = &httpstep.Auth{
+	TokenURL: "${TOKEN_URL}", ClientID: "shop", ClientSecret: "${SECRET}", Scope: "read write",
+}
 
 func startIssuer(t *testing.T, i *issuer) *issuer {
 	server := httptest.NewServer(i)

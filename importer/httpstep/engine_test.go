@@ -74,7 +74,8 @@ func TestRefusedCredentialsPauseUntilResumed(t *testing.T) {
 		}
 	})
 	t.Setenv("TOKEN", "outdated")
-	f := startFleet(t, products(httpstep.Request{URL: "${API}", Headers: map[string]string{"Authorization": "Bearer ${TOKEN}"}}))
+	f := startFleet(t, products(httpstep.Request{URL: "${API}",
+		Headers: map[string]string{"Authorization": "Bearer ${TOKEN}"}}))
 	status := f.run(skus(100))
 	f.expect(status, "paused: 0 succeeded, 0 failed, 0 dead, 0 retries")
 	refused := len(a.requests())
@@ -97,7 +98,8 @@ func TestKeysOverAttemptsPassesStepsAndImports(t *testing.T) {
 	})
 	c := products(httpstep.Request{URL: "${API}/one/{sku}"})
 	c.Workflow[0].Attempts, c.Workflow[0].Backoff = 2, time.Millisecond
-	c.Workflow = append(c.Workflow, importer.Step[struct{}]{Name: "again", Action: httpstep.Do(nil, httpstep.Request{URL: "${API}/two/{sku}"})})
+	c.Workflow = append(c.Workflow, importer.Step[struct{}]{Name: "again",
+		Action: httpstep.Do(nil, httpstep.Request{URL: "${API}/two/{sku}"})})
 	f := startFleet(t, c)
 	status := f.run("SKU\nOK\nBAD\nDOWN\n")
 	f.expect(status, "completed: 1 succeeded, 1 failed, 1 dead, 1 retries")
@@ -116,7 +118,8 @@ func TestKeysOverAttemptsPassesStepsAndImports(t *testing.T) {
 		}
 		got[r.uri], seen[key] = n, true
 	}
-	if want := "map[/one/BAD:[2 2] /one/DOWN:[3 1] /one/OK:[2 2] /two/BAD:[1 1] /two/DOWN:[1 1] /two/OK:[2 2]]"; fmt.Sprint(got) != want {
+	want := "map[/one/BAD:[2 2] /one/DOWN:[3 1] /one/OK:[2 2] /two/BAD:[1 1] /two/DOWN:[1 1] /two/OK:[2 2]]"
+	if fmt.Sprint(got) != want {
 		t.Errorf("got  %v\nwant %s", got, want)
 	}
 }
@@ -138,7 +141,8 @@ func TestARowThatCannotBeSentFailsAlone(t *testing.T) {
 	status := f.run("SKU\nLONG\n..\nOLD\n@" + host + "\n/" + host + "/\n" + other.URL + "\n")
 	f.expect(status, "completed: 4 succeeded, 2 failed, 0 dead, 0 retries")
 	rows := f.rows(status.ID)
-	if !strings.Contains(rows[0].Message, "longer than 100 bytes") || !strings.Contains(rows[1].Message, "dots lead") || rows[2].RecordID != "7" {
+	if !strings.Contains(rows[0].Message, "longer than 100 bytes") || !strings.Contains(rows[1].Message, "dots lead") ||
+		rows[2].RecordID != "7" {
 		t.Errorf("%+v", rows)
 	}
 	if len(a.requests()) != 6 || len(other.requests()) != 0 {

@@ -44,7 +44,8 @@ func startFleet(t *testing.T, c config, redisArgs ...string) *fleet {
 	f.ctx, stop = context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(func() { stop(); working.Wait(); file.Close() })
 	for i := range 2 {
-		worker, err := workflow.NewWorker(f.redis.Client(), workflow.WorkerOptions{Concurrency: 2, Logger: logger}, f.importer)
+		worker, err := workflow.NewWorker(f.redis.Client(), workflow.WorkerOptions{Concurrency: 2, Logger: logger},
+			f.importer)
 		f.check(err)
 		working.Go(func() { _ = worker.Run(context.WithValue(f.ctx, workerKey{}, i)) })
 	}
@@ -93,7 +94,9 @@ func (f *fleet) rows(id string) (rows []workflow.Row) {
 
 func (f *fleet) expect(s *workflow.Status, want string) {
 	f.t.Helper()
-	if got := fmt.Sprintf("%s: %d succeeded, %d failed, %d dead, %d retries", s.State, s.Succeeded, s.Failed, s.Dead, s.Retries); got != want {
+	got := fmt.Sprintf("%s: %d succeeded, %d failed, %d dead, %d retries", s.State, s.Succeeded, s.Failed, s.Dead,
+		s.Retries)
+	if got != want {
 		f.t.Fatalf("got  %s (%s)\nwant %s\n%+v", got, s.Reason, want, f.rows(s.ID))
 	}
 }

@@ -22,8 +22,8 @@ func (e *endpoint) runPerRecord(ctx context.Context, it *plan.Item) error {
 }
 
 func (s *sender) sendRecord(ctx context.Context, c *plan.Call) error {
-	if column := s.missingColumn(c.Item.Import); column >= 0 {
-		return skip(c, "the file has no column "+c.Item.Import.Plan.Columns[column].Title)
+	if column := s.missingColumn(c.Item.Import); column != "" {
+		return skip(c, "the file has no column "+column)
 	}
 	earlier := progressOf(c, c.Item.Undo)
 	var forward progress
@@ -85,17 +85,18 @@ func (s *sender) composeAll(c *plan.Call, earlier progress) ([]*message, error) 
 	return messages, nil
 }
 
-// missingColumn returns a column that the file lacks and no request can do without, or -1.
-func (s *sender) missingColumn(imp *plan.Import) int {
-	if s.lacks(imp, s.scope.List()) {
-		return s.scope.List()
+// missingColumn returns the title of a column that the file lacks and no request can do without, or "".
+func (e *endpoint) missingColumn(imp *plan.Import) string {
+	columns := imp.Plan.Columns
+	if e.lacks(imp, e.scope.List()) {
+		return columns[e.scope.List()].Title
 	}
-	for _, ref := range s.url.pathRefs() {
-		if ref.Absent(imp) && imp.Plan.Columns[ref.Column].Default == "" {
-			return ref.Column
+	for _, ref := range e.url.pathRefs() {
+		if ref.Absent(imp) && columns[ref.Column].Default == "" {
+			return columns[ref.Column].Title
 		}
 	}
-	return -1
+	return ""
 }
 
 // locate says which element or row of the record an error is about. sent says

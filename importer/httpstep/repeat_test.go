@@ -2,6 +2,7 @@ package httpstep_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -63,7 +64,8 @@ func TestAReplyWithoutItsOutputKeepsItsKeyAndIsNotCalledReverted(t *testing.T) {
 	if got := a.story(byAddress); got != "POST/A#0 POST/A#0" {
 		t.Error(got)
 	}
-	if row := f.rows(status.ID)[0]; row.State != workflow.RowFailed || !strings.Contains(row.Message, "remove it by hand") {
+	row := f.rows(status.ID)[0]
+	if row.State != workflow.RowFailed || !strings.Contains(row.Message, "remove it by hand") {
 		t.Errorf("%+v", row)
 	}
 }
@@ -100,6 +102,17 @@ func TestABulkReplyThatHidesItsErrorsIsNoSuccess(t *testing.T) {
 		serve(t, answer(200, reply))
 		f := startFleet(t, products(httpstep.Request{URL: "${API}", RecordsPerRequest: 10, Replies: replies}))
 		f.expect(f.run(skus(2)), "completed: 0 succeeded, 2 failed, 0 dead, 0 retries")
+	}
+}
+
+func TestAFileThatGivesNoStepAnythingToDoIsRefused(t *testing.T) {
+	imp, err := importer.New(products(httpstep.Request{URL: "${API}/{sku}"}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = workflow.Check(t.Context(), imp, strings.NewReader("price\n1\n"), workflow.CheckOptions{})
+	if !errors.Is(err, workflow.ErrInvalidFile) || !strings.Contains(err.Error(), "SKU") {
+		t.Errorf("got %v", err)
 	}
 }
 

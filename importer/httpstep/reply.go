@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/rowstep/rowstep/internal/outcome"
@@ -48,7 +49,7 @@ func (s *sender) receive(ctx context.Context, m *message) error {
 	if err != nil {
 		return err
 	}
-	refused := a.body.saysNo()
+	refused := a.body.saysNo() || slices.ContainsFunc(a.body.children(), (*document).saysNo)
 	if s.rejectWhen == nil && !refused && r.status == http.StatusMultiStatus {
 		return a.unusable("is 207 Multi-Status, so a part may have failed; say with reject how to tell", r.body)
 	}

@@ -34,7 +34,9 @@ func TestStatuses(t *testing.T) {
 			t.Errorf("the message has %d bytes", len(o.Message))
 		}
 	}
-	for status, kind := range map[int]plan.HaltKind{401: plan.Misconfigured, 403: plan.Misconfigured, 429: plan.Unavailable, 503: plan.Unavailable} {
+	for status, kind := range map[int]plan.HaltKind{
+		401: plan.Misconfigured, 403: plan.Misconfigured, 429: plan.Unavailable, 503: plan.Unavailable,
+	} {
 		serve(t, answer(status, ""))
 		_ = expectHalt(t, kind, http.StatusText(status))(send(t, post, row))
 	}
@@ -125,7 +127,8 @@ func TestRedirects(t *testing.T) {
 			}
 		})
 		if !tc.followed {
-			if halt := expectHalt(t, plan.Misconfigured, "not followed")(send(t, post, row)); strings.Contains(halt.Error(), "s3cret") {
+			halt := expectHalt(t, plan.Misconfigured, "not followed")(send(t, post, row))
+			if strings.Contains(halt.Error(), "s3cret") {
 				t.Error(halt)
 			}
 			continue
@@ -150,7 +153,9 @@ func TestEchoedSecretsStayOutOfMessages(t *testing.T) {
 		for _, padding := range []int{0, 290} { // the second cuts the excerpt inside a secret
 			serve(t, func(w http.ResponseWriter, r *http.Request) {
 				w.WriteHeader(status)
-				_ = json.NewEncoder(w).Encode([]string{strings.Repeat("x", padding), r.Header.Get("X-Key"), r.RequestURI, r.Header.Get("Authorization")})
+				_ = json.NewEncoder(w).Encode([]string{
+					strings.Repeat("x", padding), r.Header.Get("X-Key"), r.RequestURI, r.Header.Get("Authorization"),
+				})
 			})
 			o, err := send(t, request, row)
 			if text := fmt.Sprint(o, err); strings.Contains(text, "zq7") || !strings.Contains(text, "${") {
@@ -169,8 +174,10 @@ func TestOutputsReachTheUndo(t *testing.T) {
 	})
 	it := newItem(t, products(httpstep.Request{
 		URL: "${API}", RecordID: "data.id",
-		Outputs: map[string]string{"a": "data.tags.0", "b": "data.tags.1", "c": "data.tags.2", "d": "data.tags.3", "e": "data.tags.4"},
-		Undo:    &httpstep.Request{Method: "DELETE", URL: "${API}/{record_id}/{a}"},
+		Outputs: map[string]string{
+			"a": "data.tags.0", "b": "data.tags.1", "c": "data.tags.2", "d": "data.tags.3", "e": "data.tags.4",
+		},
+		Undo: &httpstep.Request{Method: "DELETE", URL: "${API}/{record_id}/{a}"},
 	}), row)
 	o := expect(t, outcome.Succeeded, "")(work(t.Context(), it))
 	if got := fmt.Sprint(o.Outputs); got != "[{a text a/b} {b decimal 1.5} {c boolean true} {d text } {e text [1]}]" {

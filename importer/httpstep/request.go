@@ -83,6 +83,7 @@ func Do(client *http.Client, request Request) importer.Action {
 			return err
 		}
 		s.Run = forward.runner()
+		s.Idle = forward.missingColumn
 		s.SelfPaced = true
 		s.DryRun = false
 		s.BulkSize = forward.bulkSize

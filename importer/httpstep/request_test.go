@@ -34,7 +34,8 @@ func TestValuesAreEscapedForTheirPlace(t *testing.T) {
 		{got.uri, "/v2/gr%C3%B6%C3%9Fe%20s/A%2F1%20%22%C3%BC%22%3F%23&$%7BKEY%7D%7Bprice%7D" +
 			"?q=A%2F1%20%22%C3%BC%22%3F%23%26%24%7BKEY%7D%7Bprice%7D&key=a%2Bb%26c&p=a%7Cb"},
 		{got.header.Get("X-Sku"), "is " + sku},
-		{fmt.Sprint(got.header["X-Blank"], got.header["Accept"], got.header["Content-Type"]), "[] [text/plain] [application/json]"},
+		{fmt.Sprint(got.header["X-Blank"], got.header["Accept"], got.header["Content-Type"]),
+			"[] [text/plain] [application/json]"},
 		{got.body, `{"kept":"{sku} ${KEY} { sku }","label":"is A/1 \"ü\"?#\u0026${KEY}{price}"}`},
 	} {
 		if pair[0] != pair[1] {
@@ -58,7 +59,8 @@ func TestACellStaysInItsSegment(t *testing.T) {
 		}
 		expect(t, outcome.Succeeded, "")(o, err)
 		segments := strings.Split(a.requests()[sent].uri, "/")
-		if got, _ := url.PathUnescape(segments[2]); len(segments) != 4 || got != strings.TrimSpace(sku) || got == ".." || got == "." {
+		got, _ := url.PathUnescape(segments[2])
+		if len(segments) != 4 || got != strings.TrimSpace(sku) || got == ".." || got == "." {
 			t.Fatalf("%q became %q", sku, segments)
 		}
 		sent++
@@ -90,14 +92,16 @@ func TestBodies(t *testing.T) {
 		row     cells
 		want    string
 	}{
-		{httpstep.Request{}, full, `{"active":true,"parts":["a*2","b"],"price":"12345678901234567890.1","sku":"007","stock":3}`},
+		{httpstep.Request{}, full,
+			`{"active":true,"parts":["a*2","b"],"price":"12345678901234567890.1","sku":"007","stock":3}`},
 		{httpstep.Request{}, cells{"sku": "A", "price": ""}, `{"price":null,"sku":"A"}`},
 		{httpstep.Request{Each: "parts"}, cells{"parts": "a"}, `{"index":1,"item":"a","parts":["a"]}`},
 		{httpstep.Request{Method: "DELETE"}, full, ``},
 		{httpstep.Request{Body: ` [1.10, null, "{price:number}", "{stock:text}", "{parts:text}", "{row}"] `}, full,
 			`[1.10,null,12345678901234567890.1,"3","a*2|b",2]`},
 		{httpstep.Request{Body: `{"p": "{price}", "l": {"$each": "parts"}}`}, cells{"sku": "A"}, `{}`},
-		{httpstep.Request{Body: `{"$each": "parts", "id": "{item.sku}", "n": "{item.qty:number}"}`}, full, `[{"id":"a","n":2},{"id":"b","n":null}]`},
+		{httpstep.Request{Body: `{"$each": "parts", "id": "{item.sku}", "n": "{item.qty:number}"}`}, full,
+			`[{"id":"a","n":2},{"id":"b","n":null}]`},
 	} {
 		a := serve(t, nil)
 		tc.request.URL = "${API}"
@@ -127,7 +131,8 @@ func TestAnAbsentColumnsDefaultServesNewRecordsOnly(t *testing.T) {
 		c.Columns[4].Default = "x"
 		expect(t, outcome.Succeeded, "")(work(t.Context(), newItem(t, c, cells{"sku": "A", "price": ""})))
 		got := a.only(t)
-		if isForm := strings.Contains(got.header.Get("Content-Type"), "form"); got.body != tc.want || isForm != (tc.request.Form != nil) {
+		isForm := strings.Contains(got.header.Get("Content-Type"), "form")
+		if got.body != tc.want || isForm != (tc.request.Form != nil) {
 			t.Errorf("got  %s as %s\nwant %s", got.body, got.header.Get("Content-Type"), tc.want)
 		}
 	}
@@ -137,7 +142,8 @@ func TestAGroupIsSentWithItsRows(t *testing.T) {
 	a := serve(t, nil)
 	c := products(httpstep.Request{URL: "${API}"})
 	c.GroupBy = "sku"
-	expect(t, outcome.Succeeded, "")(work(t.Context(), newItem(t, c, cells{"sku": "A", "stock": "1"}, cells{"sku": "A", "stock": "2"})))
+	expect(t, outcome.Succeeded, "")(work(t.Context(),
+		newItem(t, c, cells{"sku": "A", "stock": "1"}, cells{"sku": "A", "stock": "2"})))
 	if got := a.only(t).body; got != `{"rows":[{"sku":"A","stock":1},{"sku":"A","stock":2}],"sku":"A","stock":1}` {
 		t.Error(got)
 	}
@@ -162,9 +168,12 @@ func TestSkips(t *testing.T) {
 func TestIdempotencyKeys(t *testing.T) {
 	a := serve(t, nil)
 	it := newItem(t, products(httpstep.Request{
-		URL: "${API}/{item}", Each: "parts", When: `item != "b"`, Undo: &httpstep.Request{Method: "DELETE", URL: "${API}/{item}"},
+		URL: "${API}/{item}", Each: "parts", When: `item != "b"`,
+		Undo: &httpstep.Request{Method: "DELETE", URL: "${API}/{item}"},
 	}), cells{"parts": "a|b|c"})
-	for _, change := range []func(){func() {}, func() { it.Attempt++ }, func() { it.Calls[0].Rejections++ }, func() { it.Undo = true }} {
+	for _, change := range []func(){
+		func() {}, func() { it.Attempt++ }, func() { it.Calls[0].Rejections++ }, func() { it.Undo = true },
+	} {
 		change()
 		expect(t, outcome.Succeeded, "")(work(t.Context(), it))
 	}
@@ -195,7 +204,9 @@ func TestEachRequestIsPacedWrappedAndTraced(t *testing.T) {
 		events = append(events, fmt.Sprint("pace ", first, limited))
 		return nil
 	}
-	span := trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID{1}, SpanID: trace.SpanID{2}, TraceFlags: trace.FlagsSampled})
+	span := trace.NewSpanContext(trace.SpanContextConfig{
+		TraceID: trace.TraceID{1}, SpanID: trace.SpanID{2}, TraceFlags: trace.FlagsSampled,
+	})
 	expect(t, outcome.Succeeded, "")(work(trace.ContextWithSpanContext(t.Context(), span), it))
 	if got := strings.Join(events, ", "); got != "pace true false, save K true, pace false false, save K true" {
 		t.Error(got)
@@ -217,7 +228,8 @@ func TestBadVariablesPause(t *testing.T) {
 	} {
 		t.Setenv("API", tc.api)
 		t.Setenv("KEY", tc.key)
-		if halt := expectHalt(t, plan.Misconfigured, tc.want)(send(t, request, cells{"sku": a.Listener.Addr().String()})); strings.Contains(halt.Error(), "hidden") {
+		halt := expectHalt(t, plan.Misconfigured, tc.want)(send(t, request, cells{"sku": a.Listener.Addr().String()}))
+		if strings.Contains(halt.Error(), "hidden") {
 			t.Error(halt)
 		}
 	}

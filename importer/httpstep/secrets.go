@@ -25,6 +25,8 @@ const minLiteral = 6
 var (
 	credentialName = regexp.MustCompile(`(?i)(^|[^a-z]|api|access)(key|pass|pin|auth|sig)($|[^a-z])|` +
 		`token|secret|passw|authorization|signature|session|cookie|credential`)
+	// schemeWord matches such as the "Bearer " before a variable.
+	schemeWord    = regexp.MustCompile(`^\w+ $`)
 	publicHeaders = []string{"Accept", "Accept-Encoding", "Accept-Language", "Content-Type", "Prefer", "User-Agent"}
 )
 
@@ -49,8 +51,7 @@ func (s *secrets) addHeader(canonicalName string, value template) {
 		return
 	}
 	for _, p := range value {
-		isScheme := len(value) > 1 && !strings.Contains(strings.TrimSuffix(p.Text, " "), " ") && strings.HasSuffix(p.Text, " ")
-		if p.Name == "" && !isScheme { // such as the "Bearer " before a variable
+		if p.Name == "" && !schemeWord.MatchString(p.Text) {
 			s.addLiteral(canonicalName, p.Text)
 		}
 	}
@@ -121,7 +122,8 @@ func (s *sender) excerpt(m *message, text string) string {
 	if len(runes) > excerptRunes {
 		runes = append(runes[:excerptRunes], '…')
 	}
-	return strings.Join(strings.FieldsFunc(string(runes), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	words := strings.FieldsFunc(string(runes), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return strings.Join(words, " ")
 }
 
 // withDetail returns "cause: detail", or the cause alone.

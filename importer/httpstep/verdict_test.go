@@ -23,6 +23,7 @@ func TestARefusalInsideA2xxFailsTheRow(t *testing.T) {
 		{200, `{"errors": [{"message": "no such colour"}]}`, nil, "no such colour"},
 		{200, `{"ok": false, "error": "channel_not_found"}`, nil, "channel_not_found"},
 		{201, `{"success": false}`, nil, "refused"},
+		{200, `[{"success": false}]`, nil, "refused"},
 		{207, `<multistatus/>`, nil, "207"},
 		{200, `{"ok": true, "errors": [ ], "error": null}`, nil, ""},
 		{200, `{"errors": false, "data": {"ok": false}}`, nil, ""},
@@ -68,7 +69,9 @@ func TestARedirectToALoginPagePauses(t *testing.T) {
 }
 
 func TestAProxysRefusalIsNotTheRowsFault(t *testing.T) {
-	for status, kind := range map[int]plan.HaltKind{407: plan.Misconfigured, 502: plan.Unavailable, 503: plan.Unavailable} {
+	for status, kind := range map[int]plan.HaltKind{
+		407: plan.Misconfigured, 502: plan.Unavailable, 503: plan.Unavailable,
+	} {
 		target := serve(t, nil)
 		proxy := serve(t, answer(status, ""))
 		proxyURL, _ := url.Parse(proxy.URL)

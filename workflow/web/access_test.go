@@ -24,7 +24,9 @@ func TestAnotherTenantsImportIsLikeNone(t *testing.T) {
 			for _, path := range []string{"", "/events", "/rows", "/rows/2", "/failures", "/results"} {
 				note(globex.get("/api/imports/" + name + path).is(http.StatusNotFound))
 			}
-			for _, path := range []string{"pause", "resume", "cancel", "retry", "revert", "dead-letters/requeue", "dead-letters/drop"} {
+			for _, path := range []string{
+				"pause", "resume", "cancel", "retry", "revert", "dead-letters/requeue", "dead-letters/drop",
+			} {
 				note(globex.post("/api/imports/"+name+"/"+path, "").is(http.StatusNotFound))
 			}
 			for _, path := range []string{"/imports/" + name, "/imports/" + name + "/rows", "/imports/" + name + "/rows/2",
@@ -35,7 +37,9 @@ func TestAnotherTenantsImportIsLikeNone(t *testing.T) {
 			note(globex.post("/imports/"+name, "action=delete"))
 			note(globex.post("/dead-letters", "action=drop&row=5&id="+name))
 		}
-		for _, path := range []string{"/", "/api/imports", "/api/imports?importer=products", "/dead-letters", "/api/dead-letters"} {
+		for _, path := range []string{
+			"/", "/api/imports", "/api/imports?importer=products", "/dead-letters", "/api/dead-letters",
+		} {
 			note(globex.get(path).is(http.StatusOK))
 		}
 		return answers

@@ -33,7 +33,8 @@ func TestImportsArePagedAndFiltered(t *testing.T) {
 	}
 	s.post("/api/imports/"+s.upload(goodSheet, "param=n=5").ID+"/pause", "").is(http.StatusOK)
 	for query, want := range map[string]string{
-		"?limit=2": "54|32|10|", "?limit=2&tenant=t0": "42|0|", "?state=paused": "5|", "?param=n=3": "3|", "?importer=orders": "|",
+		"?limit=2": "54|32|10|", "?limit=2&tenant=t0": "42|0|", "?state=paused": "5|", "?param=n=3": "3|",
+		"?importer=orders": "|",
 	} {
 		got := ""
 		for next := query; next != ""; {
@@ -54,7 +55,9 @@ func TestRowsFailuresAndResults(t *testing.T) {
 	at := "/api/imports/" + id
 	s.get("/api/imports/"+strings.ToLower(id[:12])).is(http.StatusOK, id, `"state":"completed"`, `"done":10`)
 
-	for query, want := range map[string]string{"?limit=3": "234|56|", "?state=failed,dead&limit=2": "34|5|", "?state=pending": "|"} {
+	for query, want := range map[string]string{
+		"?limit=3": "234|56|", "?state=failed,dead&limit=2": "34|5|", "?state=pending": "|",
+	} {
 		got := ""
 		for next := query; next != ""; {
 			page := decode[struct {
@@ -73,7 +76,8 @@ func TestRowsFailuresAndResults(t *testing.T) {
 	s.get(at+"/failures").is(http.StatusOK, "is discontinued", "cheap", "the shop hung up")
 
 	r := s.get(at + "/results").is(http.StatusOK)
-	equal(t, "disposition", r.header.Get("Content-Disposition"), "attachment; filename=products-results-"+path.Base(at)+".xlsx")
+	equal(t, "disposition", r.header.Get("Content-Disposition"),
+		"attachment; filename=products-results-"+path.Base(at)+".xlsx")
 	_, err := excelize.OpenReader(strings.NewReader(r.body))
 	s.check(err)
 	equal(t, "lines of all results", strings.Count(s.get(at+"/results?format=jsonl").body, "\n"), 5)
@@ -113,14 +117,16 @@ func TestDeadLetters(t *testing.T) {
 	second := decode[deadLetterList](s.get("/api/dead-letters"+first.Next), http.StatusOK)
 	equal(t, "pages", fmt.Sprint(len(first.DeadLetters), len(second.DeadLetters), second.Next), "2 1")
 	letter := second.DeadLetters[0]
-	equal(t, "letter", fmt.Sprintln(letter.Row, letter.Step, letter.Attempts, letter.Meta["aws_message_id"]), "4 publish 2 m-7\n")
+	equal(t, "letter", fmt.Sprintln(letter.Row, letter.Step, letter.Attempts, letter.Meta["aws_message_id"]),
+		"4 publish 2 m-7\n")
 
 	// No row means all of them, so none of these may pass for that.
 	at := "/api/imports/" + id + "/dead-letters"
 	s.post(at+"/drop", "rows=2").refused(http.StatusBadRequest, `did you mean "row"?`)
 	s.post(at+"/drop", "row=").refused(http.StatusBadRequest, "whole number")
 	s.post(at+"/drop", `{"row": 2}`).refused(http.StatusBadRequest, "no parameter")
-	s.send(http.MethodPost, at+"/drop", "application/json", strings.NewReader(`{"row": 2}`)).refused(http.StatusUnsupportedMediaType, "row")
+	s.send(http.MethodPost, at+"/drop", "application/json",
+		strings.NewReader(`{"row": 2}`)).refused(http.StatusUnsupportedMediaType, "row")
 
 	s.post(at+"/drop", "row=2").is(http.StatusOK)
 	s.wait(id)
@@ -133,7 +139,8 @@ func TestDeadLetters(t *testing.T) {
 
 func TestImportersTemplatesAndWorkers(t *testing.T) {
 	s := newSite(t, web.Options{})
-	s.get("/api/importers").is(http.StatusOK, `"steps":["build","publish"]`, `{"name":"sku","title":"SKU","type":"text","required":true}`)
+	s.get("/api/importers").is(http.StatusOK, `"steps":["build","publish"]`,
+		`{"name":"sku","title":"SKU","type":"text","required":true}`)
 	s.get("/api/importers/orders/template").refused(http.StatusNotFound, "choose from products")
 	s.get("/api/openapi.yaml").is(http.StatusOK, "openapi: 3.1")
 	s.get("/api/workers").is(http.StatusOK, `"workers":[]`)
@@ -168,7 +175,8 @@ func TestRedisOutageIsReportedWithoutItsAddress(t *testing.T) {
 	s.get("/healthz").is(http.StatusOK, `{"status":"ok"}`)
 	server.Kill()
 	s.get("/healthz").refused(http.StatusServiceUnavailable, "does not answer")
-	if p := s.get("/api/imports").refused(http.StatusServiceUnavailable, "does not answer"); strings.Contains(p.Detail, server.Addr()) {
+	p := s.get("/api/imports").refused(http.StatusServiceUnavailable, "does not answer")
+	if strings.Contains(p.Detail, server.Addr()) {
 		t.Errorf("the caller is told %q", p.Detail)
 	}
 	if s.server.Close(); !strings.Contains(log.String(), server.Addr()) {
@@ -179,9 +187,11 @@ func TestRedisOutageIsReportedWithoutItsAddress(t *testing.T) {
 func TestNewHandlerRefusesWrongOptions(t *testing.T) {
 	s := newSite(t, web.Options{})
 	for want, opts := range map[string]web.Options{
-		"job version 2": {JobVersion: new(2)}, "upload limit": {MaxUploadBytes: -1}, "retention": {Retention: -1}, "two importers": {},
+		"job version 2": {JobVersion: new(2)}, "upload limit": {MaxUploadBytes: -1}, "retention": {Retention: -1},
+		"two importers": {},
 	} {
-		if _, err := web.NewHandler(s.client, opts, s.products, s.products); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := web.NewHandler(s.client, opts, s.products, s.products); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

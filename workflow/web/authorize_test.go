@@ -39,7 +39,9 @@ func TestEveryRouteAsksAuthorize(t *testing.T) {
 			t.Errorf("%s shows: %s", path, body)
 		}
 	}
-	for _, path := range []string{"pause", "resume", "cancel", "retry", "revert", "dead-letters/requeue", "dead-letters/drop"} {
+	for _, path := range []string{
+		"pause", "resume", "cancel", "retry", "revert", "dead-letters/requeue", "dead-letters/drop",
+	} {
 		action := strings.TrimPrefix(path, "dead-letters/")
 		viewer.post("/api"+at+"/"+path, "").refused(http.StatusForbidden, "may not "+action)
 		viewer.post(at, "action="+action).is(http.StatusForbidden)
@@ -67,14 +69,16 @@ func TestEveryRouteAsksAuthorize(t *testing.T) {
 }
 
 func TestTheHostFixesAndForbidsParameters(t *testing.T) {
-	s := newSite(t, web.Options{Params: func(_ *http.Request, _ string, sent map[string]string) (map[string]string, error) {
+	s := newSite(t, web.Options{Params: func(_ *http.Request, _ string, sent map[string]string) (map[string]string,
+		error) {
 		if _, ok := sent["discount"]; ok {
 			return nil, errors.New("discount is not yours to set")
 		}
 		sent["shop"] = "north"
 		return sent, nil
 	}})
-	equal(t, "parameters", fmt.Sprint(s.upload(goodSheet, "param=shop=south", "param=week=12").Params), "map[shop:north week:12]")
+	equal(t, "parameters", fmt.Sprint(s.upload(goodSheet, "param=shop=south", "param=week=12").Params),
+		"map[shop:north week:12]")
 	s.tryUpload(goodSheet, "param=discount=90").refused(http.StatusForbidden, "not yours")
 	s.tryUpload(goodSheet, "param=discount=90", "dry_run=true").refused(http.StatusForbidden, "not yours")
 	s.postParts("/upload", "importer=products", "file=@list.csv:"+goodSheet, "action=start", "param=discount=90").

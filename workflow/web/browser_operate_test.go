@@ -31,12 +31,13 @@ func returning(err error) rowFunc {
 }
 
 func TestFindingInABrowser(t *testing.T) {
-	s := withSteps(t, importer.Step[product]{Name: "build", Run: func(_ context.Context, row *importer.Row[product]) error {
-		if row.Value.SKU == "E-5" {
-			row.Warn("the price fell")
-		}
-		return nil
-	}})
+	s := withSteps(t, importer.Step[product]{Name: "build",
+		Run: func(_ context.Context, row *importer.Row[product]) error {
+			if row.Value.SKU == "E-5" {
+				row.Warn("the price fell")
+			}
+			return nil
+		}})
 	s.finished(mixedSheet)
 	s.finished(goodSheet)
 	b := openTab(s)
@@ -131,7 +132,9 @@ func TestAWaitIsExplained(t *testing.T) {
 		"429 Too Many Requests": returning(importer.Unavailable(errors.New("429 Too Many Requests"), time.Hour)),
 		"timed out":             hangs,
 	} {
-		s := withSteps(t, importer.Step[product]{Name: "publish", Run: run, Backoff: time.Hour, Timeout: 50 * time.Millisecond})
+		s := withSteps(t, importer.Step[product]{
+			Name: "publish", Run: run, Backoff: time.Hour, Timeout: 50 * time.Millisecond,
+		})
 		b := openTab(s)
 		b.open("/imports/" + s.upload(goodSheet).ID)
 		b.sees("#reason", want)

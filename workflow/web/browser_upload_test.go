@@ -210,7 +210,8 @@ func TestTheWidePreviewIsLightAndCanBeMapped(t *testing.T) {
 	headers[3] = "Remark"
 	sheet := strings.Join(headers, ",") + "\n" + strings.Repeat("x,", 3) + "found" + strings.Repeat(",x", 496) + "\n"
 	s := newSiteFor(t, web.Options{}, declare(t, config))
-	if page := s.postParts("/upload", "importer=products", "file=@wide.csv:"+sheet).is(http.StatusOK); len(page.body) > 300_000 {
+	page := s.postParts("/upload", "importer=products", "file=@wide.csv:"+sheet).is(http.StatusOK)
+	if len(page.body) > 300_000 {
 		t.Errorf("the preview has %d bytes", len(page.body))
 	}
 	b := openUpload(s)

@@ -77,7 +77,8 @@ func TestShutdownEndsEventStreams(t *testing.T) {
 func TestTransfersOutlastTheServersTimeouts(t *testing.T) {
 	const timeout = 500 * time.Millisecond
 	s := newSiteOn(t, newSite(t, web.Options{}).rdb, web.Options{}, func(server *http.Server) {
-		server.ReadTimeout, server.WriteTimeout, server.ReadHeaderTimeout, server.IdleTimeout = timeout, timeout, time.Minute, time.Minute
+		server.ReadTimeout, server.WriteTimeout = timeout, timeout
+		server.ReadHeaderTimeout, server.IdleTimeout = time.Minute, time.Minute
 	})
 	contentType, form := encodeForm("importer=products", "file=@products.csv:"+goodSheet)
 	slow, w := io.Pipe()

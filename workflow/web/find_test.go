@@ -15,7 +15,8 @@ func TestFindingImportsAndRows(t *testing.T) {
 	s := newSite(t, web.Options{})
 	s.work()
 	mixed := s.finished(mixedSheet)
-	good := decode[workflow.Status](s.postParts("/api/imports", "importer=products", "file=@Spring.csv:"+goodSheet), 202).ID
+	good := decode[workflow.Status](s.postParts("/api/imports", "importer=products", "file=@Spring.csv:"+goodSheet),
+		202).ID
 	s.wait(good)
 	for query, want := range map[string]string{
 		"q=sPRING": good, "q=" + strings.ToLower(mixed): mixed, "problems=true": mixed, "q=spring&problems=true": "",

@@ -95,7 +95,9 @@ func (req *request) viewableImports(opts workflow.ListOptions) iter.Seq2[*workfl
 func findRows(req *request) (list rowList, err error) {
 	p := &req.params
 	limit := p.limit()
-	opts := workflow.RowsOptions{After: p.number("after"), Query: strings.TrimSpace(p.Get("q")), Warned: p.boolean("warned")}
+	opts := workflow.RowsOptions{
+		After: p.number("after"), Query: strings.TrimSpace(p.Get("q")), Warned: p.boolean("warned"),
+	}
 	for _, state := range p.list("state") {
 		opts.States = append(opts.States, oneOf(p, "state", state, rowStates))
 	}

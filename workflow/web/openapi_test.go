@@ -114,7 +114,8 @@ func TestOpenAPIHasTheRoutesAndTheirParameters(t *testing.T) {
 		sameSet(t, "wildcards of "+rt.path, in["path"], wildcards)
 	}
 	sameSet(t, "routes", described, served)
-	sameSet(t, "upload", slices.Collect(maps.Keys(d.Components.Schemas["Upload"].Properties)), append([]string{"file"}, uploadFields...))
+	sameSet(t, "upload", slices.Collect(maps.Keys(d.Components.Schemas["Upload"].Properties)),
+		append([]string{"file"}, uploadFields...))
 	sameSet(t, "states", d.Components.Schemas["State"].Enum, strings.Split(joinAll(states), ", "))
 	sameSet(t, "row states", d.Components.Schemas["RowState"].Enum, strings.Split(joinAll(rowStates), ", "))
 }
@@ -126,7 +127,8 @@ func TestOpenAPIHasTheJSONFields(t *testing.T) {
 		"ImportList": reflect.TypeFor[importList](), "RowList": reflect.TypeFor[rowList](),
 		"FailureList": reflect.TypeFor[failureList](), "DeadLetterList": reflect.TypeFor[deadLetterList](),
 		"ImporterList": reflect.TypeFor[importerList](), "WorkerList": reflect.TypeFor[workerList](),
-		"DryRun": reflect.TypeFor[dryRunResult](), "Health": reflect.TypeFor[health](), "Problem": reflect.TypeFor[problem.Document](),
+		"DryRun": reflect.TypeFor[dryRunResult](), "Health": reflect.TypeFor[health](),
+		"Problem": reflect.TypeFor[problem.Document](),
 	}
 	used := map[string]bool{}
 	for _, item := range d.Paths {

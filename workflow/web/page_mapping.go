@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/intake/sheet"
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -35,6 +36,15 @@ const (
 	// maxChoices is how many choices are written out, over all headers.
 	maxChoices = 2500
 )
+
+// mappingOptions returns the user's options, knowing also if the file's source has no header.
+func (s *submission) mappingOptions() workflow.ReadOptions {
+	opts := s.opts.Read
+	if source, _ := plan.Of(s.importer).SourceFor(s.name, opts.Source); source != nil {
+		opts.NoHeader = opts.NoHeader || source.Read.NoHeader
+	}
+	return opts
+}
 
 func (page *uploadPage) mapRefused(refused *intake.HeaderError, opts workflow.ReadOptions) {
 	headers := make([]workflow.Header, len(refused.Headers))
@@ -79,16 +89,22 @@ func (page *uploadPage) mapHeaders(headers []workflow.Header, opts workflow.Read
 			m.Key = m.Letter
 		}
 		m.Column = cmp.Or(opts.Map[m.Key], h.Column)
-		page.offerColumns(&m, columns, opts.Map[m.Key] != "")
+		// Without a header the columns are taken in order, so unless each is named,
+		// leaving one out would shift the others.
+		if opts.NoHeader {
+			m.Column = cmp.Or(m.Column, "-")
+		}
+		page.offerColumns(&m, columns, opts.Map[m.Key] != "" || opts.NoHeader)
 		page.Mapping.Headers = append(page.Mapping.Headers, m)
 	}
 }
 
 // offerColumns gives a header its choices, among which is always its present column.
-func (page *uploadPage) offerColumns(m *mappedHeader, columns []choice, chosenByHand bool) {
+// isSent says that the form is to send that column too.
+func (page *uploadPage) offerColumns(m *mappedHeader, columns []choice, isSent bool) {
 	offer := func(column, label string) {
 		c := choice{Value: m.Key + "=" + column, Label: label, Selected: column == m.Column}
-		if c.Selected && !chosenByHand {
+		if c.Selected && !isSent {
 			c.Value = ""
 		}
 		m.Choices = append(m.Choices, c)

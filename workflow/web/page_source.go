@@ -67,7 +67,8 @@ func byHeader(opts workflow.ReadOptions, headers []workflow.Header) map[string]s
 	mapped := maps.Clone(opts.Map)
 	for i, h := range headers {
 		letter := sheet.ColumnName(i)
-		if column, ok := opts.Map[letter]; ok && !opts.NoHeader && h.Header != "" && uses[h.Header] == 1 && uses[letter] == 0 {
+		column, byLetter := opts.Map[letter]
+		if byLetter && !opts.NoHeader && h.Header != "" && uses[h.Header] == 1 && uses[letter] == 0 {
 			delete(mapped, letter)
 			mapped[h.Header] = column
 		}

@@ -41,5 +41,6 @@ func startKey(s *submission, restart int) string {
 	if s.fields.Get("visit") == "" {
 		return s.opts.Key
 	}
-	return fmt.Sprintf("page-%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %x %d", s.fields.Encode(), s.hash.Sum(nil), restart)))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %x %d", s.fields.Encode(), s.hash.Sum(nil), restart))
+	return fmt.Sprintf("page-%x", digest[:16])
 }

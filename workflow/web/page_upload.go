@@ -150,7 +150,7 @@ func answerUploadForm(req *request) error {
 func (req *request) preview(page *uploadPage, s *submission) error {
 	err := req.check(s, func(report *workflow.Report) error {
 		page.Sheets = report.Sheets
-		page.mapHeaders(report.Headers, s.opts.Read)
+		page.mapHeaders(report.Headers, s.mappingOptions())
 		failures, err := report.Failures()
 		if err != nil {
 			return err
@@ -166,7 +166,7 @@ func (req *request) preview(page *uploadPage, s *submission) error {
 		return nil
 	})
 	if refused, ok := errors.AsType[*intake.HeaderError](err); ok {
-		page.mapRefused(refused, s.opts.Read)
+		page.mapRefused(refused, s.mappingOptions())
 	}
 	if err != nil && len(page.Mapping.Headers) == 0 && len(s.opts.Read.Map) > 0 {
 		req.mapUnchanged(page, s)
@@ -181,11 +181,11 @@ func (req *request) mapUnchanged(page *uploadPage, s *submission) {
 	unmapped.opts.Read.Map = nil
 	err := req.check(&unmapped, func(report *workflow.Report) error {
 		page.Sheets = report.Sheets
-		page.mapHeaders(report.Headers, s.opts.Read)
+		page.mapHeaders(report.Headers, s.mappingOptions())
 		return nil
 	})
 	if refused, ok := errors.AsType[*intake.HeaderError](err); ok {
-		page.mapRefused(refused, s.opts.Read)
+		page.mapRefused(refused, s.mappingOptions())
 		page.Missing = nil // the user's choices may have supplied them
 	}
 }

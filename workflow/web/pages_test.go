@@ -23,8 +23,11 @@ func TestEveryLinkLeadsToAPageOfText(t *testing.T) {
 	const markup = `<i id='x'>`
 	s := newSite(t, web.Options{})
 	s.work()
-	sheet := "SKU,Name,Price," + markup + "\nA-1," + markup + ",1,\nOLD-2," + markup + ",1,\nFLAKY-3,Drill,1,\nD-4,Easel," + markup + ",\n"
-	fields := []string{"importer=products", "file=@" + markup + ".csv:" + sheet, "tenant=" + markup, "param=p=" + markup, "meta=m=" + markup}
+	sheet := "SKU,Name,Price," + markup + "\nA-1," + markup + ",1,\nOLD-2," + markup +
+		",1,\nFLAKY-3,Drill,1,\nD-4,Easel," + markup + ",\n"
+	fields := []string{
+		"importer=products", "file=@" + markup + ".csv:" + sheet, "tenant=" + markup, "param=p=" + markup, "meta=m=" + markup,
+	}
 	bodies := []string{s.postParts("/upload", fields...).is(http.StatusOK, html.EscapeString(markup)).body}
 	s.wait(decode[struct{ ID string }](s.postParts("/api/imports", fields...), http.StatusAccepted).ID)
 
@@ -112,7 +115,8 @@ func TestPreviewOffersAMappingWhereverOneCouldHelp(t *testing.T) {
 	}
 	const ready = "1 of 1 row ready"
 	check("Code,Title\nA-1,Anvil\n").is(http.StatusOK, "no header matches SKU, Name", `value="Code=sku"`)
-	check("Code,Title\nA-1,Anvil\n", "map=Code=sku", "map=Title=name").is(http.StatusOK, ready, `value="Code=sku" selected`)
+	check("Code,Title\nA-1,Anvil\n", "map=Code=sku", "map=Title=name").is(http.StatusOK, ready,
+		`value="Code=sku" selected`)
 	check("Code\nA-1\n", "map=Code=sku", "set=name=Anvil\r\nprice=3").is(http.StatusOK, ready)
 
 	// Headers that are repeated or blank go by their letters.
@@ -121,7 +125,8 @@ func TestPreviewOffersAMappingWhereverOneCouldHelp(t *testing.T) {
 	check("SKU,,Price\nA-1,Anvil,3\n").is(http.StatusOK, `value="B=name"`)
 	check("SKU,,Price\nA-1,Anvil,3\n", "map=B=name").is(http.StatusOK, ready, `value="B=name" selected`)
 
-	if r := check("SKU,Name,Import state\nA-1,Anvil,failed\n").is(http.StatusOK, ready); strings.Contains(r.body, "Not matched") {
+	r := check("SKU,Name,Import state\nA-1,Anvil,failed\n").is(http.StatusOK, ready)
+	if strings.Contains(r.body, "Not matched") {
 		t.Error("a results file's own column is offered for mapping")
 	}
 

@@ -53,7 +53,8 @@ func TestBehindATLSProxyThatLosesReplies(t *testing.T) {
 	program.tryUpload(mixedSheet).is(http.StatusBadGateway)
 	id := program.upload(mixedSheet).ID
 	equal(t, "imports in all", s.importCount(), 2)
-	if page := browser.post("/imports/"+id, "action=pause").is(http.StatusOK, "Paused"); strings.Contains(page.body, prefix) {
+	page := browser.post("/imports/"+id, "action=pause").is(http.StatusOK, "Paused")
+	if strings.Contains(page.body, prefix) {
 		t.Errorf("the page has a link to the inner prefix: %s", page.body)
 	}
 }

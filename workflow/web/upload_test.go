@@ -22,7 +22,8 @@ func TestUploadAnswersWithTheStatusAndItsLocation(t *testing.T) {
 	s := newSite(t, web.Options{})
 	r := s.tryUpload(goodSheet, "tenant=acme", "param=season=a=b", "meta=aws_message_id=m-1")
 	status := decode[workflow.Status](r, http.StatusAccepted)
-	equal(t, "status", fmt.Sprintln(status.File, status.State, status.Rows, status.Total, status.Tenant, status.Params, status.Meta["aws_message_id"]),
+	equal(t, "status", fmt.Sprintln(status.File, status.State, status.Rows, status.Total, status.Tenant, status.Params,
+		status.Meta["aws_message_id"]),
 		"products.csv queued 3 6 acme map[season:a=b] m-1\n")
 
 	base, err := url.Parse(s.url + "/api/imports")
@@ -34,7 +35,10 @@ func TestUploadAnswersWithTheStatusAndItsLocation(t *testing.T) {
 
 func TestUploadTakesItsPartsInAnyOrder(t *testing.T) {
 	s := newSite(t, web.Options{})
-	parts := []string{"file=@list.txt:Code;a=b;Price\nA-1;Anvil;1.234\n", "importer=products", "map=Code=sku", "map=a=b=name", "decimal=comma"}
+	parts := []string{
+		"file=@list.txt:Code;a=b;Price\nA-1;Anvil;1.234\n", "importer=products", "map=Code=sku", "map=a=b=name",
+		"decimal=comma",
+	}
 	for range parts {
 		parts = append(parts[1:], parts[0])
 		status := decode[workflow.Status](s.postParts("/api/imports", parts...), http.StatusAccepted)
@@ -73,7 +77,8 @@ func TestRefusedUploadsLeaveNothing(t *testing.T) {
 	s.send(http.MethodPost, "/api/imports", "text/csv", strings.NewReader(goodSheet)).refused(415, "multipart/form-data")
 
 	contentType, body := encodeForm("importer=products", file)
-	s.send(http.MethodPost, "/api/imports", contentType, io.LimitReader(body, int64(body.Len()-75))).refused(400, "cut off")
+	s.send(http.MethodPost, "/api/imports", contentType, io.LimitReader(body, int64(body.Len()-75))).refused(400,
+		"cut off")
 
 	p := s.tryUpload("SKU,Title\nA-1,Anvil\n").refused(422, "Name")
 	equal(t, "headers", fmt.Sprint(p.Headers), "[SKU Title]")

@@ -55,6 +55,7 @@ function send(action) {
   request = new XMLHttpRequest();
   request.open("POST", location.href);
   request.responseType = "document";
+  request.overrideMimeType("text/html"); // a proxy's error may be anything
   request.upload.onprogress = ({ loaded, total }) =>
     say(loaded < total ? `Sending the file: ${Math.floor((100 * loaded) / total)}%` : doing[action], { busy: true });
   request.onload = ({ target }) => show(target, action);
