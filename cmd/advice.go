@@ -178,7 +178,8 @@ func (a *app) likelyInvocation(s *store, status *workflow.Status) invocation {
 	in.options.Params = status.Params
 	if s.kind == inFolder {
 		origin, _ := s.folder.OriginOf(status.ID) // its status has just been read
-		in.verb, in.importer = "run", cmp.Or(origin.Path, status.Importer)
+		in.verb = "run"
+		in.importer = cmp.Or(origin.Path, status.Importer)
 		if origin.Dir != a.startDir {
 			in.dir = origin.Dir
 		}

@@ -32,7 +32,8 @@ func checkArgs(c *cobra.Command, args []string) error {
 // command completes c with the checking and shell completion of the arguments
 // that its usage line names.
 func (a *app) command(c *cobra.Command) *cobra.Command {
-	c.Args, c.ValidArgsFunction = checkArgs, a.completeArgs
+	c.Args = checkArgs
+	c.ValidArgsFunction = a.completeArgs
 	return c
 }
 

@@ -13,10 +13,11 @@ import (
 
 var (
 	// A command line follows a prompt, an assignment, a path or another command.
-	commandLine = regexp.MustCompile(`(?m)(?:^\s*(?:\$ )?(?:[A-Z_]+=\S+ )*|[(|] ?|&& |: |bin/)rowstep ((?:"[^"\n]*"|'[^'\n]*'|[^\n|&;<>#)])+)`)
-	shellWord   = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
-	fencedCode  = regexp.MustCompile("(?s)```(\\w*) ?(\\S*)\n(.*?)```")
-	inlineCode  = regexp.MustCompile("`(rowstep [^`]+)`")
+	commandLine = regexp.MustCompile(`(?m)(?:^\s*(?:\$ )?(?:[A-Z_]+=\S+ )*|[(|] ?|&& |: |bin/)` +
+		`rowstep ((?:"[^"\n]*"|'[^'\n]*'|[^\n|&;<>#)])+)`)
+	shellWord  = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
+	fencedCode = regexp.MustCompile("(?s)```(\\w*) ?(\\S*)\n(.*?)```")
+	inlineCode = regexp.MustCompile("`(rowstep [^`]+)`")
 )
 
 func newRoot() *cobra.Command {
@@ -105,7 +106,8 @@ func TestTheDocsShowRealCommands(t *testing.T) {
 }
 
 func TestWrongCommandLinesAreNoticed(t *testing.T) {
-	for _, line := range []string{"import a b", "run a b --dry", "run a", "results ID", "dead purge", "upload a b --job-version 2"} {
+	for _, line := range []string{"import a b", "run a b --dry", "run a", "results ID",
+		"dead purge", "upload a b --job-version 2"} {
 		if parseCommandLine(strings.Fields(line), true) == nil {
 			t.Errorf("rowstep %s is accepted", line)
 		}

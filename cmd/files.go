@@ -60,7 +60,9 @@ func (set *fileSet) conclusion() conclusion {
 
 // note records what became of a file. With several, an error is shown now and the others go on.
 func (set *fileSet) note(file *fileOutcome, status *workflow.Status, err error) {
-	file.tried, file.status, file.err = true, status, err
+	file.tried = true
+	file.status = status
+	file.err = err
 	if set.several() {
 		file.exit = set.app.report(err)
 		if file.status != nil && file.status.Finished() {

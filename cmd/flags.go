@@ -64,7 +64,8 @@ func submitFlags(c *cobra.Command, o *workflow.SubmitOptions) {
 	allowMissingFlag(c, &o.AllowMissing)
 	flags.Var(duration{&o.Retention}, "retention", "keep the finished import for this `DURATION` (default 30d)")
 	jobVersionFlag(c, &o.JobVersion)
-	flags.StringVar(&o.TraceID, "trace-id", "", "join a trace: a W3C traceparent, an X-Amzn-Trace-Id value or a trace `ID`")
+	flags.StringVar(&o.TraceID, "trace-id", "",
+		"join a trace: a W3C traceparent, an X-Amzn-Trace-Id value or a trace `ID`")
 	flags.Var(pairs{into: &o.Meta}, "meta", "metadata for logs, status and dead letters, `KEY=VALUE`; repeatable")
 	readFlags(c, &o.Read)
 }

@@ -153,9 +153,11 @@ func stepGauges(status *workflow.Status) []console.Gauge {
 		}
 		switch step.State {
 		case workflow.StepRunning:
-			g.Phase, g.Detail = console.Moving, console.Join(g.Detail, pace(status))
+			g.Phase = console.Moving
+			g.Detail = console.Join(g.Detail, pace(status))
 		case workflow.StepStopped:
-			g.Phase, g.Detail = console.Ended, console.Join(g.Detail, "stopped")
+			g.Phase = console.Ended
+			g.Detail = console.Join(g.Detail, "stopped")
 		case workflow.StepCompleted:
 			g.Phase = console.Ended
 		}

@@ -23,6 +23,15 @@ import (
 // choresTimeout is how long a database or a listener that is away may hold up a command.
 const choresTimeout = 10 * time.Second
 
+// forChores ends after choresTimeout, but has no deadline: that would cancel an
+// import which somebody has just resumed.
+func forChores(command context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(command))
+	context.AfterFunc(command, cancel)
+	time.AfterFunc(choresTimeout, cancel)
+	return ctx, cancel
+}
+
 // refusal is a workflow.ErrConflict with words of its own.
 type refusal struct{ error }
 
@@ -193,7 +202,7 @@ func (a *app) finishChores(ctx context.Context, s *store, imp *importer.Importer
 	if err != nil || !slices.Equal(origin.Targets, targets(plan.Of(imp))) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, choresTimeout)
+	ctx, cancel := forChores(ctx)
 	defer cancel()
 	_, err = s.Work(ctx, imp, id, workflow.WorkOptions{Worker: workflow.WorkerOptions{Logger: a.log}})
 	if err != nil && !errors.Is(err, workflow.ErrNotFound) {
@@ -207,7 +216,7 @@ func (a *app) takeUpLeftovers(ctx context.Context, s *store, serving bool, impor
 	if s.kind != inFolder {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, choresTimeout)
+	ctx, cancel := forChores(ctx)
 	defer cancel()
 	for _, left := range s.folder.Leftovers() {
 		i := slices.IndexFunc(importers, func(imp *importer.Importer) bool { return imp.Name() == left.Importer })

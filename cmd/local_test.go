@@ -116,7 +116,8 @@ func TestAFullDiskCostsOnlyTheHistory(t *testing.T) {
 	s.write("large.csv", sheet)
 	withSmallFiles := func(flags string) (string, error) {
 		c := exec.CommandContext(t.Context(), "sh", "-c", "ulimit -f 16; depot run parts large.csv "+flags)
-		c.Dir, c.Env = s.dir, s.env
+		c.Dir = s.dir
+		c.Env = s.env
 		out, err := c.CombinedOutput()
 		return string(out), err
 	}

@@ -54,7 +54,9 @@ func (s *site) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(s.Context(), patience)
 	s.Cleanup(cancel)
 	c := exec.CommandContext(ctx, "depot", args...)
-	c.Dir, c.Env, c.Stderr = s.dir, s.env, s.Output()
+	c.Dir = s.dir
+	c.Env = s.env
+	c.Stderr = s.Output()
 	return c
 }
 

@@ -36,13 +36,15 @@ func TestAPoisonRowDiesAlone(t *testing.T) {
 			if exit, _ := errors.AsType[*exec.ExitError](worker.Wait()); exit == nil || exit.ExitCode() != crashStatus {
 				t.Fatalf("the worker ended with %v", worker.Wait())
 			}
-			worker, crashes = s.startWorker("--lease", "1s"), crashes+1
+			worker = s.startWorker("--lease", "1s")
+			crashes = crashes + 1
 		default:
 		}
 		return s.status("status", id).Finished()
 	})
 
-	if got := s.status("status", id); got.State != workflow.Completed || got.Done != got.Total || got.Succeeded != rows-1 || got.Dead != 1 {
+	got := s.status("status", id)
+	if got.State != workflow.Completed || got.Done != got.Total || got.Succeeded != rows-1 || got.Dead != 1 {
 		t.Errorf("after %d crashes: %+v", crashes, got)
 	}
 	var letters []workflow.DeadLetter
@@ -111,7 +113,8 @@ func TestARunTellsThatRedisHasGone(t *testing.T) {
 	server.Kill()
 	s.await("the notice", logged("waiting: Redis does not answer"))
 	run.Signal(syscall.SIGINT)
-	if exit, _ := errors.AsType[*exec.ExitError](run.Wait()); exit == nil || exit.ExitCode() != int(exitFailed) || !logged("this follows them: depot watch ")() {
+	exit, _ := errors.AsType[*exec.ExitError](run.Wait())
+	if exit == nil || exit.ExitCode() != int(exitFailed) || !logged("this follows them: depot watch ")() {
 		t.Errorf("the run ended with %v, and no advice", run.Wait())
 	}
 }

@@ -127,7 +127,8 @@ func (r *runner) runFile(ctx context.Context, path string, files *fileSet) (*wor
 		return nil, err
 	}
 	o := r.options.RunOptions
-	o.File, o.Key = in.name, files.keyFor(o.Key, path)
+	o.File = in.name
+	o.Key = files.keyFor(o.Key, path)
 	started := time.Now()
 	status, runErr := r.work(ctx, in, o)
 	if status == nil && errors.Is(runErr, localstore.ErrUnwritable) && in.rewind() {
@@ -168,7 +169,8 @@ func (r *runner) runFile(ctx context.Context, path string, files *fileSet) (*wor
 func (r *runner) work(ctx context.Context, in *input, o workflow.RunOptions) (*workflow.Status, error) {
 	progress := follower{app: r.app, store: r.store, working: true}
 	defer progress.end()
-	o.Worker.Logger, o.Ephemeral = r.log, r.store.kind == inMemory
+	o.Worker.Logger = r.log
+	o.Ephemeral = r.store.kind == inMemory
 	o.Progress = func(status *workflow.Status) {
 		progress.expectMore(ctx, status)
 		progress.show(status)

@@ -60,7 +60,8 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	status := 0
 	err := ts.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		status, err = exit.ExitCode(), nil
+		status = exit.ExitCode()
+		err = nil
 	}
 	ts.Check(err)
 	if strconv.Itoa(status) != args[0] {

@@ -84,7 +84,9 @@ func (a *app) serve(ctx context.Context, args []string, o serveOptions) error {
 	defer a.closeStore(s)
 	a.workWith(s, true, importers...)
 	registry := newRegistry()
-	o.worker.Logger, o.worker.Metrics, o.web.Logger = a.log, registry, a.log
+	o.worker.Logger = a.log
+	o.worker.Metrics = registry
+	o.web.Logger = a.log
 	worker, err := workflow.NewWorker(s.redis, o.worker, importers...)
 	if err != nil {
 		return err
@@ -115,7 +117,9 @@ func (a *app) serve(ctx context.Context, args []string, o serveOptions) error {
 }
 
 // serveAndWork stops both halves when ctx ends or either of them fails.
-func (a *app) serveAndWork(ctx context.Context, listener net.Listener, handler http.Handler, worker *workflow.Worker) error {
+func (a *app) serveAndWork(
+	ctx context.Context, listener net.Listener, handler http.Handler, worker *workflow.Worker,
+) error {
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout,

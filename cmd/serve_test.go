@@ -46,7 +46,8 @@ func (s *served) open(path, sheet string, headers ...string) *http.Response {
 	method, body := http.MethodGet, ""
 	if sheet != "" {
 		const part = "--b\r\nContent-Disposition: form-data; name="
-		method, headers = http.MethodPost, append(headers, "Content-Type: multipart/form-data; boundary=b")
+		method = http.MethodPost
+		headers = append(headers, "Content-Type: multipart/form-data; boundary=b")
 		body = part + "importer\r\n\r\nparts\r\n" + part + "file; filename=parts.csv\r\n\r\n" + sheet + "\r\n--b--\r\n"
 	}
 	request, err := http.NewRequestWithContext(s.Context(), method, "http://"+s.addr+path, strings.NewReader(body))
@@ -91,7 +92,8 @@ func TestServeImportsWithoutRedis(t *testing.T) {
 	id := s.post("SKU\nP-1\nP-2\n").ID
 	s.want(http.StatusOK, `"rows":2,"total":6,"done":6,"succeeded":2`, "/api/imports/"+id+"/events", "")
 	s.want(http.StatusOK, "parts.csv", "/", "")
-	s.want(http.StatusOK, `rowstep_row_outcomes_total{importer="parts",outcome="succeeded",step="build"} 2`, "/metrics", "")
+	s.want(http.StatusOK, `rowstep_row_outcomes_total{importer="parts",outcome="succeeded",step="build"} 2`,
+		"/metrics", "")
 	s.want(http.StatusRequestEntityTooLarge, "1 KiB", "/api/imports", "SKU\n"+strings.Repeat("P-1\n", 300))
 
 	for _, host := range []string{"localhost:8080", "LOCALHOST", "127.0.0.1", "[::1]:8080"} {
@@ -118,7 +120,8 @@ func TestTheManualNamesTheMetrics(t *testing.T) {
 		}
 		return slices.Compact(slices.Sorted(slices.Values(names)))
 	}
-	if got, want := names(`(rowstep_\w+)`, string(manual)), names(`# TYPE (rowstep_\w+)`, metrics); !slices.Equal(got, want) {
+	got, want := names(`(rowstep_\w+)`, string(manual)), names(`# TYPE (rowstep_\w+)`, metrics)
+	if !slices.Equal(got, want) {
 		t.Errorf("the manual has %v, and the server %v", got, want)
 	}
 }
@@ -128,9 +131,11 @@ func TestServeAsksForItsToken(t *testing.T) {
 	s := newSite(t, "", tokenVariable+"=sesame").startServe()
 	s.want(http.StatusOK, "ok", "/healthz", "")
 	for _, path := range []string{"/", "/api/imports", "/metrics"} {
-		for _, wrong := range []string{"", "Bearer", "Bearer sesam", "sesame", "Basic c2VzYW1lOg=="} { // the last as the user name
+		const asUserName = "Basic c2VzYW1lOg=="
+		for _, wrong := range []string{"", "Bearer", "Bearer sesam", "sesame", asUserName} {
 			header, _ := s.want(http.StatusUnauthorized, "token", path, "", "Authorization: "+wrong)
-			if !strings.HasPrefix(header.Get("WWW-Authenticate"), "Basic ") || header.Get("Content-Type") != "application/problem+json" {
+			if !strings.HasPrefix(header.Get("WWW-Authenticate"), "Basic ") ||
+				header.Get("Content-Type") != "application/problem+json" {
 				t.Errorf("the refusal has the headers %v", header)
 			}
 		}

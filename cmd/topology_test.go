@@ -75,12 +75,16 @@ func TestSentinelFailover(t *testing.T) {
 	defer direct.Close()
 	sentinel := testserver.Redis(t, "--sentinel", "--requirepass", "sentinel-secret")
 	s := newSite(t, "redis://:sentinel-secret@"+sentinel.Addr()+"?master_name=imports&password=data-secret")
-	s.await("the replica", func() bool { return strings.Contains(direct.Info(t.Context(), "replication").Val(), "state=online") })
+	s.await("the replica", func() bool {
+		return strings.Contains(direct.Info(t.Context(), "replication").Val(), "state=online")
+	})
 
 	control := redis.NewSentinelClient(&redis.Options{Addr: sentinel.Addr(), Password: "sentinel-secret"})
 	defer control.Close()
 	must(t, control.Monitor(t.Context(), "imports", host, port, "1").Err())
-	for option, value := range map[string]string{"auth-pass": "data-secret", "down-after-milliseconds": "1000", "failover-timeout": "3000"} {
+	for option, value := range map[string]string{
+		"auth-pass": "data-secret", "down-after-milliseconds": "1000", "failover-timeout": "3000",
+	} {
 		must(t, control.Set(t.Context(), "imports", option, value).Err())
 	}
 	s.await("the Sentinel to know the replica", func() bool {
@@ -122,7 +126,8 @@ func TestTLSWithAPassword(t *testing.T) {
 
 	untrusting := newSite(t, url).command("list")
 	untrusting.Stderr = nil
-	if out, err := untrusting.CombinedOutput(); err == nil || !strings.Contains(string(out), "certificate") || strings.Contains(string(out), "word@") {
+	out, err := untrusting.CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "certificate") || strings.Contains(string(out), "word@") {
 		t.Errorf("with a certificate that is not trusted: %v\n%s", err, out)
 	}
 	if runtime.GOOS == "darwin" { // which ignores SSL_CERT_FILE

@@ -67,9 +67,11 @@ func newReaderSite(t *testing.T) *site {
 func (s *site) replay(command, shown string) {
 	s.Helper()
 	c := exec.CommandContext(s.Context(), "sh", "-c", command)
-	c.Dir, c.Env = s.dir, s.env
+	c.Dir = s.dir
+	c.Env = s.env
 	out, err := c.CombinedOutput()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && (exit.ExitCode() == int(exitSomeRows) || strings.TrimSpace(shown) != "") {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if ok && (exit.ExitCode() == int(exitSomeRows) || strings.TrimSpace(shown) != "") {
 		err = nil
 	}
 	if err != nil {

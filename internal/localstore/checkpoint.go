@@ -28,8 +28,10 @@ func (w *workingCopy) gather() (*checkpoint, error) {
 		return nil, err
 	}
 	c := &checkpoint{state: *w.state, pages: w.pages.lag(), outcomes: w.outcomes.lag(), deleted: standing.Deleted}
-	c.state.Staged, c.state.Idle = standing.Staged, standing.Idle
-	c.state.Purges, c.state.ExpiresAt = standing.Purges, standing.ExpiresAt
+	c.state.Staged = standing.Staged
+	c.state.Idle = standing.Idle
+	c.state.Purges = standing.Purges
+	c.state.ExpiresAt = standing.ExpiresAt
 	c.state.Keys, err = w.store.dumpKeys(w.id)
 	w.unsaved = err != nil
 	return c, err
@@ -66,7 +68,8 @@ func (w *workingCopy) write(c *checkpoint) error {
 	if err := errors.Join(w.pages.write(&c.pages), w.outcomes.write(&c.outcomes)); err != nil {
 		return err
 	}
-	c.state.Pages, c.state.Outcomes = c.pages.extent, c.outcomes.extent
+	c.state.Pages = c.pages.extent
+	c.state.Outcomes = c.outcomes.extent
 	expiryChanged := !c.state.sweepAt().Equal(w.state.sweepAt())
 	if expiryChanged {
 		if err := w.store.markExpiry(w.id, c.state.sweepAt()); err != nil {
@@ -91,7 +94,8 @@ func (w *workingCopy) write(c *checkpoint) error {
 	}
 	w.pages.note(c.pages)
 	w.outcomes.note(c.outcomes)
-	w.state, w.stateFile = &c.state, stateFile
+	w.state = &c.state
+	w.stateFile = stateFile
 	return nil
 }
 

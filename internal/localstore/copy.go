@@ -84,7 +84,9 @@ func (w *workingCopy) load(stateFile []byte, elsewhere bool) error {
 			return err
 		}
 	}
-	w.state, w.stateFile, w.elsewhere = state, stateFile, elsewhere
+	w.state = state
+	w.stateFile = stateFile
+	w.elsewhere = elsewhere
 	w.makeLogs()
 	return nil
 }
@@ -96,7 +98,8 @@ func (w *workingCopy) makeLogs() {
 	log := func(part string) *hashLog {
 		return &hashLog{memory: w.store.Memory, key: keyOf(w.id, part), path: w.folder.path(part)}
 	}
-	w.pages, w.outcomes = log(pagesPart), log(outcomesPart)
+	w.pages = log(pagesPart)
+	w.outcomes = log(outcomesPart)
 }
 
 func (w *workingCopy) loadLogs() error {
@@ -118,8 +121,11 @@ func (w *workingCopy) empty() {
 	for _, key := range tracker.Keys(w.id) {
 		w.store.server.Del(key)
 	}
-	w.state, w.stateFile, w.elsewhere = nil, nil, false
-	w.pages, w.outcomes = nil, nil
+	w.state = nil
+	w.stateFile = nil
+	w.elsewhere = false
+	w.pages = nil
+	w.outcomes = nil
 }
 
 // change runs a script on the import, as its owner if it can.
@@ -215,7 +221,8 @@ func (w *workingCopy) release() {
 	}
 	w.owned.Store(false)
 	_ = w.lock.Close() // closing the file ends the lock in any case
-	w.lock, w.usedAt = nil, time.Now()
+	w.lock = nil
+	w.usedAt = time.Now()
 	_ = w.store.copies.Unschedule(context.Background(), w.id) // a needless tick would do no harm
 }
 

@@ -189,9 +189,10 @@ func (s *Store) Leave(ctx context.Context, list, member string) (first string, e
 // leaveLists takes an import that has gone out of its lists. A member that stays
 // behind does no harm, since whoever finds it there finds the import gone.
 func (s *Store) leaveLists(id string, entry tracker.Entry) {
+	isOfImport := func(member string) bool { return strings.HasPrefix(member, id) }
 	for _, list := range append(slices.Clip(entry.Lists), entry.Key) {
 		if list != "" {
-			_, _ = s.removeMembers(context.Background(), list, func(member string) bool { return strings.HasPrefix(member, id) })
+			_, _ = s.removeMembers(context.Background(), list, isOfImport)
 		}
 	}
 }

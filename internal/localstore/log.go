@@ -55,7 +55,8 @@ func (l *hashLog) catchUp(to extent) error {
 // clear empties the hash, and leaves the file.
 func (l *hashLog) clear() {
 	l.memory.server.Del(l.key)
-	l.extent, l.fields = extent{}, nil
+	l.extent = extent{}
+	l.fields = nil
 }
 
 // An addition is the fields by which a hash is ahead of its log.

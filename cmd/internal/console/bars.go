@@ -59,7 +59,9 @@ func (b *bar) filler() mpb.BarFiller {
 	style := mpb.BarStyle().Build()
 	return mpb.BarFillerFunc(func(w io.Writer, stat decor.Statistics) error {
 		g := b.gauge.Load()
-		stat.Current, stat.Total, stat.Completed = int64(g.Done), int64(g.Total), g.Done == g.Total
+		stat.Current = int64(g.Done)
+		stat.Total = int64(g.Total)
+		stat.Completed = g.Done == g.Total
 		return style.Fill(w, stat)
 	})
 }

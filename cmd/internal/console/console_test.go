@@ -26,7 +26,8 @@ func TestNoControlCharacterGetsThrough(t *testing.T) {
 			t.Fatalf("JSON %s does not give back %q", &object, text)
 		}
 		for _, out := range []string{line.String(), table.String(), object.String()} {
-			if strings.ContainsFunc(strings.TrimSuffix(out, "\n"), func(r rune) bool { return unicode.IsControl(r) || r == '\u202e' }) {
+			if strings.ContainsFunc(strings.TrimSuffix(out, "\n"),
+				func(r rune) bool { return unicode.IsControl(r) || r == '\u202e' }) {
 				t.Fatalf("printed %q", out)
 			}
 		}
@@ -43,7 +44,8 @@ func TestAShellReadsCommandsBack(t *testing.T) {
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip(err)
 	}
-	words := []string{"plain.xlsx", "", "two words", "it's", `$HOME "x" \n`, "a=b;c", "*", "~", "#1", "größe", "{a,b}", "`id`"}
+	words := []string{"plain.xlsx", "", "two words", "it's", `$HOME "x" \n`,
+		"a=b;c", "*", "~", "#1", "größe", "{a,b}", "`id`"}
 	out, err := exec.Command("sh", "-c", Command(append([]string{"printf", `%s\n`}, words...)...)).Output()
 	if got := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n"); err != nil || !slices.Equal(got, words) {
 		t.Errorf("got %q, %v", got, err)
@@ -61,8 +63,11 @@ func TestTableAlignsWideText(t *testing.T) {
 func TestAPipeGetsOneLineForAQuickStep(t *testing.T) {
 	var out strings.Builder
 	p := NewProgress(&out)
-	for _, g := range []Gauge{{Phase: Waiting}, {Phase: Moving, Done: 1}, {Phase: Ended, Done: 2000}, {Phase: Ended, Done: 2000}} {
-		g.Label, g.Total, g.Detail = "build", 2000, "1 failed"
+	for _, g := range []Gauge{{Phase: Waiting}, {Phase: Moving, Done: 1},
+		{Phase: Ended, Done: 2000}, {Phase: Ended, Done: 2000}} {
+		g.Label = "build"
+		g.Total = 2000
+		g.Detail = "1 failed"
 		p.Show([]Gauge{g})
 	}
 	if want := "build: 2,000/2,000, 1 failed\n"; out.String() != want {

@@ -49,7 +49,8 @@ func TestPasswordAndDatabase(t *testing.T) {
 		t.Errorf("got %+v, %v", info, err)
 	}
 	for _, raw := range []string{"redis://:wrong-secret@" + server.Addr(), server.URL()} {
-		if _, err := Connect(t.Context(), raw); err == nil || !strings.Contains(err.Error(), "cannot log in") || strings.Contains(err.Error(), "secret") {
+		_, err := Connect(t.Context(), raw)
+		if err == nil || !strings.Contains(err.Error(), "cannot log in") || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", raw, err)
 		}
 	}
@@ -61,7 +62,8 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	if _, err := Connect(t.Context(), "redis://"+silent.Addr().String()); err == nil || !strings.Contains(err.Error(), "no answer in 4s") {
+	_, err = Connect(t.Context(), "redis://"+silent.Addr().String())
+	if err == nil || !strings.Contains(err.Error(), "no answer in 4s") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -67,7 +67,8 @@ func TestVariables(t *testing.T) {
 func TestPropagators(t *testing.T) {
 	defer otel.SetTextMapPropagator(propagation.NewCompositeTextMapPropagator())
 	t.Setenv("OTEL_TRACES_EXPORTER", "none")
-	for names, want := range map[string]string{"xray, tracecontext": "X-Amzn-Trace-Id traceparent tracestate", "none": ""} {
+	headers := map[string]string{"xray, tracecontext": "X-Amzn-Trace-Id traceparent tracestate", "none": ""}
+	for names, want := range headers {
 		t.Setenv("OTEL_PROPAGATORS", names)
 		telemetry.Start(t.Context(), func(err error) { t.Error(err) })
 		fields := slices.Sorted(slices.Values(otel.GetTextMapPropagator().Fields()))

@@ -79,8 +79,10 @@ func (c *collector) add(batch *otlp.ResourceSpans) {
 	defer c.mu.Unlock()
 	for _, scope := range batch.GetScopeSpans() {
 		for _, got := range scope.GetSpans() {
-			s.trace, s.name = hex.EncodeToString(got.GetTraceId()), got.GetName()
-			s.id, s.parent = hex.EncodeToString(got.GetSpanId()), hex.EncodeToString(got.GetParentSpanId())
+			s.trace = hex.EncodeToString(got.GetTraceId())
+			s.name = got.GetName()
+			s.id = hex.EncodeToString(got.GetSpanId())
+			s.parent = hex.EncodeToString(got.GetParentSpanId())
 			c.spans = append(c.spans, s)
 		}
 	}
@@ -193,7 +195,8 @@ func startCluster(t *testing.T) *cluster {
 	}
 	c.command = func(args ...string) *exec.Cmd {
 		command := exec.Command(self, args...)
-		command.Dir, command.Stderr = dir, t.Output()
+		command.Dir = dir
+		command.Stderr = t.Output()
 		command.Env = []string{asCommand + "=1", "ROWSTEP_REDIS=" + redis.URL(), "SHOP_URL=" + c.shop.URL,
 			"OTEL_EXPORTER_OTLP_ENDPOINT=" + c.collector.URL}
 		return command
@@ -209,7 +212,8 @@ func startCluster(t *testing.T) *cluster {
 		since := time.Now()
 		eventually(t, "three heartbeats", func() bool {
 			workers, _ := c.client.Workers(t.Context())
-			return len(workers) == 3 && !slices.ContainsFunc(workers, func(w workflow.WorkerInfo) bool { return w.SeenAt.Before(since) })
+			return len(workers) == 3 &&
+				!slices.ContainsFunc(workers, func(w workflow.WorkerInfo) bool { return w.SeenAt.Before(since) })
 		})
 	}
 	return c
@@ -236,16 +240,20 @@ func (c *cluster) finish(t *testing.T) (status *workflow.Status) {
 func TestOneTraceRunsFromTheCallerThroughEveryWorkerToTheShop(t *testing.T) {
 	const root, trace = "1-6759e2c1-0a1b2c3d4e5f60718293a4b5", "6759e2c10a1b2c3d4e5f60718293a4b5"
 	for name, upload := range map[string]func(*testing.T, *cluster){
-		"over HTTP, as from a load balancer": func(t *testing.T, c *cluster) { postSheet(t, c.url+"/api/imports", "Root="+root) },
+		"over HTTP, as from a load balancer": func(t *testing.T, c *cluster) {
+			postSheet(t, c.url+"/api/imports", "Root="+root)
+		},
 		"by upload": func(t *testing.T, c *cluster) {
-			check(t, c.command("upload", "products.yaml", "products.csv", "--trace-id", "Root="+root+";Parent=53995c3f42cd8ad8;Sampled=1").Run())
+			check(t, c.command("upload", "products.yaml", "products.csv",
+				"--trace-id", "Root="+root+";Parent=53995c3f42cd8ad8;Sampled=1").Run())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := startCluster(t)
 			upload(t, c)
-			if status := c.finish(t); status.Succeeded != 12 || status.Retries != 1 || !strings.Contains(status.Meta["aws_trace_id"], root) {
+			status := c.finish(t)
+			if status.Succeeded != 12 || status.Retries != 1 || !strings.Contains(status.Meta["aws_trace_id"], root) {
 				t.Errorf("the status is %+v", status)
 			}
 			c.checkTrace(t, trace)
