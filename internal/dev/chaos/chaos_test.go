@@ -10,13 +10,14 @@ import (
 	"github.com/rowstep/rowstep/internal/dev/testserver"
 )
 
-// Six seeds in a row cover each target with each job version.
+// These six seeds cover each database, each kind of import and each store.
 func TestShortRun(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds a worker and starts servers")
 	}
 	testserver.NeedRedis(t)
 	testserver.NeedPostgres(t)
+	testserver.NeedMySQL(t)
 	var out strings.Builder
 	err := run(t.Context(), &out, options{seed: 1, schedules: 6, lanes: 6, patience: 2 * time.Minute})
 	if err != nil || !strings.Contains(out.String(), "6 of 6 schedules passed") {

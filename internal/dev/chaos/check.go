@@ -172,7 +172,7 @@ func (r *rig) checkWrites(ctx context.Context, tokens map[place]string) error {
 	if r.db == nil {
 		return nil
 	}
-	writes, err := subject.ReadWrites(ctx, r.db)
+	writes, err := subject.ReadWrites(ctx, r.db.DB)
 	if err != nil {
 		return err
 	}
@@ -202,7 +202,7 @@ func (r *rig) checkRevert(ctx context.Context, status *workflow.Status) error {
 	if err := checkEnd(status, workflow.Reverted); err != nil {
 		return err
 	}
-	writes, err := subject.ReadWrites(ctx, r.db)
+	writes, err := subject.ReadWrites(ctx, r.db.DB)
 	if err != nil {
 		return err
 	}

@@ -19,9 +19,9 @@ import (
 // A fault does harm and then takes its cause away; what it broke is for rowstep
 // to mend. inject calls s.hit when the harm is done. Its ctx ends with the pass.
 type fault struct {
-	name   string
-	only   target
-	inject func(ctx context.Context, s *striking) error
+	name        string
+	needsServer bool // of a database
+	inject      func(ctx context.Context, s *striking) error
 }
 
 // striking is a strike under way.
@@ -52,8 +52,8 @@ var faults = []fault{
 	{name: "outage of the target", inject: outage},
 	{name: "misconfiguration, then resume", inject: misconfigure},
 	{name: "pause and resume", inject: pause},
-	{name: "crash and restart of PostgreSQL", inject: restartPostgres, only: postgres},
-	{name: "shutdown and restart of PostgreSQL", inject: restartPostgresCleanly, only: postgres},
+	{name: "crash and restart of the database server", inject: crashDatabase, needsServer: true},
+	{name: "shutdown and restart of the database server", inject: stopDatabase, needsServer: true},
 }
 
 func signal(sig syscall.Signal) func(context.Context, *striking) error {
@@ -118,12 +118,12 @@ func fillRedis(ctx context.Context, s *striking) error {
 	return limit("0")
 }
 
-func restartPostgres(_ context.Context, s *striking) error {
-	return s.restart(s.postgres.Kill, s.postgres.Start)
+func crashDatabase(_ context.Context, s *striking) error {
+	return s.restart(s.db.server.Kill, s.db.server.Start)
 }
 
-func restartPostgresCleanly(_ context.Context, s *striking) error {
-	return s.restart(s.postgres.Stop, s.postgres.Start)
+func stopDatabase(_ context.Context, s *striking) error {
+	return s.restart(s.db.server.Stop, s.db.server.Start)
 }
 
 func (s *striking) restart(stop func(), start func() error) error {
@@ -141,7 +141,8 @@ func takeTasks(take func(*asynq.Inspector, string) (int, error)) func(context.Co
 	return func(ctx context.Context, s *striking) error {
 		s.takingTasks.Lock()
 		defer s.takingTasks.Unlock()
-		inspector, queue := asynq.NewInspectorFromRedisClient(s.redis.Client()), tasks.Queue(subject.Name)
+		inspector := asynq.NewInspectorFromRedisClient(s.redis.Client())
+		queue := tasks.Queue(s.workload.importer.Name())
 		_ = inspector.PauseQueue(queue) // if Redis is down, tasks are taken from a live queue
 		for s.hitAt.IsZero() && sleep(ctx, 20*time.Millisecond) {
 			n, _ := take(inspector, queue)

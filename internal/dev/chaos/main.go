@@ -34,11 +34,11 @@ type options struct {
 func main() {
 	var o options
 	flag.Uint64Var(&o.seed, "seed", 1, "the first schedule's seed")
-	flag.IntVar(&o.schedules, "schedules", 200, "how many schedules to run")
+	flag.IntVar(&o.schedules, "schedules", 500, "how many schedules to run")
 	flag.IntVar(&o.lanes, "parallel", 6, "how many to run at once")
 	flag.DurationVar(&o.patience, "patience", 45*time.Second, "how long an import may make no progress")
 	flag.StringVar(&o.sabotage, "sabotage", "", "build the workers without the `fence` or the reconciler")
-	flag.StringVar((*string)(&o.target), "target", "", "run only the schedules that write to go, postgres or sqlite")
+	flag.StringVar((*string)(&o.target), "target", "", "run only the schedules that write to go, pgx, sqlite or mysql")
 	flag.Parse()
 	if err := run(context.Background(), os.Stdout, o); err != nil {
 		fmt.Fprintln(os.Stderr, "chaos:", err)
@@ -71,15 +71,17 @@ func run(ctx context.Context, out io.Writer, o options) error {
 func runAll(ctx context.Context, out io.Writer, template lane, o options) error {
 	start, ran, failed := time.Now(), 0, 0
 	runLanes(ctx, template, o, func(err error) {
-		if ran++; err != nil {
+		ran++
+		if err != nil {
 			failed++
 			fmt.Fprintln(out, "FAIL", err)
 		} else if ran%25 == 0 {
 			fmt.Fprintf(out, "%d schedules run\n", ran)
 		}
 	})
-	fmt.Fprintf(out, "\n%d of %d schedules passed (seeds %d to %d) in %s, %d at a time on %d cores (%s/%s).\n", ran-failed, ran,
-		o.seed, o.seed+uint64(o.schedules)-1, time.Since(start).Round(time.Second), o.lanes, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	fmt.Fprintf(out, "\n%d of %d schedules passed (seeds %d to %d) in %s, %d at a time on %d cores (%s/%s).\n",
+		ran-failed, ran, o.seed, o.seed+uint64(o.schedules)-1, time.Since(start).Round(time.Second),
+		o.lanes, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	template.tally.print(out)
 	if failed > 0 {
 		return fmt.Errorf("%d failed; to run one again: make chaos SEED=n SCHEDULES=1", failed)
@@ -130,9 +132,7 @@ func runLanes(ctx context.Context, template lane, o options, report func(error))
 					reporting.Unlock()
 				}
 			}
-			if l.postgres != nil {
-				l.postgres.Close()
-			}
+			l.close()
 		})
 	}
 	lanes.Wait()

@@ -4,9 +4,9 @@ package main
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -14,12 +14,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/dev/chaos/subject"
 	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/workflow"
 )
 
-// A lane runs schedules one after another. It has a PostgreSQL of its own,
+// A lane runs schedules one after another. It has database servers of its own,
 // which they may restart.
 type lane struct {
 	dir      string
@@ -27,6 +28,7 @@ type lane struct {
 	patience time.Duration // how long a pass may go without progress
 	tally    *tally
 	postgres *testserver.PostgresServer
+	mariaDB  *testserver.MySQLServer
 }
 
 // A rig is the servers and processes of one schedule.
@@ -35,10 +37,11 @@ type rig struct {
 	schedule
 	config    subject.Config
 	redis     *testserver.RedisServer
-	db        *sql.DB
+	db        *database // nil if the schedule has none
 	client    *workflow.Client
 	processes []*worker
 	traps     traps
+	workload  *workload
 
 	id       string
 	commit   signature // of this pass
@@ -48,28 +51,60 @@ type rig struct {
 	restarting, takingTasks, pausing sync.Mutex
 }
 
+// A workload is what a schedule imports, and how its results are checked.
+type workload struct {
+	importer *importer.Importer
+	argument string // names the importer on a command line
+	sheet    io.Reader
+
+	checkImport, checkRevert func(context.Context, *workflow.Status) error
+	close                    func()
+}
+
 // run returns what the schedule shows to be wrong. It then leaves its logs,
 // journal and databases in place.
 func (l *lane) run(ctx context.Context, s schedule) error {
-	r := &rig{lane: l, schedule: s, config: subject.Config{Dir: filepath.Join(l.dir, fmt.Sprint("seed", s.seed)), ItemSize: s.itemSize}}
+	dir := filepath.Join(l.dir, fmt.Sprint("seed", s.seed))
+	r := &rig{lane: l, schedule: s, config: subject.Config{Dir: dir, ItemSize: s.itemSize}}
 	if err := r.run(ctx); err != nil {
 		return fmt.Errorf("%s\n  %w", &s, err)
 	}
-	return os.RemoveAll(r.config.Dir)
+	return os.RemoveAll(dir)
 }
 
 func (r *rig) run(ctx context.Context) (err error) {
-	if r.redis, err = testserver.StartRedis(r.config.Dir, "--appendonly", "yes", "--appendfsync", "always"); err != nil {
+	if err := os.MkdirAll(r.config.Dir, 0o750); err != nil {
+		return err
+	}
+	if r.target != noDatabase {
+		r.db, err = r.openDatabase(ctx, r.target, r.config.Dir)
+		if err != nil {
+			return err
+		}
+		defer r.db.Close()
+	}
+	if r.catalog != nil {
+		r.workload, err = r.catalogWorkload(ctx)
+	} else {
+		r.workload, err = r.fatesWorkload(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	defer r.workload.close()
+	if r.local {
+		return r.playLocally(ctx)
+	}
+	return r.runOnRedis(ctx)
+}
+
+func (r *rig) runOnRedis(ctx context.Context) (err error) {
+	r.redis, err = testserver.StartRedis(r.config.Dir, "--appendonly", "yes", "--appendfsync", "always")
+	if err != nil {
 		return err
 	}
 	defer r.redis.Close()
 	r.client = workflow.NewClient(r.redis.Client(), workflow.ClientOptions{})
-	if err := r.openDatabase(ctx); err != nil {
-		return err
-	}
-	if r.db != nil {
-		defer r.db.Close()
-	}
 
 	var supervisors sync.WaitGroup
 	defer supervisors.Wait()
@@ -77,7 +112,8 @@ func (r *rig) run(ctx context.Context) (err error) {
 	defer stop(nil)
 	for i := range r.workers {
 		w := &worker{}
-		if w.proxy, err = startProxy(r.redis.Addr(), &r.traps, func() { w.signal(syscall.SIGKILL) }); err != nil {
+		w.proxy, err = startProxy(r.redis.Addr(), &r.traps, func() { w.signal(syscall.SIGKILL) })
+		if err != nil {
 			return err
 		}
 		r.processes = append(r.processes, w)
@@ -89,42 +125,18 @@ func (r *rig) run(ctx context.Context) (err error) {
 	return errors.Join(r.play(ctx), context.Cause(ctx))
 }
 
-func (r *rig) openDatabase(ctx context.Context) (err error) {
-	switch r.target {
-	case noDatabase:
-		return nil
-	case sqlite:
-		r.config.Database = filepath.Join(r.config.Dir, "target.db")
-	case postgres:
-		if r.postgres == nil {
-			// Only processes crash here, never the machine, so syncing adds nothing.
-			if r.postgres, err = testserver.StartPostgres(r.dir, "-c", "fsync=off"); err != nil {
-				return err
-			}
-		}
-		r.config.Database = r.postgres.URL()
-	}
-	if r.db, err = r.config.Open(); err != nil {
-		return err
-	}
-	r.db.SetMaxIdleConns(0) // none is left over from before a restart
-	return r.config.CreateTables(ctx, r.db)
-}
-
 func (r *rig) play(ctx context.Context) error {
-	imp, err := subject.New(r.config, r.db)
-	if err != nil {
-		return err
-	}
-	status, err := r.client.Submit(ctx, imp, r.sheet(), workflow.SubmitOptions{File: "chaos.csv", JobVersion: &r.jobVersion})
+	options := workflow.SubmitOptions{File: "chaos.csv", JobVersion: &r.jobVersion}
+	status, err := r.client.Submit(ctx, r.workload.importer, r.workload.sheet, options)
 	if err != nil {
 		return err
 	}
 	r.id, r.commit = status.ID, commitRequest
-	if status, err = r.pass(ctx, r.strikes); err != nil {
+	status, err = r.pass(ctx, r.strikes)
+	if err != nil {
 		return err
 	}
-	if err := r.checkImport(ctx, status); err != nil || len(r.revertStrikes) == 0 {
+	if err := r.workload.checkImport(ctx, status); err != nil || len(r.revertStrikes) == 0 {
 		return err
 	}
 
@@ -132,11 +144,26 @@ func (r *rig) play(ctx context.Context) error {
 	if _, err := r.client.Revert(ctx, r.id, workflow.RevertOptions{}); err != nil {
 		return err
 	}
-	if status, err = r.pass(ctx, r.revertStrikes); err == nil {
-		err = r.checkRevert(ctx, status)
+	status, err = r.pass(ctx, r.revertStrikes)
+	if err == nil {
+		err = r.workload.checkRevert(ctx, status)
 	}
 	if err != nil {
 		return fmt.Errorf("in the revert: %w", err)
 	}
 	return nil
+}
+
+// fatesWorkload is the importer of package subject, whose rows say what is to become of them.
+func (r *rig) fatesWorkload(ctx context.Context) (*workload, error) {
+	w := &workload{argument: subject.Name, sheet: r.sheet(), checkImport: r.checkImport, checkRevert: r.checkRevert}
+	if r.db != nil {
+		r.config.Driver, r.config.Source = string(r.target), r.db.source
+		if err := r.db.run(ctx, subject.Schema); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	w.importer, w.close, err = subject.New(r.config)
+	return w, err
 }

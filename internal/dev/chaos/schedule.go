@@ -12,15 +12,6 @@ import (
 	"github.com/rowstep/rowstep/internal/dev/chaos/subject"
 )
 
-// target is what a schedule's steps write to.
-type target string
-
-const (
-	noDatabase target = "go"
-	postgres   target = "postgres"
-	sqlite     target = "sqlite"
-)
-
 // A schedule is an import and what happens to it. The seed decides all of it;
 // how the processes interleave is up to the machine.
 type schedule struct {
@@ -30,7 +21,12 @@ type schedule struct {
 	workers     int
 	concurrency int
 	itemSize    int // 0 adapts
-	rows        []subject.Row
+
+	rows    []subject.Row // the import, unless it is a catalog
+	catalog *catalog
+	local   bool // it has the local store, and no Redis
+	// revertsUnfinished means that the local import is reverted as its last death left it.
+	revertsUnfinished bool
 
 	strikes       []strike
 	revertStrikes []strike // if there are any, the import is then reverted
@@ -45,17 +41,45 @@ type strike struct {
 	variant  int
 }
 
+// largeImport is the number of rows in one schedule of 25.
+const largeImport = 20_000
+
+// newSchedule gives two seeds of five to the rows with fates, two to a catalog on Redis
+// and one to a catalog on the local store.
 func newSchedule(seed uint64) schedule {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := schedule{
 		seed:        seed,
-		target:      []target{noDatabase, postgres, sqlite}[seed%3],
 		jobVersion:  int(seed % 2),
 		workers:     2 + random.IntN(2),
 		concurrency: 1 + random.IntN(3),
 		itemSize:    []int{0, 0, 0, 3, 20}[random.IntN(5)],
-		rows:        make([]subject.Row, 120+random.IntN(120)),
 	}
+	if seed%5 < 2 {
+		s.target = []target{noDatabase, postgres, sqlite, mariaDB}[seed%4]
+		s.drawFates(random)
+		return s
+	}
+	s.target = []target{postgres, sqlite, mariaDB}[seed%3]
+	s.local = seed%5 == 4
+	size := 120 + random.IntN(120)
+	if seed%50 == 22 || seed%100 == 43 || seed%100 == 49 {
+		size, s.itemSize = largeImport, 0
+	}
+	s.catalog = newCatalog(random, size)
+	s.strikes = s.draw(random, 3+random.IntN(4))
+	if random.IntN(3) > 0 {
+		s.revertStrikes = s.draw(random, 2)
+		s.revertsUnfinished = s.local && random.IntN(2) == 0
+	}
+	if s.revertsUnfinished {
+		s.strikes = s.strikes[:1]
+	}
+	return s
+}
+
+func (s *schedule) drawFates(random *rand.Rand) {
+	s.rows = make([]subject.Row, 120+random.IntN(120))
 	for i := range s.rows {
 		s.rows[i] = subject.Row{Fate: subject.OK}
 	}
@@ -70,12 +94,12 @@ func newSchedule(seed uint64) schedule {
 	if s.target != noDatabase && random.IntN(3) == 0 {
 		s.revertStrikes = s.draw(random, 2)
 	}
-	return s
 }
 
 // calm is a schedule in which nothing goes wrong.
 func calm() schedule {
-	return schedule{target: noDatabase, jobVersion: 1, workers: 2, concurrency: 2, rows: slices.Repeat([]subject.Row{{Fate: subject.OK}}, 50)}
+	rows := slices.Repeat([]subject.Row{{Fate: subject.OK}}, 50)
+	return schedule{target: noDatabase, jobVersion: 1, workers: 2, concurrency: 2, rows: rows}
 }
 
 func (s *schedule) doom(random *rand.Rand, fate subject.Fate) {
@@ -87,7 +111,8 @@ func (s *schedule) doom(random *rand.Rand, fate subject.Fate) {
 }
 
 func (s *schedule) draw(random *rand.Rand, n int) []strike {
-	possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.only != "" && f.only != s.target })
+	hasServer := s.target == postgres || s.target == mariaDB
+	possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.needsServer && !hasServer })
 	strikes := make([]strike, n)
 	for i := range strikes {
 		strikes[i] = strike{
@@ -114,6 +139,13 @@ func (s *schedule) sheet() *bytes.Buffer {
 const firstRow = 2
 
 func (s *schedule) String() string {
-	return fmt.Sprintf("seed %d: %s, job version %d, %d rows, item size %d, %d workers of concurrency %d",
-		s.seed, s.target, s.jobVersion, len(s.rows), s.itemSize, s.workers, s.concurrency)
+	work := fmt.Sprintf("%d rows with fates", len(s.rows))
+	if s.catalog != nil {
+		work = fmt.Sprintf("a catalog of %d rows", s.catalog.size())
+	}
+	store := fmt.Sprintf("job version %d, %d workers of concurrency %d", s.jobVersion, s.workers, s.concurrency)
+	if s.local {
+		store = "the local store"
+	}
+	return fmt.Sprintf("seed %d: %s, %s, item size %d, %s", s.seed, s.target, work, s.itemSize, store)
 }

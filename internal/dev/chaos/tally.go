@@ -7,9 +7,8 @@ import (
 	"io"
 	"sync"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/rowstep/rowstep/internal/dev/chaos/subject"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // A tally counts what a run has really been through.
@@ -29,19 +28,24 @@ func (t *tally) add(what string, n int) {
 
 // What a tally counts besides the faults, in the order in which it is printed.
 const (
-	importedRows  = "rows imported"
-	rejectedRows  = "rows rejected"
-	deadRows      = "rows dead-lettered, out of attempts"
-	poisonRows    = "rows dead-lettered as poison"
-	repeatedCalls = "calls that were repeated"
-	reverts       = "imports reverted"
+	importedRows     = "rows imported"
+	rejectedRows     = "rows rejected"
+	deadRows         = "rows dead-lettered, out of attempts"
+	poisonRows       = "rows dead-lettered as poison"
+	repeatedCalls    = "calls that were repeated"
+	repeatedRequests = "bulk requests that came again, with the same key and records"
+	largeImports     = "imports of 20,000 rows"
+	reverts          = "imports reverted"
 )
 
-var findings = []string{importedRows, rejectedRows, deadRows, poisonRows, repeatedCalls, insertsIn(postgres), insertsIn(sqlite), reverts}
-
-func insertsIn(db target) string {
-	return "INSERTs found exactly once in " + map[target]string{postgres: "PostgreSQL", sqlite: "SQLite"}[db]
+var findings = []string{
+	importedRows, largeImports, rejectedRows, deadRows, poisonRows, repeatedCalls, repeatedRequests,
+	insertsIn(postgres), insertsIn(sqlite), insertsIn(mariaDB),
+	upsertsIn(postgres), upsertsIn(sqlite), upsertsIn(mariaDB), reverts,
 }
+
+func insertsIn(db target) string { return "INSERTs found exactly once in " + db.String() }
+func upsertsIn(db target) string { return "upserts and syncs found exactly once in " + db.String() }
 
 func (t *tally) addImport(s *schedule, journal []subject.Entry) {
 	t.add(importedRows, len(s.rows))
@@ -67,13 +71,13 @@ func (t *tally) print(w io.Writer) {
 	table := func(heading string, names []string) {
 		fmt.Fprintf(w, "\n| %s | Count |\n|---|--:|\n", heading)
 		for _, name := range names {
-			fmt.Fprintf(w, "| %s | %s |\n", name, humanize.Comma(int64(t.counts[name])))
+			fmt.Fprintf(w, "| %s | %s |\n", name, wording.Number(t.counts[name]))
 		}
 	}
 	var names []string
 	for _, f := range faults {
 		names = append(names, f.name)
 	}
-	table("Fault that hit an unfinished import", names)
+	table("Fault that hit an unfinished import", append(names, killedOwner, interruptedOwner))
 	table("In the schedules that passed", findings)
 }

@@ -34,19 +34,15 @@ type worker struct {
 
 // supervise keeps a process running until ctx ends.
 func (w *worker) supervise(ctx context.Context, r *rig, number int) error {
-	config, err := json.Marshal(r.config)
-	if err != nil {
-		return err
-	}
 	log, err := os.Create(filepath.Join(r.config.Dir, fmt.Sprintf("worker%d.log", number)))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
 	for ctx.Err() == nil {
-		cmd := exec.CommandContext(ctx, r.binary, "worker", "--redis", w.proxy.url(),
+		cmd := exec.CommandContext(ctx, r.binary, "worker", r.workload.argument, "--redis", w.proxy.url(),
 			"--lease", lease.String(), "--concurrency", strconv.Itoa(r.concurrency))
-		cmd.Env, cmd.Stderr = []string{subject.ConfigVariable + "=" + string(config)}, log
+		cmd.Env, cmd.Stderr = r.environment(), log
 		process, err := testserver.StartProcess(cmd)
 		if err != nil {
 			return err
@@ -60,6 +56,12 @@ func (w *worker) supervise(ctx context.Context, r *rig, number int) error {
 		sleep(ctx, restartDelay)
 	}
 	return nil
+}
+
+// environment is all that the schedule's processes get.
+func (r *rig) environment() []string {
+	config, _ := json.Marshal(r.config) // plain data
+	return []string{subject.ConfigVariable + "=" + string(config)}
 }
 
 // signal returns the process that got sig, or nil if there is none just now.

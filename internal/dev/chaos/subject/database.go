@@ -5,8 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"strings"
 
+	_ "github.com/go-sql-driver/mysql" // the driver "mysql"
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
 	_ "modernc.org/sqlite"             // the driver "sqlite"
 
@@ -14,60 +14,39 @@ import (
 	"github.com/rowstep/rowstep/importer/sqlstep"
 )
 
-// No constraint stops a second write of the same row: only the ledger does.
-const schema = `
+// Schema makes the importer's tables; {id} stands for a generated primary key. No
+// constraint stops a second write of the same row: only the ledger does.
+const Schema = `
 CREATE TABLE writes (
-  id %s PRIMARY KEY, step integer NOT NULL, sheet_row integer NOT NULL, fate text, fate_at integer,
+  id {id}, step integer NOT NULL, sheet_row integer NOT NULL, fate text, fate_at integer,
   CHECK (NOT (fate = 'reject' AND fate_at = step)));
 CREATE TABLE undone (write_id integer NOT NULL)`
 
 var declared = sqlstep.SQL{
-	Run: fmt.Sprintf(`INSERT INTO writes (step, sheet_row, fate, fate_at) VALUES (%d, :row, :fate, :at) RETURNING id AS %s`,
-		DeclaredStep, TokenOutput(DeclaredStep)),
+	Run: fmt.Sprintf(`INSERT INTO writes (step, sheet_row, fate, fate_at) VALUES (%d, :row, :fate, :at)
+		RETURNING id AS %s`, DeclaredStep, TokenOutput(DeclaredStep)),
 	Undo: fmt.Sprintf(`INSERT INTO undone VALUES (:%s)`, TokenOutput(DeclaredStep)),
 }
 
-func isPostgres(database string) bool { return strings.HasPrefix(database, "postgres://") }
-
-// Open returns the database, or nil if the schedule has none.
-func (c Config) Open() (*sql.DB, error) {
-	switch {
-	case c.Database == "":
-		return nil, nil
-	case isPostgres(c.Database):
-		return sql.Open("pgx", c.Database)
-	}
-	return sql.Open("sqlite", c.Database+"?_pragma=busy_timeout(5000)&_pragma=journal_mode(wal)")
+var byDriver = map[string]func(*sql.DB) *sqlstep.DB{
+	"pgx":    func(pool *sql.DB) *sqlstep.DB { return sqlstep.Postgres(pool) },
+	"sqlite": func(pool *sql.DB) *sqlstep.DB { return sqlstep.SQLite(pool) },
+	"mysql":  func(pool *sql.DB) *sqlstep.DB { return sqlstep.MySQL(pool) },
 }
 
-// CreateTables empties the database and makes the importer's tables.
-func (c Config) CreateTables(ctx context.Context, db *sql.DB) error {
-	statements := fmt.Sprintf(schema, "integer")
-	if isPostgres(c.Database) {
-		statements = "DROP SCHEMA public CASCADE; CREATE SCHEMA public;" + fmt.Sprintf(schema, "serial")
-	}
-	_, err := db.ExecContext(ctx, statements)
-	return err
-}
-
-func dialect(database string, db *sql.DB) *sqlstep.DB {
-	if isPostgres(database) {
-		return sqlstep.Postgres(db)
-	}
-	return sqlstep.SQLite(db)
-}
-
+// insert and undo spell their numbers out, since the drivers mark parameters differently.
 func (s *subject) insert(ctx context.Context, tx *sql.Tx, row *importer.Row[Row]) error {
 	return s.call(row, func() (id string, err error) {
-		const insert = `INSERT INTO writes (step, sheet_row) VALUES ($1, $2) RETURNING id`
-		err = tx.QueryRowContext(ctx, insert, slices.Index(Steps, row.Step()), row.Number()).Scan(&id)
+		const insert = `INSERT INTO writes (step, sheet_row) VALUES (%d, %d) RETURNING id`
+		err = tx.QueryRowContext(ctx, fmt.Sprintf(insert, slices.Index(Steps, row.Step()), row.Number())).Scan(&id)
 		return id, err
 	})
 }
 
 func undo(ctx context.Context, tx *sql.Tx, row *importer.Row[Row]) error {
 	pause()
-	_, err := tx.ExecContext(ctx, `INSERT INTO undone VALUES ($1)`, row.Output(TokenOutput(slices.Index(Steps, row.Step()))))
+	id := row.Output(TokenOutput(slices.Index(Steps, row.Step())))
+	_, err := tx.ExecContext(ctx, `INSERT INTO undone VALUES (`+id+`)`)
 	return err
 }
 

@@ -66,7 +66,8 @@ const ConfigVariable = "CHAOS_CONFIG"
 // Config is what all processes of a schedule share.
 type Config struct {
 	Dir      string
-	Database string // "", a postgres:// URL, or the path of a SQLite file
+	Driver   string // of the database, or "" for none
+	Source   string
 	ItemSize int
 }
 
@@ -76,22 +77,33 @@ type subject struct {
 	calls   atomic.Int64
 }
 
-// New returns the importer, whose steps write to db unless that is nil.
-func New(config Config, db *sql.DB) (*importer.Importer, error) {
+// New returns the importer, and a function that closes its journal and its database.
+func New(config Config) (imp *importer.Importer, closeAll func(), err error) {
 	journal, err := os.OpenFile(filepath.Join(config.Dir, journalFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	s := &subject{dir: config.Dir, journal: journal}
+	closeAll = func() { journal.Close() }
 	var target *sqlstep.DB
-	if db != nil {
-		target = dialect(config.Database, db)
+	if config.Driver != "" {
+		pool, err := sql.Open(config.Driver, config.Source)
+		if err != nil {
+			return nil, nil, errors.Join(err, journal.Close())
+		}
+		target = byDriver[config.Driver](pool)
+		closeAll = func() {
+			journal.Close()
+			pool.Close()
+		}
 	}
 	steps := make([]importer.Step[Row], len(Steps))
 	for i, name := range Steps {
-		steps[i] = importer.Step[Row]{Name: name, Attempts: Attempts, Backoff: 20 * time.Millisecond, ItemSize: config.ItemSize}
+		steps[i] = importer.Step[Row]{
+			Name: name, Attempts: Attempts, Backoff: 20 * time.Millisecond, ItemSize: config.ItemSize,
+		}
 		switch {
-		case db == nil:
+		case target == nil:
 			steps[i].Run = s.run
 		case i == DeclaredStep:
 			steps[i].Action = sqlstep.Do(target, declared)
@@ -99,7 +111,8 @@ func New(config Config, db *sql.DB) (*importer.Importer, error) {
 			steps[i].Action = sqlstep.FuncWithUndo(target, s.insert, undo)
 		}
 	}
-	return importer.New(importer.Config[Row]{Name: Name, Workflow: steps})
+	imp, err = importer.New(importer.Config[Row]{Name: Name, Workflow: steps})
+	return imp, closeAll, err
 }
 
 // TokenOutput names the output by which a step's outcome tells which call made it.
@@ -120,10 +133,11 @@ func (s *subject) call(row *importer.Row[Row], work func() (token string, err er
 		return err
 	}
 	pause()
-	var err error
-	if entry.Token, err = work(); err != nil {
+	token, err := work()
+	if err != nil {
 		return err
 	}
+	entry.Token = token
 	row.SetOutput(TokenOutput(entry.Step), entry.Token)
 	fate := OK
 	if row.Value.At == entry.Step {

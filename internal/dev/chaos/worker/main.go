@@ -15,11 +15,7 @@ func main() {
 	if err := json.Unmarshal([]byte(os.Getenv(subject.ConfigVariable)), &config); err != nil {
 		log.Fatal(err)
 	}
-	db, err := config.Open()
-	if err != nil {
-		log.Fatal(err)
-	}
-	imp, err := subject.New(config, db)
+	imp, _, err := subject.New(config)
 	if err != nil {
 		log.Fatal(err)
 	}
