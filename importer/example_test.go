@@ -14,7 +14,7 @@ import (
 	"github.com/rowstep/rowstep/workflow/embedded"
 )
 
-// run imports a sheet in this process, and prints the rows that did not succeed.
+// run imports a sheet in this process, and prints what there is to say of its rows.
 func run(imp *importer.Importer, sheet string) error {
 	store, err := embedded.Open()
 	if err != nil {
@@ -33,6 +33,9 @@ func run(imp *importer.Importer, sheet string) error {
 		}
 		if row.State != workflow.RowSucceeded {
 			fmt.Printf("row %d is %s: %s\n", row.Number, row.State, row.Message)
+		}
+		for _, warning := range row.Warnings {
+			fmt.Printf("row %d has a warning: %s\n", row.Number, warning)
 		}
 	}
 	return nil

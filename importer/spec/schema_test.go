@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -21,15 +22,29 @@ import (
 
 // mappings has the loader's keys under the schema's name for each kind of mapping.
 var mappings = map[string]fields{
-	"":                    new(file).fields(),
-	"/$defs/column":       columnFields(&importer.Column{}),
-	"/$defs/rule":         new(rule).fields(),
-	"/$defs/step":         new(step).fields(),
-	"/$defs/action":       new(action).fields(),
-	"/$defs/upsert":       upsertFields(&sqlrun.Upsert{}),
-	"/$defs/sync":         new(action).syncFields(&sqlrun.Sync{}),
-	"/$defs/http":         new(step).httpFields(),
-	"/$defs/undo_request": requestFields(&httpstep.Request{}),
+	"":                      new(file).fields(),
+	"/$defs/column":         columnFields(&importer.Column{}),
+	"/$defs/rule":           new(rule).fields(),
+	"/$defs/step":           new(step).fields(),
+	"/$defs/action":         actionFields(),
+	"/$defs/upsert":         upsertFields(&sqlrun.Upsert{}),
+	"/$defs/sync":           new(action).syncFields(&sqlrun.Sync{}),
+	"/$defs/http":           new(step).httpFields(),
+	"/$defs/undo_request":   undoFields(&httpstep.Request{}),
+	"/$defs/source":         sourceFields(&importer.Source{}),
+	"/$defs/lookup":         lookupFields(&sqlrun.Lookup{}),
+	"/$defs/missing":        missingFields(&sqlrun.Missing{}),
+	"/$defs/auth":           authFields(&httpstep.Auth{}),
+	"/$defs/reject":         rejectFields(&httpstep.Reject{}),
+	"/$defs/notification":   new(notification).fields(),
+	"/$defs/notify_request": requestFields(&httpstep.Request{}),
+}
+
+// actionFields leaves out missing, which is always a step of its own.
+func actionFields() fields {
+	f := new(action).fields()
+	delete(f, "missing")
+	return f
 }
 
 func schema(t *testing.T, pointer string) *jsonschema.Schema {
@@ -83,7 +98,10 @@ func TestSchemaAndDocsHaveTheLoadersKeys(t *testing.T) {
 }
 
 func TestEverySettingOfGoHasAKey(t *testing.T) {
-	goOnly := []string{"Run", "Action", "DryRun", "AroundSave", "Finish"}
+	goOnly := strings.Fields("Run RunRows UndoRows RowsPerCall Action DryRun AroundSave Finish OnStateChange Convert")
+	renamed := map[string]string{
+		"UnknownInto": "unknown_columns", "NumberRepeats": "repeats", "NoCreate": "create", "NoUpdate": "update",
+	}
 	for typ, pointers := range map[reflect.Type][]string{
 		reflect.TypeFor[importer.Config[struct{}]](): {""},
 		reflect.TypeFor[importer.Column]():           {"/$defs/column"},
@@ -94,6 +112,7 @@ func TestEverySettingOfGoHasAKey(t *testing.T) {
 	} {
 		for field := range typ.Fields() {
 			key := strings.ToLower(regexp.MustCompile(`([a-z])([A-Z])`).ReplaceAllString(field.Name, "${1}_$2"))
+			key = cmp.Or(renamed[field.Name], key)
 			found := slices.ContainsFunc(pointers, func(pointer string) bool { return mappings[pointer][key] != nil })
 			if !found && !slices.Contains(goOnly, field.Name) {
 				t.Errorf("%s.%s has no key %s", typ, field.Name, key)
