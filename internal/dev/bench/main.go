@@ -27,6 +27,7 @@ var scenarios = []struct {
 	{"xlsx", (*lab).xlsx},
 	{"memory", (*lab).memory},
 	{"crowd", (*lab).crowd},
+	{"local", (*lab).localStore},
 	{"bulk", (*lab).bulk},
 	{"envelope", (*lab).envelope},
 }

@@ -3,49 +3,117 @@ package project
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/rowstep/rowstep/internal/dev/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
 	"github.com/rowstep/rowstep/workflow"
 )
 
-var wholeProgram = regexp.MustCompile("(?s)```go\n(package main\n.*?)```")
+func TestMain(m *testing.M) { testdb.Main(m) }
 
-// programIn saves the whole Go program of a page, and returns its path.
-func programIn(t *testing.T, page string) string {
+// blockIn returns the first fenced block of a page that has the language and starts that way.
+func blockIn(t *testing.T, page, language, start string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join("../../..", page))
-	if err != nil {
-		t.Fatal(err)
-	}
-	match, path := wholeProgram.FindSubmatch(text), filepath.Join(t.TempDir(), "main.go")
+	text, err := os.ReadFile(filepath.Join(top, page))
+	check(t, err)
+	match := regexp.MustCompile("(?s)```" + language + "\n(" + start + ".*?)```").FindSubmatch(text)
 	if match == nil {
-		t.Fatalf("%s has no program", page)
+		t.Fatalf("%s has no such %s", page, language)
 	}
-	if err := os.WriteFile(path, match[1], 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return string(match[1])
+}
+
+// buildProgramIn builds the whole Go program of a page, and returns the binary's path.
+func buildProgramIn(t *testing.T, page string) string {
+	t.Helper()
+	dir := t.TempDir()
+	source, binary := filepath.Join(dir, "main.go"), filepath.Join(dir, "program.exe")
+	check(t, os.WriteFile(source, []byte(blockIn(t, page, "go", "package main")), 0o600))
+	goCommand(t, "build", "-ldflags=-s -w", "-o", binary, source)
+	return binary
 }
 
 func TestTheReadmesProgramImports(t *testing.T) {
 	t.Parallel()
-	binary := filepath.Join(t.TempDir(), "program.exe")
-	goCommand(t, "build", "-o", binary, programIn(t, "README.md"))
 	var stderr bytes.Buffer
-	run := exec.Command(binary, "run", "products", "../../../fixtures/products.xlsx", "--json")
+	run := exec.Command(buildProgramIn(t, "README.md"), "run", "products", top+"/fixtures/products.xlsx", "--json")
 	run.Stderr, run.Env = &stderr, append(os.Environ(), "ROWSTEP_REDIS=", "ROWSTEP_STORE=none")
 	out, err := run.Output()
 	var s workflow.Status
-	if err != nil || json.Unmarshal(out, &s) != nil || s.Rows == 0 || s.Succeeded != s.Rows || !bytes.Contains(stderr.Bytes(), []byte("assembling")) {
+	err = errors.Join(err, json.Unmarshal(out, &s))
+	if err != nil || s.Rows == 0 || s.Succeeded != s.Rows || !strings.Contains(stderr.String(), "assembling") {
 		t.Errorf("%v\n%s%.2000s", err, out, &stderr)
 	}
 }
 
-func TestTheServiceInTheDocsCompiles(t *testing.T) {
+func TestTheServiceInTheDocsImports(t *testing.T) {
 	t.Parallel()
-	goCommand(t, "vet", programIn(t, "docs/go.md"))
+	db, redis := testdb.New(t, testdb.Postgres), testserver.Redis(t)
+	db.Exec(t, blockIn(t, "docs/go.md", "sql", ""))
+	port, err := testserver.ReservePort()
+	check(t, err)
+	defer port.Release()
+	command := exec.Command(buildProgramIn(t, "docs/go.md"))
+	command.Env = []string{"DATABASE_URL=" + db.URL, "REDIS_ADDR=" + redis.Addr(), "LISTEN_ADDR=" + port.Addr()}
+	command.Stderr = t.Output()
+	service, err := testserver.StartProcess(command)
+	check(t, err)
+	defer service.Kill()
+
+	api := "http://" + port.Addr() + "/imports/api/imports"
+	var code int
+	var status workflow.Status
+	eventually(t, "the service answers", func() bool {
+		code, err = call(api+"?importer=products", http.MethodPost, "SKU,Price,Brand\nBOLT,0.35,Ferrox\nNUT,,Ferrox\n", &status)
+		return err == nil
+	})
+	if code != http.StatusAccepted {
+		t.Fatalf("the upload gives %d", code)
+	}
+	eventually(t, "the service is told", func() bool { return len(db.Rows(t, "SELECT * FROM notices")) == 1 })
+	db.Want(t, "SELECT tenant, sku, price, name FROM products JOIN brands ON id = brand_id ORDER BY sku",
+		"north|BOLT|0.35|Ferrox", "north|NUT|NULL|Ferrox")
+	db.Want(t, "SELECT * FROM outbox ORDER BY sku", "north|BOLT", "north|NUT")
+	if _, err := call(api+"/"+status.ID, http.MethodGet, "", &status); err != nil || status.Warned != 1 {
+		t.Errorf("%d rows have a warning: %v", status.Warned, err)
+	}
+	if code, err := call(api+"/"+status.ID+"/revert", http.MethodPost, "", &struct{}{}); code != http.StatusForbidden {
+		t.Errorf("a revert by a clerk gives %d, %v", code, err)
+	}
+}
+
+// call makes a request as a user of the tenant "north".
+func call[T any](url, method, sheet string, answer *T) (code int, err error) {
+	request, err := http.NewRequest(method, url, strings.NewReader(sheet))
+	if err != nil {
+		return 0, err
+	}
+	request.Header.Set("X-Tenant", "north")
+	if sheet != "" {
+		request.Header.Set("Content-Type", "text/csv")
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	return response.StatusCode, json.NewDecoder(response.Body).Decode(answer)
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain until %s", what)
+		}
+	}
 }

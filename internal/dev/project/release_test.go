@@ -20,23 +20,18 @@ import (
 	"github.com/rowstep/rowstep/importer/spec"
 	"github.com/rowstep/rowstep/internal/dev/project/release"
 	"github.com/rowstep/rowstep/internal/dev/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
 	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/embedded"
 )
 
 // Every release must pass these tests with the data of every earlier one unchanged.
 
-func openSQLite(t *testing.T) *sql.DB {
-	path := filepath.Join(t.TempDir(), "stock.db")
-	t.Setenv("STOCK_DATABASE", "sqlite:"+path)
-	return open(t, "sqlite", path+"?_pragma=busy_timeout(10000)")
-}
-
-func open(t *testing.T, driver, source string) *sql.DB {
-	db, err := sql.Open(driver, source)
-	check(t, err)
-	t.Cleanup(func() { _ = db.Close() })
-	return db
+// openStock returns an empty database, which stock.yaml then writes to.
+func openStock(t *testing.T, kind testdb.Kind) *sql.DB {
+	db := testdb.New(t, kind)
+	t.Setenv("STOCK_DATABASE", db.URL)
+	return db.Pool
 }
 
 func loadImporter(t *testing.T, dir string) *importer.Importer {
@@ -61,19 +56,16 @@ func TestWhatEachReleaseStoredOpensOnSQLite(t *testing.T) {
 			store, err := embedded.Open()
 			check(t, err)
 			defer store.Close()
-			restore(t, folder, store.Client(), openSQLite(t), strings.NewReplacer()).exercise()
+			restore(t, folder, store.Client(), openStock(t, testdb.SQLite), strings.NewReplacer()).exercise()
 		})
 	}
 }
 
 func TestWhatEachReleaseStoredOpensOnRedisAndPostgres(t *testing.T) {
-	server := testserver.Postgres(t)
 	types := strings.NewReplacer("blob", "bytea", "written_at text", "written_at timestamptz")
 	for _, folder := range releases(t) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
-			url := server.NewDatabase(t)
-			t.Setenv("STOCK_DATABASE", url)
-			restore(t, folder, testserver.Redis(t).Client(), open(t, "pgx", url), types).exercise()
+			restore(t, folder, testserver.Redis(t).Client(), openStock(t, testdb.Postgres), types).exercise()
 		})
 	}
 }
