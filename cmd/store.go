@@ -13,6 +13,7 @@ import (
 
 	"github.com/rowstep/rowstep/cmd/internal/redisurl"
 	"github.com/rowstep/rowstep/internal/localstore"
+	"github.com/rowstep/rowstep/internal/localstore/memory"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -93,11 +94,11 @@ func (a *app) openRedis(ctx context.Context) (*store, error) {
 }
 
 func (a *app) openMemory() (*store, error) {
-	memory, err := localstore.NewMemory()
+	rdb, err := memory.Open()
 	if err != nil {
 		return nil, err
 	}
-	return a.newStore(inMemory, memory), nil
+	return a.newStore(inMemory, rdb), nil
 }
 
 // openHistory opens the store that has the earlier imports.

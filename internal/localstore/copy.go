@@ -96,7 +96,7 @@ func (w *workingCopy) makeLogs() {
 		return
 	}
 	log := func(part string) *hashLog {
-		return &hashLog{memory: w.store.Memory, key: keyOf(w.id, part), path: w.folder.path(part)}
+		return &hashLog{memory: w.store.Server, key: keyOf(w.id, part), path: w.folder.path(part)}
 	}
 	w.pages = log(pagesPart)
 	w.outcomes = log(outcomesPart)
@@ -119,7 +119,7 @@ func (w *workingCopy) empty() {
 		return
 	}
 	for _, key := range tracker.Keys(w.id) {
-		w.store.server.Del(key)
+		w.store.Server.Del(key)
 	}
 	w.state = nil
 	w.stateFile = nil

@@ -38,10 +38,10 @@ func smallKeys(id string) []string {
 
 // dumpKeys returns an import's small keys as texts. Each key has three: the command
 // that writes it, its part, and the command's arguments as texts in turn.
-func (m *Memory) dumpKeys(id string) ([]byte, error) {
+func (s *Store) dumpKeys(id string) ([]byte, error) {
 	var dump []byte
 	for _, key := range smallKeys(id) {
-		command, args, err := m.contentOf(key)
+		command, args, err := s.contentOf(key)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
@@ -53,24 +53,24 @@ func (m *Memory) dumpKeys(id string) ([]byte, error) {
 }
 
 // contentOf returns the command that would write a key as it is, and the arguments after the key.
-func (m *Memory) contentOf(key string) (command string, args []string, err error) {
-	switch kind := m.server.Type(key); kind {
+func (s *Store) contentOf(key string) (command string, args []string, err error) {
+	switch kind := s.Server.Type(key); kind {
 	case "":
 		return "", nil, nil
 	case "string":
-		value, err := m.server.Get(key)
+		value, err := s.Server.Get(key)
 		return "set", []string{value}, err
 	case "list":
-		values, err := m.server.List(key)
+		values, err := s.Server.List(key)
 		return "rpush", values, err
 	case "hash":
-		fields, err := m.server.HKeys(key)
+		fields, err := s.Server.HKeys(key)
 		for _, field := range fields {
-			args = append(args, field, m.server.HGet(key, field))
+			args = append(args, field, s.Server.HGet(key, field))
 		}
 		return "hset", args, err
 	case "zset":
-		scores, err := m.server.SortedSet(key)
+		scores, err := s.Server.SortedSet(key)
 		for _, member := range slices.Sorted(maps.Keys(scores)) {
 			args = append(args, strconv.FormatFloat(scores[member], 'f', -1, 64), member)
 		}
@@ -81,13 +81,13 @@ func (m *Memory) contentOf(key string) (command string, args []string, err error
 }
 
 // restoreKeys replaces an import's small keys, in one step, with those of a dump.
-func (m *Memory) restoreKeys(id string, dump []byte) error {
+func (s *Store) restoreKeys(id string, dump []byte) error {
 	ctx := context.Background()
 	texts, err := splitTexts(string(dump))
 	if err != nil {
 		return err
 	}
-	_, err = m.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+	_, err = s.TxPipelined(ctx, func(tx redis.Pipeliner) error {
 		tx.Del(ctx, smallKeys(id)...)
 		for ; len(texts) >= 3; texts = texts[3:] {
 			args, err := splitTexts(texts[2])

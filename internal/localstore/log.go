@@ -4,12 +4,14 @@ import (
 	"errors"
 	"maps"
 	"os"
+
+	"github.com/alicebob/miniredis/v2"
 )
 
 // A hashLog is a file that mirrors a Redis hash: each field that is added or changed
 // is appended with its value, as two texts.
 type hashLog struct {
-	memory    *Memory
+	memory    *miniredis.Miniredis
 	key, path string
 
 	extent extent            // how much of the file agrees with the hash
@@ -43,7 +45,7 @@ func (l *hashLog) catchUp(to extent) error {
 	if err != nil {
 		return err
 	}
-	l.memory.server.HSet(l.key, texts...)
+	l.memory.HSet(l.key, texts...)
 	added := addition{fields: map[string]string{}, extent: to}
 	for ; len(texts) >= 2; texts = texts[2:] {
 		added.fields[texts[0]] = texts[1]
@@ -54,7 +56,7 @@ func (l *hashLog) catchUp(to extent) error {
 
 // clear empties the hash, and leaves the file.
 func (l *hashLog) clear() {
-	l.memory.server.Del(l.key)
+	l.memory.Del(l.key)
 	l.extent = extent{}
 	l.fields = nil
 }
@@ -68,9 +70,9 @@ type addition struct {
 // lag returns what the file lacks.
 func (l *hashLog) lag() addition {
 	added := addition{fields: map[string]string{}, extent: l.extent}
-	fields, _ := l.memory.server.HKeys(l.key) // fails only for a hash that does not exist
+	fields, _ := l.memory.HKeys(l.key) // fails only for a hash that does not exist
 	for _, field := range fields {
-		value := l.memory.server.HGet(l.key, field)
+		value := l.memory.HGet(l.key, field)
 		if logged, ok := l.fields[field]; !ok || logged != value {
 			added.fields[field] = value
 		}

@@ -29,6 +29,7 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
+	"github.com/rowstep/rowstep/internal/localstore/memory"
 	"github.com/rowstep/rowstep/internal/record"
 )
 
@@ -48,7 +49,7 @@ var ErrUnwritable = errors.New("cannot write the store")
 // Store is a Redis client whose imports are kept in a folder. It is safe for
 // concurrent use, and any number of processes may open the same folder.
 type Store struct {
-	*Memory
+	*memory.Redis
 	// Origin, if set, says how to find again the importer of an import that is being made.
 	Origin func(importer string) Origin
 	// Admit, if set, may refuse to let an import's steps start again in this process.
@@ -76,13 +77,13 @@ func Open(dir string) (*Store, error) {
 	if err := checkFormat(dir); err != nil {
 		return nil, err
 	}
-	memory, err := NewMemory()
+	working, err := memory.Open()
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Store{
-		Memory: memory, dir: dir, copies: tracker.New(memory.Client), imports: map[string]*workingCopy{},
+		Redis: working, dir: dir, copies: tracker.New(working.Client), imports: map[string]*workingCopy{},
 		stop: stop, stopped: make(chan struct{}),
 	}
 	s.sweep()
@@ -157,7 +158,7 @@ func (s *Store) Close() error {
 	for _, w := range s.workingCopies() {
 		errs = append(errs, w.close())
 	}
-	return errors.Join(append(errs, s.Memory.Close())...)
+	return errors.Join(append(errs, s.Redis.Close())...)
 }
 
 // tend does all that the store does by the clock.

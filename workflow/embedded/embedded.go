@@ -20,6 +20,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/rowstep/rowstep/internal/localstore"
+	"github.com/rowstep/rowstep/internal/localstore/memory"
 )
 
 // Store is an in-process store.
@@ -27,11 +28,11 @@ type Store struct{ client redis.UniversalClient }
 
 // Open returns an empty store in memory.
 func Open() (*Store, error) {
-	memory, err := localstore.NewMemory()
+	rdb, err := memory.Open()
 	if err != nil {
 		return nil, err
 	}
-	return &Store{memory}, nil
+	return &Store{rdb}, nil
 }
 
 // OpenFolder returns the store that is kept in dir, which it makes if need be. The

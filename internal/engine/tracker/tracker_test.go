@@ -17,19 +17,19 @@ import (
 
 	"github.com/rowstep/rowstep/internal/dev/golden"
 	"github.com/rowstep/rowstep/internal/dev/testserver"
+	"github.com/rowstep/rowstep/internal/localstore/memory"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/tasks"
-	"github.com/rowstep/rowstep/workflow/embedded"
 )
 
 var ctx = context.Background()
 
 func openEmbedded(t *testing.T) redis.UniversalClient {
-	store, err := embedded.Open()
+	store, err := memory.Open()
 	check(t, err)
 	t.Cleanup(func() { _ = store.Close() })
-	return store.Client()
+	return store.Client
 }
 
 func onBothStores(t *testing.T, test func(*testing.T, *Tracker)) {

@@ -1,4 +1,4 @@
-package localstore
+package memory
 
 import (
 	"bytes"

@@ -1,4 +1,5 @@
-package localstore
+// Package memory is a Redis inside the process, on which imports run when there is no other.
+package memory
 
 import (
 	"context"
@@ -8,14 +9,14 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// Memory is a client of a Redis that runs inside the process and opens no port.
-type Memory struct {
+// Redis is a client of a Redis that runs inside the process and opens no port.
+type Redis struct {
 	*redis.Client
-	server *miniredis.Miniredis
+	Server *miniredis.Miniredis
 }
 
-// NewMemory returns a client of a new, empty Redis.
-func NewMemory() (*Memory, error) {
+// Open returns a client of a new, empty Redis.
+func Open() (*Redis, error) {
 	server := miniredis.NewMiniRedis()
 	server.ClockTTL(true)
 	// The first connection starts the server, without a listener.
@@ -24,7 +25,7 @@ func NewMemory() (*Memory, error) {
 		return nil, err
 	}
 	_ = conn.Close() // a pipe
-	return &Memory{server: server, Client: redis.NewClient(&redis.Options{
+	return &Redis{Server: server, Client: redis.NewClient(&redis.Options{
 		Addr: "127.0.0.1:0", // never dialed
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
 			pipe, err := server.Dial()
@@ -37,7 +38,7 @@ func NewMemory() (*Memory, error) {
 }
 
 // Close discards the Redis.
-func (m *Memory) Close() error {
-	defer m.server.Close()
+func (m *Redis) Close() error {
+	defer m.Server.Close()
 	return m.Client.Close()
 }
