@@ -201,7 +201,7 @@ func startCluster(t *testing.T) *cluster {
 			"OTEL_EXPORTER_OTLP_ENDPOINT=" + c.collector.URL}
 		return command
 	}
-	for _, args := range [][]string{{"serve", "--listen", port.Addr()}, {"worker"}, {"worker"}} {
+	for _, args := range [][]string{{"serve", "--no-token", "--listen", port.Addr()}, {"worker"}, {"worker"}} {
 		process, err := testserver.StartProcess(c.command(append(args, "products.yaml", "--concurrency", "1")...))
 		check(t, err)
 		t.Cleanup(process.Kill)

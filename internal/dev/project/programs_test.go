@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
+	"mime/multipart"
 	"net/http"
 	"os"
 	"os/exec"
@@ -73,7 +75,7 @@ func TestTheServiceInTheDocsImports(t *testing.T) {
 	var code int
 	var status workflow.Status
 	eventually(t, "the service answers", func() bool {
-		code, err = call(api+"?importer=products", http.MethodPost, "SKU,Price,Brand\nBOLT,0.35,Ferrox\nNUT,,Ferrox\n", &status)
+		code, err = call(api, http.MethodPost, "SKU,Price,Brand\nBOLT,0.35,Ferrox\nNUT,,Ferrox\n", &status)
 		return err == nil
 	})
 	if code != http.StatusAccepted {
@@ -91,16 +93,22 @@ func TestTheServiceInTheDocsImports(t *testing.T) {
 	}
 }
 
-// call makes a request as a user of the tenant "north".
+// call makes a request as a user of the tenant "north". A sheet is uploaded to the importer "products".
 func call[T any](url, method, sheet string, answer *T) (code int, err error) {
-	request, err := http.NewRequest(method, url, strings.NewReader(sheet))
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	if sheet != "" {
+		_ = form.WriteField("importer", "products") // a buffer takes every write
+		file, _ := form.CreateFormFile("file", "products.csv")
+		_, _ = io.WriteString(file, sheet)
+		_ = form.Close()
+	}
+	request, err := http.NewRequest(method, url, &body)
 	if err != nil {
 		return 0, err
 	}
 	request.Header.Set("X-Tenant", "north")
-	if sheet != "" {
-		request.Header.Set("Content-Type", "text/csv")
-	}
+	request.Header.Set("Content-Type", form.FormDataContentType())
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, err
