@@ -101,6 +101,8 @@ func TestEverySettingOfGoHasAKey(t *testing.T) {
 	goOnly := strings.Fields("Run RunRows UndoRows RowsPerCall Action DryRun AroundSave Finish OnStateChange Convert")
 	renamed := map[string]string{
 		"UnknownInto": "unknown_columns", "NumberRepeats": "repeats", "NoCreate": "create", "NoUpdate": "update",
+		"OneAtATime": "one_at_a_time", "ReturningAs": "returning",
+		"Lookups": "columns", "Add": "columns", "ParentLookups": "parent",
 	}
 	for typ, pointers := range map[reflect.Type][]string{
 		reflect.TypeFor[importer.Config[struct{}]](): {""},

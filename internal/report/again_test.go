@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -162,6 +163,7 @@ columns:
 export: |
   SELECT 'Bolt' AS name, '[{"depot":"North","value":1.234}]' AS stock, '[]' AS attrs, '{"Colour":"=red"}' AS extra
   UNION ALL SELECT 'Nut', '[{"depot":"South","value":2}]', '[{"name":"Size","value":"M8"}]', NULL`)
+	must(t, os.WriteFile("stock.db", nil, 0o600))
 	var file bytes.Buffer
 	must(t, workflow.WriteTemplate(&file, imp, workflow.CSV))
 	equal(t, file.String(), "\ufeffname,Stock: DEPOT,Attribute 1 name,Attribute 1 value\r\n")

@@ -164,7 +164,10 @@ func TestTheTableIsFoundAmongOtherRows(t *testing.T) {
 		"Account:;DE02 1203\nPeriod:;March\nCurrency:;EUR\n\nDate;Text;Amount\n25.03.2026;Rent;-800,00\n": {
 			"# Note: row 5 is taken as the header", "title: Date, type: date}", "title: Amount, type: decimal}",
 		},
-		"Product,Count\nHinge,4\nLatch,3\nSubtotal,7\nHook,11\nTotal,18\n": {"# Note: rows 4 and 6", "type: integer}"},
+		"Product,Count\nHinge,4\nLatch,3\nSubtotal,7\nHook,11\nTotal,18\n":        {"rows 4 and 6: totals", "type: integer}"},
+		"Name,Price\nBolt,on request\nNut,1\nPin,2\nRod,4\nCap,8\n":               {"title: Name}", "title: Price}"},
+		"SKU,Net,Gross\nA-1,ask,ask\nB-2,1,2\nC-3,2,3\nD-4,4,5\nE-5,8,9\n":        {"title: SKU,", "title: Net}"},
+		"Depot,North,Draft\nItem,Net,Gross\nB-2,1,2\nC-3,2,3\nD-4,4,5\nE-5,8,9\n": {"title: Net, type"},
 	} {
 		yaml, _ := start(t, file, intake.Options{})
 		has(t, yaml, want...)

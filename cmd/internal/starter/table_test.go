@@ -111,7 +111,9 @@ func TestATableWithoutAKeyGetsEveryRow(t *testing.T) {
 		t.Errorf("the rows are %+v: %s", result.Results, result.Reason)
 	}
 	s.gives("SELECT count(*) || ' ' || count(brand_id) FROM sales", "3 2")
-	result.Revert()
+	if reverted := result.Revert(); reverted.Reverted != 3 {
+		t.Errorf("the revert ends as %+v: %+v", reverted.Status, reverted.Results)
+	}
 	s.gives("SELECT count(*) || ' ' || (SELECT count(*) FROM brands) FROM sales", "0 2")
 }
 

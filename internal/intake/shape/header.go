@@ -23,6 +23,10 @@ func GuessHeader(rows []sheet.Row) int {
 			continue
 		}
 		if headsTable(rows[i:]) {
+			if first >= 0 && isWordRow(rows[first]) && rows[first].Number+1 == row.Number &&
+				!isBetterHeader(rows[i:], rows[first]) {
+				return first
+			}
 			return i
 		}
 		if first < 0 {
@@ -70,7 +74,7 @@ func headsTable(rows []sheet.Row) bool {
 		return false
 	}
 	if headsFigures(header, body) {
-		return !isWordRow(body[0]) || Filled(body[0].Cells) < Filled(header.Cells)
+		return !isBetterHeader(body, header)
 	}
 	asFull := 0
 	for _, row := range body {
@@ -79,6 +83,20 @@ func headsTable(rows []sheet.Row) bool {
 		}
 	}
 	return asFull > 2 && 4*asFull >= 3*len(body)
+}
+
+// isBetterHeader reports whether the first of the rows is the header, and the row above it only a title.
+// One word among figures, such as "on request", does not make it so.
+func isBetterHeader(rows []sheet.Row, above sheet.Row) bool {
+	first, width := rows[0], Filled(rows[0].Cells)
+	if !isWordRow(first) || width < Filled(above.Cells) {
+		return false
+	}
+	below := describe(rows[1:], len(first.Cells))
+	if below.rows > 0 && below.hasCode(first) {
+		return false
+	}
+	return width > Filled(above.Cells) || len(below.figures) > 1
 }
 
 // HeaderTexts returns a row's cells as headers.

@@ -26,7 +26,7 @@ func isTotalWord(word string) bool { return slices.Contains(totalWords, word) }
 // isTotalLabel recognizes "Total", "Grand total:" and "Total (2 items)", but not "Total Care" or the code "SUM-1".
 func isTotalLabel(text string) bool {
 	const longest = 60
-	label, _, _ := strings.Cut(text, "(")
+	label, _, _ := strings.Cut(text, " (")
 	if len(label) > longest || hasDigit(label) && !strings.Contains(label, " ") {
 		return false
 	}

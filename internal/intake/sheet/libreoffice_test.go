@@ -1,9 +1,10 @@
-package sheettest_test
+//go:build libreoffice
+
+package sheet_test
 
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,8 +23,6 @@ import (
 	"github.com/rowstep/rowstep/workflow"
 )
 
-var withLibreOffice = flag.Bool("libreoffice", false, "run the tests that start LibreOffice")
-
 var workbookFormats = []string{"xlsx", "xls", "ods"}
 
 func must(t *testing.T, err error) {
@@ -37,9 +36,6 @@ func must(t *testing.T, err error) {
 // returns the saved files by their new names.
 func libreOffice(t *testing.T, files map[string][]byte, formats ...string) map[string][]byte {
 	t.Helper()
-	if !*withLibreOffice {
-		t.Skip("it is slow; make libreoffice runs it")
-	}
 	program, dir := testserver.Program(t, "soffice", "libreoffice"), t.TempDir()
 	var paths []string
 	for name, data := range files {
