@@ -12,7 +12,7 @@
 // The result is an ordinary importer, whose steps are those of packages sqlstep
 // and httpstep. Loading reads no environment variable and opens no connection:
 // the process that runs a step does both. Importing this package links the
-// PostgreSQL and SQLite drivers.
+// drivers of all databases.
 //
 // [Load] reads a file, and [Parse] one that a program embeds. Either result can
 // stand beside importers written in Go:

@@ -12,6 +12,7 @@ import (
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/plan/environ"
 	"github.com/rowstep/rowstep/internal/sqlrun"
+	"github.com/rowstep/rowstep/internal/sqlrun/dialect/drivers"
 )
 
 // file is what a YAML importer says.
@@ -77,8 +78,8 @@ func (f *file) build(root *node) (*importer.Importer, error) {
 	if err := root.require("an importer", "name", "columns"); err != nil {
 		return nil, err
 	}
-	db := sqlrun.Lazy(f.databaseURL)
-	db.Keep = cmp.Or(f.keep, db.Keep)
+	db := sqlrun.New(drivers.Lazy(f.databaseURL))
+	db.Keep = cmp.Or(f.keep, sqlrun.DefaultKeep)
 	if err := f.addWorkflow(db); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
 // Package sqlrun runs steps in a SQL database, exactly once for each record.
 //
 // A step is compiled once (compile.go). An item of it is a transaction, which also
-// writes the ledger (runner.go, transaction.go). Its records go through the actions in
+// writes the ledger (runner.go, item.go). Its records go through the actions in
 // chunks, each under a savepoint and with one statement for all of its rows (chunk.go).
 // A chunk that fails is taken back and narrowed down to the records at fault (narrow.go).
 package sqlrun

@@ -66,7 +66,7 @@ func (in *inspector) ledger(ctx context.Context) error {
 		return err
 	}
 	if !exists {
-		if err := ledger.Create(ctx, in.tx); errors.Is(err, ledger.ErrCannotCreate) {
+		if err := ledger.TryCreate(ctx, in.tx); errors.Is(err, ledger.ErrCannotCreate) {
 			return err
 		}
 		return nil

@@ -130,7 +130,7 @@ func (a *action) lackedColumn(imp *plan.Import) int {
 		return column
 	}
 	for _, st := range a.run {
-		if kept, column := st.forFile(imp); kept == nil {
+		if kept, column := st.forFile(imp, nil); kept == nil {
 			return column
 		}
 	}

@@ -20,7 +20,7 @@ type statement struct {
 	sources []*source
 	// waits means that it binds an output that may still be on its way.
 	waits bool
-	// variants has what forFile made of it, by which parameters a file lacks.
+	// variants has what forFile made of it, by the table's columns and the parameters that a file lacks.
 	variants sync.Map
 }
 
@@ -96,14 +96,16 @@ func (st *statement) mayWriteNothing() bool {
 }
 
 // forFile returns the statement so changed that the default of a column that the file lacks
-// replaces no stored value. If that cannot be done, it returns nil and the column.
-func (st *statement) forFile(imp *plan.Import) (kept *statement, column int) {
+// replaces no stored value. If that cannot be done, it returns nil and the column. columns
+// are those of its table, and may be nil where only the question is whether it can be done.
+func (st *statement) forFile(imp *plan.Import, columns []string) (kept *statement, column int) {
 	isDefaulted := func(s *source) bool { return s.ref.Kind == scope.Column && s.needs == nil && s.ref.Absent(imp) }
 	first := slices.IndexFunc(st.sources, isDefaulted)
 	if st.OnlyAdds || st.ReadOnly || first < 0 {
 		return st, -1
 	}
 	var lacked strings.Builder
+	lacked.WriteString(strings.Join(columns, "\x00") + "\x01")
 	for _, s := range st.sources {
 		if isDefaulted(s) {
 			lacked.WriteString(s.cell + "\x00")
@@ -111,7 +113,8 @@ func (st *statement) forFile(imp *plan.Import) (kept *statement, column int) {
 	}
 	variant, ok := st.variants.Load(lacked.String())
 	if !ok {
-		if parsed, ok := st.Keeping(func(param int) bool { return isDefaulted(st.sources[param]) }); ok {
+		absent := func(param int) bool { return isDefaulted(st.sources[param]) }
+		if parsed, ok := st.Keeping(absent, columns); ok {
 			kept = st.rewritten(parsed)
 		}
 		variant, _ = st.variants.LoadOrStore(lacked.String(), kept)

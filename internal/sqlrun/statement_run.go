@@ -42,12 +42,16 @@ func (c *chunk) bindStatement(ctx context.Context, declared *statement) (*boundS
 	if bound := c.statements[declared]; bound != nil {
 		return bound, nil
 	}
-	st, _ := declared.forFile(c.Import)
-	bound := &boundStatement{statement: cmp.Or(st, declared)}
-	var err error
-	if bound.table, err = c.tableOf(ctx, declared); err != nil {
+	table, err := c.tableOf(ctx, declared)
+	if err != nil {
 		return nil, err
 	}
+	var names []string
+	if table != nil {
+		names = dialect.Names(table.Columns)
+	}
+	st, _ := declared.forFile(c.Import, names)
+	bound := &boundStatement{statement: cmp.Or(st, declared), table: table}
 	bound.columns = bound.storedColumns(bound.table)
 	isSerial := func(column *dialect.Column) bool { return column != nil && column.Serial }
 	if !c.Undo && bound.Verb == "INSERT" && slices.ContainsFunc(bound.columns, isSerial) {

@@ -11,6 +11,8 @@ var (
 	// ErrLost is wrapped by the error of [Tx.Rewind] if the statement that failed took
 	// the transaction with it. That statement's error stands.
 	ErrLost = errors.New("the database ended the transaction")
+	// ErrWouldCommit is wrapped by the error of a statement that a dry run cannot take back.
+	ErrWouldCommit = errors.New("the database would commit it")
 	// ErrBlocking is wrapped by an error of the class Misconfigured.
 	ErrBlocking = fmt.Errorf("the dry run gave up, because it had blocked another session of the database for %s; "+
 		"nothing was changed. Try it with fewer rows, on a copy, or at a quieter time", BlockingLimit)

@@ -68,10 +68,25 @@ func Create(ctx context.Context, tx *dialect.Tx) error {
 		return err
 	}
 	for i := range tables {
-		st := &dialect.Stmt{Statement: sqltext.MustParse(createTable(tx.Traits(), i))}
-		tx.Send(ctx, st, nil, dialect.NoOwner, dialect.Sink{})
+		tx.Send(ctx, createStmt(tx.Traits(), i), nil, dialect.NoOwner, dialect.Sink{})
 	}
-	err := tx.Flush(ctx)
+	return adviseOnCreating(tx.Flush(ctx))
+}
+
+// TryCreate is [Create] for a dry run. Where that would commit, it only asks whether it may.
+func TryCreate(ctx context.Context, tx *dialect.Tx) error {
+	err := Create(ctx, tx)
+	if errors.Is(err, dialect.ErrWouldCommit) {
+		return adviseOnCreating(tx.Prepare(ctx, createStmt(tx.Traits(), 0)))
+	}
+	return err
+}
+
+func createStmt(traits *dialect.Traits, i int) *dialect.Stmt {
+	return &dialect.Stmt{Statement: sqltext.MustParse(createTable(traits, i))}
+}
+
+func adviseOnCreating(err error) error {
 	if err != nil && dialect.Classify(err).Class == dialect.Misconfigured {
 		return fmt.Errorf("%w: %w; `rowstep ledger-ddl IMPORTER` prints the SQL for an administrator to run, "+
 			"and so does LedgerDDL in Go", ErrCannotCreate, err)

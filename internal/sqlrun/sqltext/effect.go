@@ -72,8 +72,9 @@ func (s *Statement) Doomed(columns string) (Statement, bool) {
 
 // Keeping returns the statement so changed that a stored row keeps each column whose new
 // value would come only from absent parameters. It reports false if that cannot be done,
-// because the statement replaces whole rows. The result may have fewer Params.
-func (s *Statement) Keeping(absent func(param int) bool) (Statement, bool) {
+// because the statement replaces whole rows. The result may have fewer Params. columns are
+// the table's, for an INSERT that lists none; without them, a parameter may be for any column.
+func (s *Statement) Keeping(absent func(param int) bool, columns []string) (Statement, bool) {
 	p := s.tokens[min(s.verb, len(s.tokens)):]
 	absentAt, absentColumns := map[int]bool{}, []string{}
 	for i, param := range s.Params {
@@ -81,7 +82,14 @@ func (s *Statement) Keeping(absent func(param int) bool) (Statement, bool) {
 			continue
 		}
 		absentAt[param.Offset] = true
-		absentColumns = append(absentColumns, param.Column)
+		switch {
+		case param.Position == 0:
+			absentColumns = append(absentColumns, param.Column)
+		case param.Position <= len(columns):
+			absentColumns = append(absentColumns, columns[param.Position-1])
+		default:
+			absentColumns = append(absentColumns, anyColumn)
+		}
 	}
 	if len(absentAt) == 0 {
 		return *s, true
@@ -111,13 +119,15 @@ func (s *Statement) Keeping(absent func(param int) bool) (Statement, bool) {
 	return kept[0], true
 }
 
+const anyColumn = "*"
+
 // onlyFrom reports whether a value takes something from the row, and only what is absent.
 func onlyFrom(value phrase, absentAt map[int]bool, absentColumns []string) bool {
 	takes := false
 	for i, t := range value {
 		proposed := value.at(i-1).is(".") && value.at(i-2).is("excluded", "new") ||
 			value.at(i-1).is("(") && value.at(i-2).is("VALUES", "VALUE")
-		sameName := func(name string) bool { return strings.EqualFold(name, t.name()) }
+		sameName := func(name string) bool { return name == anyColumn || strings.EqualFold(name, t.name()) }
 		switch {
 		case t.kind == param && absentAt[t.at], proposed && slices.ContainsFunc(absentColumns, sameName):
 			takes = true

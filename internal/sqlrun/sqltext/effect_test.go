@@ -56,15 +56,17 @@ func TestEffects(t *testing.T) {
 
 func TestKeeping(t *testing.T) {
 	const upsert = "INSERT INTO t (k, n) VALUES (:k, :absent) "
+	const unlisted = "INSERT INTO t VALUES (:k, :absent) ON CONFLICT (k) DO UPDATE SET "
 	for sql, want := range map[string]string{
 		"UPDATE t SET n = :absent * 2, m = :k WHERE k = :k":     "UPDATE t SET n = n, m = :k WHERE k = :k",
 		"UPDATE t SET n = :absent + :k":                         "UPDATE t SET n = :absent + :k",
 		upsert + "ON CONFLICT (k) DO UPDATE SET n = excluded.n": upsert + "ON CONFLICT (k) DO UPDATE SET n = t.n",
 		upsert + "ON DUPLICATE KEY UPDATE n = VALUES(n), m = 1": upsert + "ON DUPLICATE KEY UPDATE n = t.n, m = 1",
+		unlisted + "k = excluded.k, n = excluded.n":             unlisted + "k = excluded.k, n = t.n",
 		"REPLACE INTO t (n) VALUES (:absent)":                   "",
 	} {
 		s := first(t, Standard, sql)
-		kept, ok := s.Keeping(func(i int) bool { return s.Params[i].Name == "absent" })
+		kept, ok := s.Keeping(func(i int) bool { return s.Params[i].Name == "absent" }, []string{"k", "n"})
 		if got := kept.Render(named(&kept)); ok != (want != "") || ok && got != want {
 			t.Errorf("%s: got %s, %t", sql, got, ok)
 		}

@@ -65,8 +65,8 @@ func (s *session) sendCommitting(ctx context.Context, st *dialect.Stmt, r reques
 	start := wording.Quote(wording.FirstLine(st.Render(func(i int) string { return ":" + st.Params[i].Name })))
 	switch {
 	case s.opts.DryRun:
-		return dialect.Misconfiguredf("a dry run cannot run %s, because MySQL would commit it; "+
-			"run that statement yourself first, or take it out", start)
+		return dialect.Misconfiguredf("a dry run cannot run %s, because %w; "+
+			"run that statement yourself first, or take it out", start, dialect.ErrWouldCommit)
 	case !s.opts.Schema:
 		return dialect.Misconfiguredf("a step cannot run %s, because MySQL would commit its transaction; "+
 			"move it to setup, or write DELETE for TRUNCATE", start)
@@ -90,8 +90,8 @@ func (s *session) exists(ctx context.Context, table []string, index string) (boo
 }
 
 func (s *session) Prepare(ctx context.Context, st *dialect.Stmt) error {
-	if commits(st) {
-		return nil
+	if name, index := st.CreatedIfMissing(); commits(st) && (name == "" || index != "") {
+		return nil // not all such statements can be prepared
 	}
 	placeholder := func(int) string { return "?" }
 	sql := st.Render(placeholder)
