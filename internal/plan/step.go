@@ -60,6 +60,8 @@ type Step struct {
 	// SelfPaced means that the runners call Item.Pace before each request. For
 	// other steps with a Rate, the engine paces and passes one record at a time.
 	SelfPaced bool
+	// Quick means that a record adds little to the time of an item, so the first items may be large.
+	Quick bool
 	// Serial, if set, reports whether the step's target takes one item at a time.
 	// Such a step gets few items at once, and large ones.
 	Serial func() bool

@@ -33,6 +33,8 @@ type chunk struct {
 	awaited []sentWork // writes whose results are still to be read
 	created []ledger.Change
 	turns   []string // those taken
+	// awaitsTurn means that the next flush waits for other transactions.
+	awaitsTurn bool
 	// isSuspect means that the one member is having its second try.
 	isSuspect bool
 	// guessed means that an upsert took its keys to be new without a look.
@@ -214,6 +216,7 @@ func (c *chunk) takeTurn(ctx context.Context, table *dialect.Table) {
 	if !c.hasTurn(table) {
 		c.turns = append(c.turns, table.FullName)
 		c.tx.TakeTurn(ctx, "table "+table.FullName)
+		c.awaitsTurn = true
 	}
 }
 

@@ -42,6 +42,7 @@ type DB struct {
 	Reject func(err error) error
 
 	conn       *dialect.DB
+	upkeep     sync.Mutex   // so that one of the first items sees to the ledger, and not each in turn
 	lastUpkeep atomic.Int64 // in Unix seconds
 
 	mu        sync.Mutex
@@ -155,6 +156,8 @@ func (db *DB) callOnBegin(ctx context.Context, tx *dialect.Tx, imp *plan.Import)
 
 // ensureLedger creates the ledger's tables and prunes them, unless it has done so lately.
 func (db *DB) ensureLedger(ctx context.Context, p *plan.Plan, stop <-chan struct{}) error {
+	db.upkeep.Lock()
+	defer db.upkeep.Unlock()
 	now := time.Now()
 	if now.Sub(time.Unix(db.lastUpkeep.Load(), 0)) < upkeepInterval {
 		return nil

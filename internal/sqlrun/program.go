@@ -83,6 +83,8 @@ func (p *program) describe(s *plan.Step) {
 	if !s.Once {
 		s.Idle = p.idle
 	}
+	goesRowByRow := func(a *action) bool { return a.kind == sqlAction && !a.onlyInserts() }
+	s.Quick = !p.entangled && !slices.ContainsFunc(p.actions, goesRowByRow)
 	for _, a := range p.actions {
 		if a.kind == sqlAction {
 			continue
@@ -98,6 +100,9 @@ func (p *program) describe(s *plan.Step) {
 		}
 	}
 }
+
+// onlyInserts reports whether the action is one INSERT of nothing but its parameters.
+func (a *action) onlyInserts() bool { return len(a.run) == 1 && a.run[0].OnlyValues }
 
 // keyColumns returns the importer's columns whose values pick the action's row.
 func (a *action) keyColumns() (columns []int) {

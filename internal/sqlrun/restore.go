@@ -47,7 +47,9 @@ func (c *chunk) restore(ctx context.Context, a *action, changes []undoing) error
 	}
 	search := dialect.Search{Table: table, Key: key, Columns: r.read, Lock: dialect.ForDelete}
 	if a.kind == syncAction {
-		c.takeTurn(ctx, table)
+		if err := c.claimParents(ctx, a, table, keys); err != nil {
+			return err
+		}
 	}
 	stored, err := c.find(ctx, search, keys)
 	if err != nil {

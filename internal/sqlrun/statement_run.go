@@ -78,7 +78,7 @@ func (st *boundStatement) fit(args []dialect.Value, p place) []dialect.Value {
 
 // runSQL runs an action's statements at each of its places.
 func (c *chunk) runSQL(ctx context.Context, a *action, members []member) error {
-	if len(a.run) == 1 && a.run[0].OnlyValues && len(members) > 1 && !c.rowByRow {
+	if a.onlyInserts() && len(members) > 1 && !c.rowByRow {
 		st, err := c.bindStatement(ctx, a.run[0])
 		if err != nil {
 			return err

@@ -175,16 +175,17 @@ func familyKeys(families []*family) [][]dialect.Value {
 	return keys
 }
 
-// reconcile turns the stored rows of distinct parents into their families' children. No row
-// lock keeps two transactions from giving one parent its children, so they take turns, but
-// only those that a first look shows to have something to write.
+// reconcile turns the stored rows of distinct parents into their families' children. It claims
+// only the parents that a first look shows to have something to write.
 func (s *syncer) reconcile(ctx context.Context, families []*family) (err error) {
 	if !s.hasTurn(s.table) && s.table.Indexed(s.tg.key) && len(families) > 1 {
 		if families, err = s.compare(ctx, families, dialect.NoLock); err != nil || len(families) == 0 {
 			return err
 		}
 	}
-	s.takeTurn(ctx, s.table)
+	if err := s.claimParents(ctx, s.tg.action, s.table, familyKeys(families)); err != nil {
+		return err
+	}
 	if families, err = s.compare(ctx, families, dialect.ForDelete); err != nil || len(families) == 0 {
 		return err
 	}

@@ -165,6 +165,10 @@ func (c *chunk) sifts(a *action) bool { return a.chunksToSift.Load() > 0 && !c.g
 func (c *chunk) await(ctx context.Context) error {
 	awaited := c.awaited
 	c.awaited = nil
+	if c.awaitsTurn { // if the wait counted as work, items would shrink and so wait more
+		c.awaitsTurn = false
+		defer c.countAsScan(time.Now())
+	}
 	if err := c.tx.Flush(ctx); err != nil {
 		return err
 	}

@@ -22,7 +22,8 @@ const (
 
 	// firstItemSize holds until a step's speed is known. A slow step hands most of
 	// such an item back.
-	firstItemSize = 32
+	firstItemSize      = 32
+	firstQuickItemSize = 512
 	// mostGrowth is how many times larger than one that was measured an item may be.
 	mostGrowth = 16
 
@@ -96,6 +97,9 @@ func (li *leasedItem) shape(batch *tracker.Batch) {
 	if li.serial() {
 		batch.Size = firstItemSize * serialScale
 		batch.Limit = min(cmp.Or(batch.Limit, serialItems), serialItems)
+	}
+	if li.step.Quick {
+		batch.Size = max(batch.Size, firstQuickItemSize)
 	}
 	if li.step.ItemSize > 0 {
 		batch.Size = li.step.ItemSize

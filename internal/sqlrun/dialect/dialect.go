@@ -41,6 +41,8 @@ type Traits struct {
 
 	// The types of the ledger's columns, and what follows its CREATE TABLE.
 	NameType, BytesType, TimeType, TableOptions string
+	// KeepUncompressed, if set, is the statement that spares a table's column of bytes a second compression.
+	KeepUncompressed func(table, column string) string
 	// TableExists takes a name, and gives a row if a statement would find a table by it.
 	TableExists *Stmt
 	// OnConflict returns the clause that makes an INSERT do the assignment to the

@@ -39,16 +39,20 @@ var tables = []struct{ name, columns string }{
 // ErrCannotCreate is wrapped by the error of [Create] if the database refused.
 var ErrCannotCreate = errors.New("the ledger's tables are missing, and could not be created")
 
-func createTable(traits *dialect.Traits, i int) string {
+// statements returns those that create the ledger.
+func statements(traits *dialect.Traits) (all []string) {
 	types := strings.NewReplacer("{name}", traits.NameType, "{bytes}", traits.BytesType, "{time}", traits.TimeType)
-	return "CREATE TABLE IF NOT EXISTS " + tables[i].name + " (" + types.Replace(tables[i].columns) + ")" +
-		traits.TableOptions
+	for _, table := range tables {
+		all = append(all, "CREATE TABLE IF NOT EXISTS "+table.name+" ("+types.Replace(table.columns)+")"+traits.TableOptions)
+	}
+	if traits.KeepUncompressed != nil {
+		all = append(all, traits.KeepUncompressed(tables[1].name, "entries"))
+	}
+	return all
 }
 
 // DDL returns the statements that create the ledger.
-func DDL(traits *dialect.Traits) string {
-	return createTable(traits, 0) + ";\n" + createTable(traits, 1) + ";\n"
-}
+func DDL(traits *dialect.Traits) string { return strings.Join(statements(traits), ";\n") + ";\n" }
 
 // Exists reports whether the ledger's tables are there.
 func Exists(ctx context.Context, tx *dialect.Tx) (bool, error) {
@@ -67,8 +71,8 @@ func Create(ctx context.Context, tx *dialect.Tx) error {
 	if exists, err := Exists(ctx, tx); exists || err != nil {
 		return err
 	}
-	for i := range tables {
-		tx.Send(ctx, createStmt(tx.Traits(), i), nil, dialect.NoOwner, dialect.Sink{})
+	for _, sql := range statements(tx.Traits()) {
+		tx.Send(ctx, plainStmt(sql), nil, dialect.NoOwner, dialect.Sink{})
 	}
 	return adviseOnCreating(tx.Flush(ctx))
 }
@@ -77,14 +81,12 @@ func Create(ctx context.Context, tx *dialect.Tx) error {
 func TryCreate(ctx context.Context, tx *dialect.Tx) error {
 	err := Create(ctx, tx)
 	if errors.Is(err, dialect.ErrWouldCommit) {
-		return adviseOnCreating(tx.Prepare(ctx, createStmt(tx.Traits(), 0)))
+		return adviseOnCreating(tx.Prepare(ctx, plainStmt(statements(tx.Traits())[0])))
 	}
 	return err
 }
 
-func createStmt(traits *dialect.Traits, i int) *dialect.Stmt {
-	return &dialect.Stmt{Statement: sqltext.MustParse(createTable(traits, i))}
-}
+func plainStmt(sql string) *dialect.Stmt { return &dialect.Stmt{Statement: sqltext.MustParse(sql)} }
 
 func adviseOnCreating(err error) error {
 	if err != nil && dialect.Classify(err).Class == dialect.Misconfigured {

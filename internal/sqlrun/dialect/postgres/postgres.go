@@ -22,6 +22,9 @@ import (
 var traits = &dialect.Traits{
 	Name: "PostgreSQL", Syntax: sqltext.Standard,
 	NameType: "text", BytesType: "bytea", TimeType: "timestamptz",
+	KeepUncompressed: func(table, column string) string {
+		return "ALTER TABLE " + table + " ALTER " + column + " SET STORAGE EXTERNAL"
+	},
 	TableExists: dialect.MustStmt("SELECT 1 WHERE to_regclass(:name) IS NOT NULL"),
 	OnConflict: func(key, assignment string) string {
 		return "ON CONFLICT (" + key + ") DO UPDATE SET " + assignment
