@@ -10,9 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/expr-lang/expr/ast"
 	"github.com/shopspring/decimal"
 
+	"github.com/rowstep/rowstep/internal/plan/scope/syntax"
 	"github.com/rowstep/rowstep/internal/record"
 	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
@@ -36,7 +36,7 @@ func arguments(function string) (least, most int, words string) {
 	return 1, 1, "one argument"
 }
 
-func (c *compiler) call(n ast.Node, name string, args []ast.Node) (term, error) {
+func (c *compiler) call(n syntax.Node, name string, args []syntax.Node) (term, error) {
 	switch least, most, words := arguments(name); {
 	case !slices.Contains(functions, name):
 		return term{}, c.errorAt(n, "unknown function %q%s", name,
@@ -76,8 +76,8 @@ func present(typ record.Type) term {
 	}}
 }
 
-func (c *compiler) has(arg ast.Node) (term, error) {
-	name, ok := arg.(*ast.StringNode)
+func (c *compiler) has(arg syntax.Node) (term, error) {
+	name, ok := arg.(*syntax.Text)
 	if !ok {
 		return term{}, c.errorAt(arg, "has needs a column's name in quotes, as in has(%q)", arg.String())
 	}
@@ -92,7 +92,7 @@ func (c *compiler) has(arg ast.Node) (term, error) {
 	}}, nil
 }
 
-func (c *compiler) length(arg ast.Node) (term, error) {
+func (c *compiler) length(arg syntax.Node) (term, error) {
 	t, err := c.compile(arg)
 	if err == nil && t.typ != record.List && t.typ != "" {
 		t, err = c.convert(arg, t, record.Text)
@@ -106,14 +106,14 @@ func (c *compiler) length(arg ast.Node) (term, error) {
 	}), err
 }
 
-func (c *compiler) respell(arg ast.Node, fn func(string) string) (term, error) {
+func (c *compiler) respell(arg syntax.Node, fn func(string) string) (term, error) {
 	t, err := c.typed(arg, record.Text)
 	return apply(t, record.Text, func(v Value) (Value, error) { return Value{fn(v.Text), record.Text}, nil }), err
 }
 
 // function compiles a call whose arguments all have one type. A blank first argument gives a blank.
 func (c *compiler) function(
-	args []ast.Node, takes, gives record.Type, fn func(args []string) (string, error),
+	args []syntax.Node, takes, gives record.Type, fn func(args []string) (string, error),
 ) (term, error) {
 	terms := make([]term, len(args))
 	for i, arg := range args {

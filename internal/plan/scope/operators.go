@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/expr-lang/expr/ast"
 	"github.com/shopspring/decimal"
 
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/plan/scope/syntax"
 	"github.com/rowstep/rowstep/internal/record"
 )
 
@@ -34,15 +34,15 @@ var (
 	errDivisionByZero = errors.New("division by zero")
 )
 
-func (c *compiler) unary(n *ast.UnaryNode) (term, error) {
+func (c *compiler) unary(n *syntax.Unary) (term, error) {
 	if n.Operator == "-" || n.Operator == "+" {
-		return c.calculate(n.Operator, &ast.IntegerNode{}, n.Node)
+		return c.calculate(n.Operator, &syntax.Number{Value: "0"}, n.Node)
 	}
 	t, err := c.typed(n.Node, record.Boolean)
 	return apply(t, record.Boolean, func(v Value) (Value, error) { return boolean(!v.isTrue()), nil }), err
 }
 
-func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
+func (c *compiler) binary(n *syntax.Binary) (term, error) {
 	switch op := n.Operator; {
 	case op == "and" || op == "&&":
 		return c.logic(n, false)
@@ -66,7 +66,7 @@ func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
 	return term{}, c.errorAt(n, "the operator %s cannot be used in a condition", n.Operator)
 }
 
-func (c *compiler) both(left, right ast.Node, want record.Type) (a, b term, err error) {
+func (c *compiler) both(left, right syntax.Node, want record.Type) (a, b term, err error) {
 	if a, err = c.typed(left, want); err != nil {
 		return a, b, err
 	}
@@ -75,7 +75,7 @@ func (c *compiler) both(left, right ast.Node, want record.Type) (a, b term, err 
 }
 
 // alike compiles two nodes to the type of the first that has one.
-func (c *compiler) alike(left, right ast.Node) (a, b term, err error) {
+func (c *compiler) alike(left, right syntax.Node) (a, b term, err error) {
 	if a, err = c.compile(left); err != nil {
 		return a, b, err
 	}
@@ -94,7 +94,7 @@ func (c *compiler) alike(left, right ast.Node) (a, b term, err error) {
 	return a, b, err
 }
 
-func (c *compiler) logic(n *ast.BinaryNode, decisive bool) (term, error) {
+func (c *compiler) logic(n *syntax.Binary, decisive bool) (term, error) {
 	a, b, err := c.both(n.Left, n.Right, record.Boolean)
 	return shortCircuit(a, b, decisive), err
 }
@@ -115,7 +115,7 @@ func shortCircuit(a, b term, decisive bool) term {
 	}}
 }
 
-func (c *compiler) compare(op string, left, right ast.Node) (term, error) {
+func (c *compiler) compare(op string, left, right syntax.Node) (term, error) {
 	a, b, err := c.alike(left, right)
 	test, equality := comparisons[op], op == "==" || op == "!="
 	if typ := a.typ; err == nil && !equality && (typ == record.List || typ == record.Boolean) {
@@ -130,7 +130,7 @@ func (c *compiler) compare(op string, left, right ast.Node) (term, error) {
 	}), err
 }
 
-func (c *compiler) calculate(op string, left, right ast.Node) (term, error) {
+func (c *compiler) calculate(op string, left, right syntax.Node) (term, error) {
 	a, b, err := c.both(left, right, record.Decimal)
 	return calculation(op, a, b), err
 }
@@ -153,8 +153,8 @@ func calculation(op string, a, b term) term {
 	})
 }
 
-func (c *compiler) in(element, set ast.Node) (term, error) {
-	if array, ok := set.(*ast.ArrayNode); ok {
+func (c *compiler) in(element, set syntax.Node) (term, error) {
+	if array, ok := set.(*syntax.Array); ok {
 		_, err := c.compile(element)
 		found := constant(boolean(false), record.Boolean)
 		for i := 0; i < len(array.Nodes) && err == nil; i++ {
@@ -179,7 +179,7 @@ func (c *compiler) in(element, set ast.Node) (term, error) {
 	}), err
 }
 
-func (c *compiler) testText(n *ast.BinaryNode) (term, error) {
+func (c *compiler) testText(n *syntax.Binary) (term, error) {
 	if left, err := c.compile(n.Left); err == nil && left.typ == record.List && n.Operator == "contains" {
 		return c.in(n.Right, n.Left)
 	}
@@ -190,8 +190,8 @@ func (c *compiler) testText(n *ast.BinaryNode) (term, error) {
 	}), err
 }
 
-func (c *compiler) matches(n *ast.BinaryNode) (term, error) {
-	written, ok := n.Right.(*ast.StringNode)
+func (c *compiler) matches(n *syntax.Binary) (term, error) {
+	written, ok := n.Right.(*syntax.Text)
 	if !ok {
 		return term{}, c.errorAt(n.Right, "matches needs a pattern in quotes")
 	}
@@ -206,7 +206,7 @@ func (c *compiler) matches(n *ast.BinaryNode) (term, error) {
 }
 
 // orElse compiles a ?? b.
-func (c *compiler) orElse(n *ast.BinaryNode) (term, error) {
+func (c *compiler) orElse(n *syntax.Binary) (term, error) {
 	c.optional = true
 	a, b, err := c.alike(n.Left, n.Right)
 	return term{typ: cmp.Or(a.typ, b.typ), eval: func(at At) (Value, error) {
@@ -218,12 +218,12 @@ func (c *compiler) orElse(n *ast.BinaryNode) (term, error) {
 }
 
 // choose compiles a ? b : c.
-func (c *compiler) choose(n *ast.ConditionalNode) (term, error) {
-	test, err := c.typed(n.Cond, record.Boolean)
+func (c *compiler) choose(n *syntax.Choice) (term, error) {
+	test, err := c.typed(n.If, record.Boolean)
 	if err != nil {
 		return test, err
 	}
-	a, b, err := c.alike(n.Exp1, n.Exp2)
+	a, b, err := c.alike(n.Then, n.Else)
 	return term{typ: cmp.Or(a.typ, b.typ), eval: func(at At) (Value, error) {
 		switch v, err := test.eval(at); {
 		case err != nil:
@@ -236,7 +236,7 @@ func (c *compiler) choose(n *ast.ConditionalNode) (term, error) {
 }
 
 // plus joins two values if either is a text, and adds them otherwise.
-func (c *compiler) plus(n *ast.BinaryNode) (term, error) {
+func (c *compiler) plus(n *syntax.Binary) (term, error) {
 	a, err := c.compile(n.Left)
 	if err != nil {
 		return a, err
@@ -258,13 +258,13 @@ func (c *compiler) plus(n *ast.BinaryNode) (term, error) {
 	}), nil
 }
 
-func isText(node ast.Node, t term) bool {
-	_, inQuotes := node.(*ast.StringNode)
+func isText(node syntax.Node, t term) bool {
+	_, inQuotes := node.(*syntax.Text)
 	return inQuotes || t.typ == record.Text
 }
 
 // element compiles list[n], which counts from 0, or from the end if n is negative.
-func (c *compiler) element(n *ast.MemberNode) (term, error) {
+func (c *compiler) element(n *syntax.Member) (term, error) {
 	list, err := c.typed(n.Node, record.List)
 	if err != nil {
 		return list, err

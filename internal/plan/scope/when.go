@@ -3,22 +3,18 @@ package scope
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser"
-
 	"github.com/rowstep/rowstep/internal/plan"
+	"github.com/rowstep/rowstep/internal/plan/scope/syntax"
 	"github.com/rowstep/rowstep/internal/record"
 )
 
 // Condition is a compiled `when`. The nil condition always holds.
 //
-// The syntax is expr's, and so is the parser. Its virtual machine is not used:
-// it computes in float64 and fails on nil, and a condition must do neither.
+// The syntax is Expr's. Its virtual machine is not used: it
+// computes in float64 and fails on nil, and a condition must do neither.
 type Condition struct {
 	source  string
 	root    term
@@ -61,43 +57,12 @@ func (s *Scope) condition(source string) (*Condition, error) {
 	return &Condition{source: source, root: root, varies: c.varies, columns: c.columns}, nil
 }
 
-func parse(source string) (ast.Node, error) {
-	tree, err := parser.Parse(source)
-	if syntax, ok := errors.AsType[*file.Error](err); ok {
-		return nil, &Error{Message: explain(syntax.Message), Source: source, Offset: syntax.From}
+func parse(source string) (syntax.Node, error) {
+	node, err := syntax.Parse(source)
+	if mistake, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, &Error{Message: mistake.Message, Source: source, Offset: mistake.Offset}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return tree.Node, nil
-}
-
-var unexpectedToken = regexp.MustCompile(`^unexpected token (?:EOF|\w+\("(.*)"\))`)
-
-// explain rewords the parser's complaint, for an author who knows SQL better.
-func explain(message string) string {
-	m := unexpectedToken.FindStringSubmatch(message)
-	if m == nil {
-		return message
-	}
-	advice := `a condition looks like price > 0 and kind == "kit"`
-	switch strings.ToLower(m[1]) {
-	case "":
-		return "the condition ends too early"
-	case "=":
-		advice = "write == to compare"
-	case ">":
-		advice = `write != for "is not", and >= for "at least"`
-	case "is":
-		advice = "write == nil or != nil to ask for a blank"
-	case "and", "or", "not", "in":
-		advice = "write and, or, not and in between values, in lower case"
-	case "like":
-		advice = "write contains, startsWith, endsWith or matches"
-	case ":", "{":
-		advice = "a condition has bare names, without a colon or braces"
-	}
-	return fmt.Sprintf("unexpected %q; %s", m[1], advice)
+	return node, err
 }
 
 // Holds evaluates the condition. It fails with a [*plan.Rejection] if a value
@@ -131,43 +96,39 @@ type compiler struct {
 	optional bool  // the source provides for blanks
 }
 
-func (c *compiler) errorAt(node ast.Node, format string, args ...any) error {
-	return &Error{Message: fmt.Sprintf(format, args...), Source: c.source, Offset: node.Location().From}
+func (c *compiler) errorAt(node syntax.Node, format string, args ...any) error {
+	return &Error{Message: fmt.Sprintf(format, args...), Source: c.source, Offset: node.Offset()}
 }
 
-func (c *compiler) compile(node ast.Node) (term, error) {
+func (c *compiler) compile(node syntax.Node) (term, error) {
 	switch n := node.(type) {
-	case *ast.NilNode:
+	case *syntax.Nil:
 		c.optional = true
 		return constant(Value{}, ""), nil
-	case *ast.BoolNode:
+	case *syntax.Bool:
 		return constant(boolean(n.Value), record.Boolean), nil
-	case *ast.StringNode:
+	case *syntax.Text:
 		return constant(Value{n.Value, record.Text}, ""), nil
-	case *ast.IntegerNode:
-		return constant(Value{n.String(), record.Decimal}, record.Decimal), nil
-	case *ast.FloatNode:
+	case *syntax.Number:
 		return c.number(n)
-	case *ast.IdentifierNode:
+	case *syntax.Name:
 		return c.name(node)
-	case *ast.MemberNode:
+	case *syntax.Member:
 		return c.member(n)
-	case *ast.ConditionalNode:
+	case *syntax.Choice:
 		return c.choose(n)
-	case *ast.UnaryNode:
+	case *syntax.Unary:
 		return c.unary(n)
-	case *ast.BinaryNode:
+	case *syntax.Binary:
 		return c.binary(n)
-	case *ast.BuiltinNode:
-		return c.call(n, n.Name, n.Arguments)
-	case *ast.CallNode:
-		return c.call(n, n.Callee.String(), n.Arguments)
+	case *syntax.Call:
+		return c.call(n, n.Function, n.Arguments)
 	}
 	return term{}, c.errorAt(node, "%s cannot be used in a condition", node)
 }
 
 // typed compiles a node whose value must have the given type.
-func (c *compiler) typed(node ast.Node, want record.Type) (term, error) {
+func (c *compiler) typed(node syntax.Node, want record.Type) (term, error) {
 	t, err := c.compile(node)
 	if err != nil {
 		return t, err
@@ -175,7 +136,7 @@ func (c *compiler) typed(node ast.Node, want record.Type) (term, error) {
 	return c.convert(node, t, want)
 }
 
-func (c *compiler) convert(node ast.Node, t term, want record.Type) (term, error) {
+func (c *compiler) convert(node syntax.Node, t term, want record.Type) (term, error) {
 	switch {
 	case t.typ != "" && family(t.typ) == family(want):
 		return t, nil
@@ -195,10 +156,8 @@ func (c *compiler) convert(node ast.Node, t term, want record.Type) (term, error
 	return constant(v, want), nil
 }
 
-// number takes a fraction from the source, since the parser has rounded it.
-func (c *compiler) number(n *ast.FloatNode) (term, error) {
-	written := string([]rune(c.source)[n.Location().From:n.Location().To])
-	text, err := record.Decimal.Literal(strings.ReplaceAll(written, "_", ""))
+func (c *compiler) number(n *syntax.Number) (term, error) {
+	text, err := record.Decimal.Literal(n.Value)
 	if err != nil {
 		return term{}, c.errorAt(n, "%v", err)
 	}
@@ -207,27 +166,27 @@ func (c *compiler) number(n *ast.FloatNode) (term, error) {
 
 // dotted returns a chain of members such as reply.errors[0].code as the name
 // reply.errors.0.code, and the node at its start.
-func dotted(node ast.Node) (name string, first ast.Node) {
-	member, ok := node.(*ast.MemberNode)
+func dotted(node syntax.Node) (name string, first syntax.Node) {
+	member, ok := node.(*syntax.Member)
 	if !ok {
 		return node.String(), node
 	}
 	name, first = dotted(member.Node)
-	if property, ok := member.Property.(*ast.StringNode); ok {
+	if property, ok := member.Property.(*syntax.Text); ok {
 		return name + "." + property.Value, first
 	}
 	return name + "." + member.Property.String(), first
 }
 
-func (c *compiler) member(n *ast.MemberNode) (term, error) {
+func (c *compiler) member(n *syntax.Member) (term, error) {
 	_, first := dotted(n)
-	if _, named := n.Property.(*ast.StringNode); named || c.scope.reply && first.String() == "reply" {
+	if _, named := n.Property.(*syntax.Text); named || c.scope.reply && first.String() == "reply" {
 		return c.name(n)
 	}
 	return c.element(n)
 }
 
-func (c *compiler) name(node ast.Node) (term, error) {
+func (c *compiler) name(node syntax.Node) (term, error) {
 	name, first := dotted(node)
 	ref, err := c.scope.Ref(name)
 	if err != nil {
