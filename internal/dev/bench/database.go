@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/rowstep/rowstep/internal/dev/testserver"
 )
 
 const (
@@ -53,15 +51,13 @@ func (l *lab) productsImporter(name, database, build string) string {
 }
 
 func (l *lab) postgres() {
-	server := must(testserver.StartPostgres(l.dir))
-	defer server.Close()
-	db := must(sql.Open("pgx", server.URL()))
-	defer db.Close()
+	server, stop := l.startPostgres()
+	defer stop()
+	db := server.db
 	into := func(failed int, load func() float64) func() float64 {
 		return func() float64 {
 			l.flush()
-			must(db.Exec("DROP SCHEMA public CASCADE; CREATE SCHEMA public;" + schema))
-			must(db.Exec("CHECKPOINT"))
+			server.reset(schema)
 			defer verify(db, products, failed)
 			return load()
 		}

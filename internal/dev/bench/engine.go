@@ -3,7 +3,6 @@
 package main
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -110,10 +109,8 @@ func (l *lab) nodes(rows, depth int) string {
 
 // tree sets `order: references` against the same rows with no order.
 func (l *lab) tree() {
-	server := must(testserver.StartPostgres(l.dir))
-	defer server.Close()
-	db := must(sql.Open("pgx", server.URL()))
-	defer db.Close()
+	server, stop := l.startPostgres()
+	defer stop()
 	importerOf := func(name, order string) string {
 		return l.file(name+".yaml", func(w io.Writer, _ *rand.Rand) { fmt.Fprintf(w, treeYAML, server.URL(), order) })
 	}
@@ -122,8 +119,7 @@ func (l *lab) tree() {
 		path := l.nodes(rows, depth)
 		return func() float64 {
 			l.flush()
-			must(db.Exec("DROP SCHEMA public CASCADE; CREATE SCHEMA public;" + treeSchema))
-			must(db.Exec("CHECKPOINT"))
+			server.reset(treeSchema)
 			return finish(l.command(l.stock, "run", importer, path), 0)
 		}
 	}

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-
-	"github.com/rowstep/rowstep/internal/dev/testserver"
 )
 
 const (
@@ -64,10 +62,9 @@ func wantCount(db *sql.DB, query string, want int) {
 
 func (l *lab) lookups() {
 	const rows = 100_000
-	server := must(testserver.StartPostgres(l.dir))
-	defer server.Close()
-	db := must(sql.Open("pgx", server.URL()))
-	defer db.Close()
+	server, stop := l.startPostgres()
+	defer stop()
+	db := server.db
 	must(db.Exec("DROP SCHEMA public CASCADE; CREATE SCHEMA public;" + catalogSchema))
 	run := func(name, importer, prefix string) func() float64 {
 		importer = l.keyedImporter(name, server.URL(), importer)
@@ -92,10 +89,9 @@ func (l *lab) lookups() {
 
 func (l *lab) missing() {
 	const stored, listed = 1_000_000, 990_000
-	server := must(testserver.StartPostgres(l.dir))
-	defer server.Close()
-	db := must(sql.Open("pgx", server.URL()))
-	defer db.Close()
+	server, stop := l.startPostgres()
+	defer stop()
+	db := server.db
 	must(db.Exec(fmt.Sprintf(`DROP SCHEMA public CASCADE; CREATE SCHEMA public;
 		CREATE TABLE feed AS SELECT 'P' || (10000000 + n) AS sku, 'Product ' || n AS name, n %% 90 AS stock, true AS active
 			FROM generate_series(1, %d) AS n;
