@@ -211,7 +211,7 @@ func (r *retirer) tooMany(found missingRows, limit int) *plan.Rejection {
 	}
 	count := strconv.Itoa(found.count)
 	message := fmt.Sprintf("the file does not name %s of the %s in %s, such as %s, and at most %s may go; "+
-		"nothing was changed. If the file is complete, import it with %s",
+		"none was retired. If the file is complete, retry or import it with %s",
 		wording.Number(found.count), wording.Count(found.eligible, "row"), r.tg.table.Name, wording.List(keys, examples),
 		wording.Number(limit), wording.Option("allow_missing", count))
 	return rejection(codeTooManyMissing, message, "table", r.tg.table.Name, "count", count, "limit", strconv.Itoa(limit))

@@ -140,7 +140,7 @@ func (r *retirer) addNamed(ctx context.Context, rows []row, named []namedRow) er
 }
 
 func (r *retirer) refuse(why string) {
-	message := fmt.Sprintf("%s, so it is not known which rows of %s are missing; nothing was changed",
+	message := fmt.Sprintf("%s, so it is not known which rows of %s are missing; none was retired",
 		why, r.tg.table.Name)
 	r.member.reject(rejection(codeMissingUnsure, message, "table", r.tg.table.Name))
 }
