@@ -33,7 +33,7 @@ func TestRowsThatAreProvablyNotData(t *testing.T) {
 		"Total (2 items),,", "Gesamtsumme,,12.75", ",Grand total,12.75", "Total:,,12.75", ",,12.75", "North total,,12.75",
 		"(2 rows)", "```", "---,---,---", "* Prices are without tax", "\nAll prices are without tax",
 		"\nNote,Damaged goods are left out\nSource,Count", "\nTotal,,12.75",
-		"\nSupplier,Phone\nAcme,123\nBolton,456", "\nSuppliers\nName,City,Terms\nAcme,Leeds,net",
+		"\nSupplier,Phone\nAcme,123\nBolton,456",
 	} {
 		t.Run(below, func(t *testing.T) {
 			r := readFile(t, products(), lines(partsHeader, "A-1,Bolt,4.50", "B-2,Nut,8.25", below), Options{}).
@@ -57,6 +57,13 @@ func TestRowsThatOnlyLookSoFail(t *testing.T) {
 	readFile(t, c, file, Options{}).gives("3: ...", "4: ...").excludes("2! excluded by...", "5! excluded by...").warns()
 }
 
+func TestRowsThatMayBeOursAreNotExcludedAsAnotherTable(t *testing.T) {
+	for _, below := range []string{"Name,City,Terms\nAcme,Leeds,net", "GIFTCARD,Gift card,ask\nWRAP,Wrapping,3"} {
+		readFile(t, products(), lines(partsHeader, "A-1,Bolt,4.50", "B-2,Nut,8.25", "", below), Options{}).excludes().
+			gives("2: ...", "3: ...", "5! ...looks like part of another table...", "6! ...")
+	}
+}
+
 func TestDataThatResemblesATotalOrANote(t *testing.T) {
 	for header, files := range map[string][]string{
 		salesHeader: {
@@ -73,6 +80,8 @@ func TestDataThatResemblesATotalOrANote(t *testing.T) {
 			"A-1,Bolt,4.50\nB-2,Nut,8.25\nSUM-1,,",
 			"Esso,Leeds,4\nShell,York,2\nTotal,Paris,9",
 			"A,Bolt,1\nB,Nut\n\nC,Pin\nD\nE",
+			"A,Bolt,1\nB,Nut,2.5\n\nC,Pin,\nD,Rod,7",
+			"A-1,Bolt,4.50\nB-2,Nut,8.25\n\nGIFTCARD,Gift card,\nWRAP,Wrapping,3",
 		},
 	} {
 		c := sales()
@@ -112,7 +121,8 @@ func TestATotalIsNoPartOfAGroup(t *testing.T) {
 func TestALongSecondTableFails(t *testing.T) {
 	file := lines(partsHeader, "A-1,Bolt,4.50", "B-2,Nut,8.25", "", "Supplier,Phone") + strings.Repeat("Acme,12\n", 2500)
 	r := readFile(t, products(), file, Options{})
-	if must(t, r.err); len(r.Invalid) != 2501 {
+	must(t, r.err)
+	if len(r.Invalid) != 2501 {
 		t.Errorf("%d of %d rows fail", len(r.Invalid), r.Rows)
 	}
 }

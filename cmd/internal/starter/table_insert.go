@@ -5,14 +5,9 @@ import (
 	"strings"
 )
 
-const findAction = `      - upsert:  # only finds the row, and fails if there is none
-          table: %s
-          key: [%s]
-          columns: {%[2]s: %s}
-          create: false
-          update: false
-          returning: {%s: %s}
-        when: %[3]s != nil
+const findAction = `      - sql: |  # fails the row unless it finds exactly one
+          SELECT %s AS %s FROM %s WHERE %s = :%s
+        when: %[5]s != nil
 `
 
 // writeInsert writes the step for a table in which the sheet's rows cannot be found again.
@@ -23,7 +18,8 @@ func (f *tableFit) writeInsert(b *strings.Builder) {
 		value := p.source.name
 		if l := p.lookup; l != nil {
 			value = "found_" + p.source.name
-			fmt.Fprintf(b, findAction, scalar(l.table.Name), scalar(l.by.Name), p.source.name, value, scalar(l.gives().Name))
+			fmt.Fprintf(b, findAction,
+				printable(l.gives().SQL), value, printable(l.table.SQL), printable(l.by.SQL), p.source.name)
 		}
 		targets = append(targets, p.target.SQL)
 		values = append(values, ":"+value)
@@ -31,7 +27,7 @@ func (f *tableFit) writeInsert(b *strings.Builder) {
 	fmt.Fprintf(b, "      - sql: |\n          INSERT INTO %s (%s)\n          VALUES (%s)\n",
 		printable(f.table.SQL), printable(strings.Join(targets, ", ")), strings.Join(values, ", "))
 	primary := f.table.Primary
-	if len(primary) != 1 || !f.table.Returns {
+	if len(primary) != 1 || !primary[0].Serial && !f.table.Returns {
 		b.WriteString("        # The new rows cannot be told from others, so there is no undo.\n")
 		return
 	}

@@ -243,15 +243,9 @@ func (s *Sifter) judgeBlock(block []sheet.Row, below bool) Verdict {
 	}
 	marked := slices.ContainsFunc(block, isMarked)
 	if at := s.headerIn(block); at >= 0 && at+1 < len(block) {
-		header, rows := block[at], block[at+1:]
-		mayBeOurs := slices.ContainsFunc(rows, func(row sheet.Row) bool {
-			return p.hasCode(row) || p.Fits(row) && !p.hasOddLabel(row)
-		})
-		if !mayBeOurs || p.hasWordsForFigures(header) && !slices.ContainsFunc(rows, p.IsData) || headsFigures(header, rows) {
-			return Verdict{Kind: OtherTable, Proven: below && !mayBeOurs && (marked || headsFigures(header, rows) ||
-				!p.Fits(header) && p.hasOddLabel(header))}
-		}
-		return Verdict{}
+		verdict := s.judgeAsTable(block[at], block[at+1:], marked)
+		verdict.Proven = verdict.Proven && below
+		return verdict
 	}
 	if marked || !slices.ContainsFunc(block, p.Fits) && !slices.ContainsFunc(block, hasFigure) {
 		return Verdict{Kind: Note, Proven: below && marked && !p.sparse}
@@ -259,12 +253,29 @@ func (s *Sifter) judgeBlock(block []sheet.Row, below bool) Verdict {
 	return Verdict{}
 }
 
+// judgeAsTable judges a row of words and the rows under it. They are provably another table only if
+// its header shows itself as one, and none of its rows has the form of this table's.
+func (s *Sifter) judgeAsTable(header sheet.Row, rows []sheet.Row, marked bool) Verdict {
+	p := s.profile
+	fits, heads := slices.ContainsFunc(rows, p.Fits), headsFigures(header, rows)
+	mayBeOurs := slices.ContainsFunc(rows, func(row sheet.Row) bool {
+		return p.hasCode(row) || p.Fits(row) && !p.hasOddLabel(row)
+	})
+	switch {
+	case heads, p.hasWordsForFigures(header) && !slices.ContainsFunc(rows, p.IsData):
+	case mayBeOurs, fits && len(p.figures) > 0 && !marked:
+		return Verdict{}
+	}
+	return Verdict{Kind: OtherTable, Proven: !mayBeOurs && (marked || heads && !fits)}
+}
+
 func hasFigure(row sheet.Row) bool { return slices.ContainsFunc(row.Cells, isFigure) }
 
 // headsFigures reports whether a row of words stands above a column of figures.
 func headsFigures(header sheet.Row, rows []sheet.Row) bool {
 	for column, c := range header.Cells {
-		if filled, figures, _ := countColumn(rows, column); !Blank(c) && 2*filled >= len(rows) && 5*figures >= 4*filled {
+		filled, figures, _ := countColumn(rows, column)
+		if !Blank(c) && 2*filled >= len(rows) && 5*figures >= 4*filled {
 			return len(rows) > 0
 		}
 	}
