@@ -3,7 +3,6 @@ package sqlstep_test
 import (
 	"context"
 	"database/sql"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -32,24 +31,6 @@ func TestMistakesAreReportedByNew(t *testing.T) {
 		_, err := importer.New(importer.Config[Product]{Name: "products", Action: action})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
-		}
-	}
-}
-
-func TestDriversAreLinkedOnlyWhereUsed(t *testing.T) {
-	for pkg, unwanted := range map[string][]string{
-		"..":             {"jackc/pgx", "modernc.org/sqlite"},
-		"../../workflow": {"jackc/pgx", "modernc.org/sqlite"},
-		".":              {"modernc.org/sqlite"},
-	} {
-		deps, err := exec.Command("go", "list", "-deps", pkg).Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, driver := range unwanted {
-			if strings.Contains(string(deps), driver) {
-				t.Errorf("%s links %s", pkg, driver)
-			}
 		}
 	}
 }

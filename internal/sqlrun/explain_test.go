@@ -96,17 +96,18 @@ func TestSQLiteRollsBackByItself(t *testing.T) {
 }
 
 func TestMisconfigurationPauses(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n integer, name text)")
 		for step, want := range map[string]string{
 			"sql: INSERT INTO nowhere VALUES (:n)":           "nowhere",
 			"sql: INSERT INTO t (nothing_) VALUES (:n)":      "nothing_",
-			"sql: INSRT INTO t VALUES (:n)":                  "syntax error",
+			"sql: INSRT INTO t VALUES (:n)":                  "syntax",
 			"upsert: {table: nowhere, key: n}":               "the database has no table nowhere",
 			"upsert: {table: t, key: n, columns: {nane: n}}": `no column "nane"; did you mean "name"?`,
 		} {
 			r := d.run(d.load("columns: [n]\nworkflow:\n  - "+step), numbered(2))
-			if r.State != workflow.Paused || !strings.Contains(r.Reason, want) || r.Done != 0 {
+			if r.State != workflow.Paused || !strings.Contains(r.Reason, want) || r.Done != 0 ||
+				strings.Contains(r.Reason, "rowstep_") {
 				t.Errorf("%s: %s, %d done: %s", step, r.State, r.Done, r.Reason)
 			}
 		}

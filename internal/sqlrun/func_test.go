@@ -11,6 +11,7 @@ import (
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/importer/sqlstep"
+	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/workflow"
 )
@@ -27,14 +28,17 @@ func (d *database) inserting(step importer.Step[number], then numberFunc) *impor
 	step.Action = sqlstep.FuncWithUndo(d.steps(), func(ctx context.Context, tx *sql.Tx, row *importer.Row[number]) error {
 		return row.Save(ctx, func(ctx context.Context) error {
 			var id string
-			if err := tx.QueryRowContext(ctx, "INSERT INTO t (n) VALUES ($1) RETURNING id", row.Value.N).Scan(&id); err != nil {
+			if _, err := tx.ExecContext(ctx, fmt.Sprintf("INSERT INTO t (n) VALUES (%d)", row.Value.N)); err != nil {
 				return fmt.Errorf("saving: %w", err)
+			}
+			if err := tx.QueryRowContext(ctx, fmt.Sprint("SELECT id FROM t WHERE n = ", row.Value.N)).Scan(&id); err != nil {
+				return err
 			}
 			row.SetRecordID(id)
 			return then(ctx, tx, row)
 		})
 	}, func(ctx context.Context, tx *sql.Tx, row *importer.Row[number]) error {
-		_, err := tx.ExecContext(ctx, "DELETE FROM t WHERE CAST(id AS text) = $1", row.RecordID())
+		_, err := tx.ExecContext(ctx, "DELETE FROM t WHERE id = "+row.RecordID())
 		return err
 	})
 	imp, err := importer.New(importer.Config[number]{
@@ -51,7 +55,7 @@ func (d *database) inserting(step importer.Step[number], then numberFunc) *impor
 }
 
 func TestFuncKeepsOnlySuccesses(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec("CREATE TABLE t (id {serial}, n integer UNIQUE)")
 		step := importer.Step[number]{Attempts: 2, Backoff: time.Millisecond}
 		imp := d.inserting(step, func(_ context.Context, _ *sql.Tx, row *importer.Row[number]) error {
@@ -68,7 +72,10 @@ func TestFuncKeepsOnlySuccesses(t *testing.T) {
 			return nil
 		})
 		r := d.run(imp, numbered(6)+"5\n1000")
-		taken := map[bool]string{true: `n "5" is already in t`, false: "n is already in t"}[d.isPostgres()]
+		taken := map[testdb.Kind]string{
+			testdb.Postgres: `n "5" is already in t`, testdb.SQLite: "n is already in t",
+			testdb.MySQL: `a value "5" is already in the database`,
+		}[d.kind]
 		wantRows(t, r, "succeeded", "no", "succeeded", "succeeded", "broken", "succeeded", taken, "vetoed after the save")
 		d.want("SELECT n FROM t ORDER BY n", "0; 3; 5")
 		r.Revert()
@@ -77,7 +84,7 @@ func TestFuncKeepsOnlySuccesses(t *testing.T) {
 }
 
 func TestFuncThatOutlivesItsTimeout(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(plainTable)
 		wake, woke := make(chan struct{}), make(chan error, 1)
 		step := importer.Step[number]{Attempts: 1, Timeout: 2 * time.Second}
@@ -99,7 +106,7 @@ func TestFuncThatOutlivesItsTimeout(t *testing.T) {
 }
 
 func TestFuncHaltKeepsEarlierRecords(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(plainTable)
 		down := true
 		imp := d.inserting(importer.Step[number]{}, func(_ context.Context, _ *sql.Tx, row *importer.Row[number]) error {
@@ -121,7 +128,7 @@ func TestFuncHaltKeepsEarlierRecords(t *testing.T) {
 }
 
 func TestFuncMustLeaveTheTransactionOpen(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(plainTable)
 		r := d.run(d.inserting(importer.Step[number]{}, func(_ context.Context, tx *sql.Tx, _ *importer.Row[number]) error {
 			return tx.Rollback()
@@ -156,7 +163,7 @@ func TestFuncStaysUnderTheSavepointLimit(t *testing.T) {
 }
 
 func TestAroundSaveWrapsDeclaredActions(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n integer PRIMARY KEY CHECK (n <> 1))")
 		var seen []string
 		imp, err := importer.New(importer.Config[number]{

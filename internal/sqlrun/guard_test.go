@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -184,6 +185,22 @@ func TestSuppressedWritesFail(t *testing.T) {
 	wantRows(t, r, kept+"stored", kept+"changed", kept+"changed", "not today", "created")
 	if row := r.Revert().Row(6); !strings.HasSuffix(row.Message, kept+"removed") {
 		t.Errorf("the revert gives %s %q", row.State, row.Message)
+	}
+}
+
+func TestAnErrorIsItsRowsIfAnotherWorkersRowsPass(t *testing.T) {
+	t.Parallel()
+	d := postgres(t)
+	d.exec(`CREATE TABLE t (n integer); CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			IF NEW.n = 0 THEN RAISE 'not today' USING ERRCODE = '55000'; END IF; RETURN NEW; END $$;
+		CREATE TRIGGER veto BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION veto()`)
+	const yaml = "columns: [{name: n, type: integer}]\nworkflow: [{sql: \"INSERT INTO t VALUES (:n)\"}]"
+	alone := item(t, d.load(yaml), 0, 1)
+	wantWait(t, alone, deliver(alone))
+	succeed(t, item(t, d.load(yaml), 1, 2))
+	must(t, deliver(alone))
+	if o := alone.Outcomes[0]; o.State != outcome.Rejected || o.Message != "not today" {
+		t.Errorf("the row is %s: %s", o.State, o.Message)
 	}
 }
 

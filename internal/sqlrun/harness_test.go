@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -73,15 +74,24 @@ func must(tb testing.TB, err error) {
 func (d *database) isPostgres() bool { return strings.HasPrefix(d.url, "postgres") }
 
 func (d *database) steps() *sqlstep.DB {
-	if d.isPostgres() {
+	switch d.kind {
+	case testdb.Postgres:
 		return sqlstep.Postgres(d.pool)
+	case testdb.MySQL:
+		return sqlstep.MySQL(d.pool)
+	default:
+		return sqlstep.SQLite(d.pool)
 	}
-	return sqlstep.SQLite(d.pool)
 }
 
-// exec takes the types of [testdb.Kind.Portable].
+var textType = regexp.MustCompile(` text\b`)
+
+// exec takes the types of [testdb.Kind.Portable], and gives MySQL a text that can be a key.
 func (d *database) exec(statements string) {
 	d.Helper()
+	if d.kind == testdb.MySQL {
+		statements = textType.ReplaceAllString(statements, " {text}")
+	}
 	_, err := d.pool.Exec(d.kind.Portable(statements))
 	must(d, err)
 }

@@ -104,11 +104,15 @@ func (run *itemRun) forget(which func(outcome.State) bool) {
 
 // overdue reports whether no further record should be started.
 func (run *itemRun) overdue() bool {
+	return run.stopped() || run.Budget > 0 && time.Since(run.started)-run.scanning > run.Budget
+}
+
+func (run *itemRun) stopped() bool {
 	select {
 	case <-run.Stop:
 		return true
 	default:
-		return run.Budget > 0 && time.Since(run.started)-run.scanning > run.Budget
+		return false
 	}
 }
 

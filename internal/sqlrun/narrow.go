@@ -14,6 +14,9 @@ import (
 const (
 	// The most records in a chunk, when they go in sets and when they do not.
 	largestSet, longestSeries = 1 << 15, 512
+	// fewestForItem is how many records an item settles however late it is, so that a
+	// busy machine does not cut a short file into pieces.
+	fewestForItem = 32
 	// recordCost is about what a database takes for a simple record.
 	recordCost = 20 * time.Microsecond
 	// maxUndecided is how many records may meet an error that could be the statement's,
@@ -58,7 +61,7 @@ func (p *program) work(ctx context.Context, run *itemRun) error {
 	}
 	n.size = n.maxSize
 	for len(n.todo) > 0 && len(n.undecided) < maxUndecided {
-		if n.settled > 0 && (run.overdue() || c.tx.Crowded()) {
+		if n.mustPause() {
 			run.crowded = c.tx.Crowded()
 			break
 		}
@@ -70,6 +73,11 @@ func (p *program) work(ctx context.Context, run *itemRun) error {
 		}
 	}
 	return n.decide(true)
+}
+
+// mustPause reports whether to leave the other records to a later transaction.
+func (n *narrower) mustPause() bool {
+	return n.settled > 0 && (n.stopped() || n.tx.Crowded()) || n.settled >= fewestForItem && n.overdue()
 }
 
 func (n *narrower) runNext(ctx context.Context) error {
@@ -155,7 +163,7 @@ func (n *narrower) trace(ctx context.Context, e *dialect.Error, canAsk bool) err
 	verdict := n.verdict(ctx, e, &from, canAsk)
 	if e.Class == dialect.Doubtful && from.member.call.Rejections == 0 {
 		passed := n.passed
-		if from.action != nil {
+		if from.action != nil && len(n.program.actions) > 1 {
 			passed = &from.action.passed
 		}
 		n.undecided = append(n.undecided, undecided{from.member.index, passed, verdict, e})

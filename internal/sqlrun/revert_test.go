@@ -2,14 +2,12 @@ package sqlrun_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
 	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/workflowtest"
 )
@@ -17,7 +15,7 @@ import (
 const weekTwo = "SKU,Name,Price,Parts / K,Kit,9.5,A|C / A,Axle,, / B,Bolt,2, / C,Cog,1, / D,Disc,1,Z"
 
 func TestRevertRestores(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(shopTables)
 		imp := d.load(shop)
 		first, second := d.run(imp, weekOne), d.run(imp, weekTwo)
@@ -31,7 +29,7 @@ func TestRevertRestores(t *testing.T) {
 }
 
 func TestRevertLeavesWhatWasChangedSince(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(shopTables)
 		imp := d.load(shop)
 		d.run(imp, weekOne)
@@ -51,8 +49,8 @@ func TestRevertLeavesWhatWasChangedSince(t *testing.T) {
 }
 
 func TestRevertOfRecordsThatDependOnEachOther(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE tree (k text PRIMARY KEY, parent text REFERENCES tree)")
+	onAll(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE tree (k text PRIMARY KEY, parent text, FOREIGN KEY (parent) REFERENCES tree (k))")
 		r := d.run(d.load(`
 key: k
 columns: [k, parent]
@@ -79,7 +77,7 @@ func (d *database) dryRun(imp *importer.Importer, csv string) (*workflow.Status,
 }
 
 func TestDryRunTellsTheChanges(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(shopTables)
 		imp := d.load(shop)
 		d.run(imp, weekOne)
@@ -105,18 +103,22 @@ func TestDryRunLeavesNoTrace(t *testing.T) {
 		if s.Succeeded != 3000 {
 			t.Errorf("%d succeeded: %s", s.Succeeded, s.Reason)
 		}
+		tables := "sqlite_master"
 		if d.isPostgres() {
-			d.want("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'", "0")
-		} else if _, err := os.Stat(strings.TrimPrefix(d.url, "sqlite:")); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("the database's file: %v", err)
+			tables = "pg_tables WHERE schemaname = 'public'"
 		}
+		d.want("SELECT count(*) FROM "+tables, "0")
 	})
 }
 
 func TestExportImportsUnchanged(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(shopTables)
-		imp := d.load(shop)
+		yaml := shop
+		if d.kind == testdb.MySQL {
+			yaml = strings.Replace(shop, "string_agg(part, '|')", "group_concat(part SEPARATOR '|')", 1)
+		}
+		imp := d.load(yaml)
 		d.run(imp, weekOne)
 		d.exec("INSERT INTO products (sku, name, price, stock, state) VALUES ('007', ' =1+1 ', 1.500, 0, '')")
 		for _, format := range []workflow.Format{workflow.XLSX, workflow.CSV} {
@@ -156,7 +158,7 @@ workflow:
 }
 
 func TestRevertAfterPruningFails(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(plainTable)
 		r := d.run(d.load(plainInsert), numbered(1))
 		must(t, d.steps().Prune(t.Context(), 0))

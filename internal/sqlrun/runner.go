@@ -38,6 +38,7 @@ type runner struct {
 	trips int
 
 	passed         importFlag
+	doubted        importFlag   // an error could not be told to be a record's or the statement's
 	takeTurnsUntil atomic.Int64 // in Unix nanoseconds
 	roundTrip      atomic.Int64 // the shortest seen lately, as a time.Duration
 }
@@ -73,6 +74,10 @@ func (r *runner) runRecords(ctx context.Context, it *plan.Item) error {
 		run.forget(func(outcome.State) bool { return true })
 		if errors.Is(err, dialect.ErrStopped) {
 			return nil
+		}
+		if dialect.Classify(err).Class == dialect.Doubtful && !r.doubted.in(it.Import) {
+			r.doubted.note(it.Import) // records of other items may be about to pass the statement
+			return &plan.Halt{Kind: plan.Unavailable, Err: err}
 		}
 		tries++
 		if !r.mayStartAgain(err) || tries == maxTries || ctx.Err() != nil {
@@ -132,6 +137,9 @@ func (r *runner) commit(ctx context.Context, run *itemRun) error {
 			return err
 		}
 		run.roundTrip = r.noteRoundTrip(time.Since(asked))
+		if err := r.learnOfPasses(ctx, run, view); err != nil {
+			return err
+		}
 		if err := r.workThrough(ctx, run, view); err != nil {
 			return err
 		}
@@ -147,6 +155,18 @@ func (r *runner) commit(ctx context.Context, run *itemRun) error {
 		return run.enter(ctx, view)
 	})
 	run.closing = time.Since(workEnded)
+	return err
+}
+
+// learnOfPasses settles a doubt by the ledger, which also knows the records that other workers have written.
+func (r *runner) learnOfPasses(ctx context.Context, run *itemRun, view *ledger.View) error {
+	if run.Undo || !r.doubted.in(run.Import) || r.passed.in(run.Import) {
+		return nil
+	}
+	applied, _, err := view.Progress(ctx, time.Now())
+	if applied > 0 {
+		r.passed.note(run.Import)
+	}
 	return err
 }
 

@@ -35,7 +35,7 @@ workflow:
 }
 
 func TestStatementsKeepRecordOrder(t *testing.T) {
-	onBoth(t, func(_ *testing.T, d *database) {
+	onAll(t, func(_ *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n integer, seen integer)")
 		d.run(d.load(`
 columns: [{name: n, type: integer}]
@@ -79,7 +79,7 @@ workflow:
 }
 
 func TestStatementsWithAbsentColumns(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(`CREATE TABLE t (sku text, name text, price text); INSERT INTO t VALUES ('a', 'Axle', '1');
 			CREATE TABLE tags (sku text, tag text); INSERT INTO tags VALUES ('a', 'x'); CREATE TABLE log (sku text, name text)`)
 		r := d.run(d.load(`

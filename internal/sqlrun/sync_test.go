@@ -18,7 +18,7 @@ columns: ["no", sku, {name: qty, type: integer}, note]
 workflow:
   - do:
       - upsert: {table: orders, key: number, columns: {number: "no"}, returning: id}
-      - sync: {table: lines, parent: {order_id: id}, each: rows, columns: [sku, qty, note] %s}
+      - sync: {table: items, parent: {order_id: id}, each: rows, columns: [sku, qty, note] %s}
         when: qty > 0
 `
 
@@ -29,23 +29,23 @@ func TestSyncOfAGroup(t *testing.T) {
 		"no key":       {"id {serial},", "", "A 1 gift; B 2 -; C 3 soon"}, // it fails rather than lose the note
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBoth(t, func(t *testing.T, d *database) {
+			onAll(t, func(t *testing.T, d *database) {
 				d.exec(`CREATE TABLE orders (id {serial}, number text UNIQUE);
-					CREATE TABLE lines (` + c.table + ` order_id integer REFERENCES orders,
+					CREATE TABLE items (` + c.table + ` order_id integer REFERENCES orders (id),
 						sku text NOT NULL, qty integer, note text)`)
 				imp := d.load(fmt.Sprintf(orders, c.key))
 				const first = "no,sku,qty,note / 1,A,1,gift / 1,B,2, / 1,C,3,soon"
-				const lines = "SELECT sku, qty, note FROM lines ORDER BY sku"
+				const lines = "SELECT sku, qty, note FROM items ORDER BY sku"
 				wantRows(t, d.run(imp, first), "created", "created", "created")
 				wantRows(t, d.run(imp, first), "unchanged", "unchanged", "unchanged")
-				before := d.query("SELECT * FROM lines ORDER BY sku")
+				before := d.query("SELECT * FROM items ORDER BY sku")
 
 				r := d.run(imp, "no,sku,qty / 1,A,5 / 1,B,0 / 1,C,3 / 1,D,1")
 				d.want(lines, c.second)
 				r.Revert()
-				d.want("SELECT * FROM lines ORDER BY sku", before)
+				d.want("SELECT * FROM items ORDER BY sku", before)
 
-				const blank = "sku is blank, but lines needs a value"
+				const blank = "sku is blank, but items needs a value"
 				if c.key == "" {
 					wantRows(t, d.run(imp, "no,sku,qty / 2,A,5 / 2,,1"), blank, blank)
 					d.want("SELECT number FROM orders", "1")

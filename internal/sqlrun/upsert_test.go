@@ -7,10 +7,10 @@ import (
 
 const (
 	shopTables = `
-CREATE TABLE products (id {serial}, sku text NOT NULL UNIQUE, name text NOT NULL, price numeric CHECK (price < 1000),
+CREATE TABLE products (id {serial}, sku text NOT NULL UNIQUE, name text NOT NULL, price double precision CHECK (price < 1000),
   stock integer NOT NULL, state text DEFAULT 'new', note text);
-CREATE TABLE kit_parts (kit text REFERENCES products (sku), part text REFERENCES products (sku),
-  PRIMARY KEY (kit, part))`
+CREATE TABLE kit_parts (kit text, part text, PRIMARY KEY (kit, part),
+  FOREIGN KEY (kit) REFERENCES products (sku), FOREIGN KEY (part) REFERENCES products (sku))`
 	shop = `
 key: sku
 columns:
@@ -38,7 +38,7 @@ export: |
 )
 
 func TestSecondWeek(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(shopTables)
 		imp := d.load(shop)
 		wantRows(t, d.run(imp, weekOne), "created", "created", "created")
@@ -57,7 +57,7 @@ func TestSecondWeek(t *testing.T) {
 }
 
 func TestAbsentColumnsEraseNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(shopTables)
 		imp := d.load(shop)
 		d.run(imp, weekOne)
@@ -72,9 +72,9 @@ func TestAbsentColumnsEraseNothing(t *testing.T) {
 }
 
 func TestUpsertOfASharedKey(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(`CREATE TABLE brands (id {serial}, name text UNIQUE, land text, origin text);
-			CREATE TABLE goods (id {serial}, sku text UNIQUE, brand integer REFERENCES brands)`)
+			CREATE TABLE goods (id {serial}, sku text UNIQUE, brand integer REFERENCES brands (id))`)
 		imp := d.load(`
 key: sku
 columns: [sku, brand, land]
@@ -137,7 +137,7 @@ workflow:
 }
 
 func TestStoredRowAfterManyNewOnes(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec("CREATE TABLE t (id {serial}, n integer UNIQUE, seen boolean); INSERT INTO t (n) VALUES (900)")
 		r := d.run(d.load(`
 key: n

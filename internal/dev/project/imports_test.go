@@ -68,6 +68,9 @@ var apart = []struct{ from, never []string }{
 var lean = map[string][]string{
 	"importer": {pgx, sqlite, mysql, "internal/intake"},
 	"workflow": {miniredis},
+
+	"importer/sqlstep": {sqlite, mysql},
+	"importer/pgxstep": {sqlite, mysql},
 }
 
 func TestImportsPointOneWay(t *testing.T) {

@@ -98,6 +98,9 @@ func classify(err error) *dialect.Error {
 	if state == "45000" { // a trigger's own number
 		class = dialect.Violated
 	}
+	if statement, _, quotesMore := strings.Cut(message, "\n;"); quotesMore && number == syntaxError {
+		message = statement + "'" // the rest is of the script that the statement went out in
+	}
 	e := dialect.NewError(class, err)
 	if serverError.MatchString(err.Error()) { // a wrapper's own words are kept
 		e.Err = dialect.Reword(err, message)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/internal/dev/testserver"
+	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/workflow"
@@ -59,7 +60,7 @@ func succeed(t *testing.T, it *plan.Item) {
 }
 
 func TestRedeliveryCutDifferently(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(plainTable)
 		imp := d.load(plainInsert)
 		first, again := item(t, imp, 1000, 1100), item(t, imp, 900, 2100)
@@ -92,7 +93,7 @@ func TestRedeliveryCutDifferently(t *testing.T) {
 func TestWorkersRaceForTheSameRecords(t *testing.T) {
 	for _, unique := range []string{"", "; CREATE UNIQUE INDEX one ON t (n)"} {
 		t.Run(fmt.Sprint("unique=", unique != ""), func(t *testing.T) {
-			onBoth(t, func(t *testing.T, d *database) {
+			onAll(t, func(t *testing.T, d *database) {
 				d.exec(plainTable + unique)
 				var workers sync.WaitGroup
 				for w := range 4 {
@@ -111,7 +112,7 @@ func TestWorkersRaceForTheSameRecords(t *testing.T) {
 }
 
 func TestLostLeaseCommitsNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(plainTable)
 		it := item(t, d.load(plainInsert), 0, 10)
 		it.Held = func(context.Context) error { return errors.New("the lease is lost") }
@@ -121,7 +122,7 @@ func TestLostLeaseCommitsNothing(t *testing.T) {
 }
 
 func TestKeyResumesInANewStore(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n integer)")
 		imp := d.load(`
 setup: DELETE FROM t
@@ -147,7 +148,7 @@ workflow:
 }
 
 func TestLedgerIsPurgedAndPruned(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		const imports = "SELECT import_key FROM rowstep_ledger_v1 " +
 			"UNION SELECT import_key FROM rowstep_ledger_v1_entries ORDER BY 1"
 		must(t, d.steps().Prune(t.Context(), time.Hour))
@@ -177,7 +178,7 @@ func TestLedgerIsPurgedAndPruned(t *testing.T) {
 }
 
 func TestLedgerIsMadeAgain(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec(plainTable)
 		imp := d.load(plainInsert)
 		must(t, deliver(item(t, imp, 0, 3)))
@@ -207,7 +208,7 @@ func TestOutageMakesTheImportWait(t *testing.T) {
 }
 
 func TestLocksAreWaitedFor(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onAll(t, func(t *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n integer); INSERT INTO t VALUES (0)")
 		tx, err := d.pool.Begin()
 		must(t, err)
@@ -242,19 +243,37 @@ workflow:
 }
 
 func TestImportsAtOnceShareKeys(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE t (n integer PRIMARY KEY); CREATE TABLE children (n integer, place integer)")
-		var imports sync.WaitGroup
-		for i := range 3 {
-			for n, step := range []string{
-				"upsert: {table: t, key: n}", "sync: {table: children, parent: n, each: rows, columns: {place: index}}",
-			} {
+	onAll(t, func(t *testing.T, d *database) {
+		d.exec(`CREATE TABLE t (n integer PRIMARY KEY); CREATE TABLE orphans (n integer, place integer);
+			CREATE TABLE children (n integer, place integer, FOREIGN KEY (n) REFERENCES t (n))`)
+		const children = ", parent: n, each: rows, columns: {place: index}}"
+		for n, step := range []string{
+			"upsert: {table: t, key: n}", "sync: {table: orphans" + children, "sync: {table: children" + children,
+		} {
+			var imports sync.WaitGroup
+			for i := range 4 {
 				it := item(t, d.load("key: n\ncolumns: [{name: n, type: integer}]\nworkflow:\n  - "+step), 0, 500)
 				it.Import.Identity = fmt.Sprint(i, n)
 				imports.Go(func() { succeed(t, it) })
 			}
+			imports.Wait()
 		}
-		imports.Wait()
-		d.want("SELECT count(*) FROM t UNION ALL SELECT count(*) FROM children", "500; 500")
+		for _, table := range []string{"t", "orphans", "children"} {
+			d.want("SELECT count(*) FROM "+table, "500")
+		}
 	})
+}
+
+func TestSyncsOfOtherParentsDoNotWait(t *testing.T) {
+	on(t, func(t *testing.T, d *database) {
+		d.exec(`CREATE TABLE t (n integer PRIMARY KEY); INSERT INTO t VALUES (0), (1), (2), (3);
+			CREATE TABLE children (n integer, place integer, PRIMARY KEY (n, place), FOREIGN KEY (n) REFERENCES t (n))`)
+		imp := d.load("key: n\ncolumns: [{name: n, type: integer}]\n" +
+			"workflow: [{sync: {table: children, parent: n, each: rows, columns: {place: index}}}]")
+		first, second := item(t, imp, 0, 2), item(t, imp, 2, 4)
+		second.Import.Identity = "another"
+		first.Held = func(context.Context) error { return deliver(second) } // just before the first commits
+		succeed(t, first)
+		d.want("SELECT count(*) FROM children", "4")
+	}, testdb.Postgres, testdb.MySQL)
 }
