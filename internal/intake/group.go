@@ -29,8 +29,8 @@ type grouper struct {
 type group struct {
 	last int64 // the offset of its last row
 	rows int32
-	// nameless marks a row that may belong to any group, and is kept as one of its own.
-	nameless bool
+	// named is set by the first row whose group is certain. Without one, the rows may belong to any group.
+	named bool
 }
 
 func (g *grouper) add(from *line, row *record.Row) error {
@@ -39,13 +39,18 @@ func (g *grouper) add(from *line, row *record.Row) error {
 	var err error
 	if name == "" {
 		g.names.skip()
-	} else if n, _, err = g.names.number(compactKey(name)); err != nil {
+	} else {
+		n, _, err = g.names.number(compactKey(name))
+	}
+	if err != nil {
 		return err
 	}
 	if int(n) == len(g.groups) {
-		g.groups = append(roomFor(g.groups, 1), group{nameless: name == ""})
+		g.groups = append(roomFor(g.groups, 1), group{})
 	}
 	to := &g.groups[n]
+	// The field that a short line lacks may be the group's.
+	to.named = to.named || name != "" && !firstCodeIn(row, []wording.Code{CodeTooFewCells})
 	to.rows++
 	if to.rows > maxGroupRows {
 		limit := wording.Number(maxGroupRows)
@@ -73,7 +78,8 @@ func (g *grouper) nameOf(from *line, row *record.Row) string {
 		name = g.scratch.Values[f.column]
 	}
 	if name != "" && f.HasRules() {
-		if name, _ = f.Check(name); name == "" {
+		name, _ = f.Check(name)
+		if name == "" {
 			return ""
 		}
 	}
@@ -102,7 +108,7 @@ func (g *grouper) each(
 				return errLargePage(rows[i].Number)
 			}
 		}
-		if err := fn(rows, group.nameless); err != nil {
+		if err := fn(rows, !group.named); err != nil {
 			return err
 		}
 	}

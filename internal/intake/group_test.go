@@ -58,6 +58,12 @@ func TestARowWithoutItsGroupRefusesTheFile(t *testing.T) {
 	readFile(t, c, lines("customer,order,qty", "Al,A,1", "Al,B,A,2"), Options{}).isRefused("row 3 belongs...4 cells...")
 }
 
+func TestAShortLineIsInAGroupOnlyIfAFullOneIs(t *testing.T) {
+	readFile(t, orders(), lines(orderHeader, "A,Al,1", "B,Bo,", "Al,2"), Options{}).isRefused("row 4 belongs...2 cells...")
+	readFile(t, orders(), lines(orderHeader, "A,2", "B,Bo,", "A,Al,1"), Options{}).
+		gives("2! the row has 2 cells... // 4! row 2, which...", "3: B|Bo|")
+}
+
 func TestAGroupMustAgreeInWhatIsReadOnce(t *testing.T) {
 	imp := newImport(t, orders())
 	imp.Plan.Columns[1].ReadOnce = true
@@ -117,7 +123,8 @@ func TestScatteredGroupsOfALargeFile(t *testing.T) {
 
 func TestAGroupHasALimit(t *testing.T) {
 	r := readFile(t, orders(), lines(orderHeader, "A,Al,1")+strings.Repeat(",,1\n", maxGroupRows), Options{})
-	if r.isRefused(`...the group "A" has more than 100,000 rows`); !errors.Is(r.err, sheet.ErrTooLarge) {
+	r.isRefused(`...the group "A" has more than 100,000 rows`)
+	if !errors.Is(r.err, sheet.ErrTooLarge) {
 		t.Errorf("%v is not ErrTooLarge", r.err)
 	}
 }
