@@ -107,7 +107,8 @@ func (c *column) seeNullWord(word string) {
 // try reads the cell as a type, and reports whether that is worth trying again.
 func (c *column) try(t *candidate, cell sheet.Cell, row int) bool {
 	const patience = 20 // misfits, before their share counts
-	switch value, fault := intake.Value(cell, row, t.typ, t.spelling); {
+	value, fault := intake.Value(&cell, row, t.typ, t.spelling)
+	switch {
 	case fault == spelling.Ambiguous || fault == spelling.Contrary:
 		t.mixed = t.mixed || fault == spelling.Contrary
 		if t.ambiguous == "" {

@@ -91,7 +91,8 @@ func (p *profile) chooseKey(all []declaration) int {
 			why = "its values differ here, but may come again in another file"
 		}
 		if remark == "" && why != "" {
-			remarked, remark = i, "not the key: "+why
+			remarked = i
+			remark = "not the key: " + why
 		}
 	}
 	if remarked >= 0 {

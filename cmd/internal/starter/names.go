@@ -67,7 +67,8 @@ func singulars(words []string) []string {
 }
 
 // reserved names mean something else in a step, or in a table without a key.
-var reserved = strings.Fields("true false null nil row rows item index record_id import params occurrence import_id sheet_row")
+var reserved = strings.Fields("true false null nil row rows item index " +
+	"record_id import params occurrence import_id sheet_row")
 
 // nameColumns gives each column a title that matches its header alone, and a
 // name that matches no other.

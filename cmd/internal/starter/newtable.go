@@ -40,7 +40,8 @@ func (p *profile) forNewTable() *Starter {
 
 	var b strings.Builder
 	p.writeHeading(&b, "Types and key are inferred from the sheet", name)
-	fmt.Fprintf(&b, "name: %s\ndatabase: sqlite:%s.db  # or postgres://…, mysql://…, or ${DATABASE_URL}\n", scalar(name), name)
+	fmt.Fprintf(&b, "name: %s\ndatabase: sqlite:%s.db  # or postgres://…, mysql://…, or ${DATABASE_URL}\n",
+		scalar(name), name)
 	if key >= 0 {
 		fmt.Fprintf(&b, "key: %s  # names a row; a row that repeats one fails\n", scalar(names[key]))
 		all[key].settings = append(all[key].settings, "required: true")
@@ -50,7 +51,8 @@ func (p *profile) forNewTable() *Starter {
 			"import_id TEXT NOT NULL", "sheet_row INTEGER NOT NULL", "PRIMARY KEY (import_id, sheet_row)")
 	}
 	writeColumns(&b, all)
-	fmt.Fprintf(&b, "\nsetup: |\n  CREATE TABLE IF NOT EXISTS %q (\n    %s\n  )\n", name, strings.Join(definitions, ",\n    "))
+	fmt.Fprintf(&b, "\nsetup: |\n  CREATE TABLE IF NOT EXISTS %q (\n    %s\n  )\n",
+		name, strings.Join(definitions, ",\n    "))
 	b.WriteString("\nworkflow:\n  - name: build\n")
 	if key >= 0 {
 		fmt.Fprintf(&b, upsertStep, scalar(name), scalar(names[key]), wrapped(names, scalar))

@@ -217,9 +217,10 @@ func TestImporterName(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for file, want := range map[string]string{
-		" ,\n":                           "s.csv: the file is empty",
-		"a,a,a (2)\n1,2,3\n":             `s.csv: columns B and C would both be "a (2)"; rename one`,
-		strings.Repeat("a,", 1998) + "a": "s.csv: too large: a starter importer has at most 1998 columns, and the sheet has 1999",
+		" ,\n":               "s.csv: the file is empty",
+		"a,a,a (2)\n1,2,3\n": `s.csv: columns B and C would both be "a (2)"; rename one`,
+		strings.Repeat("a,", 1998) + "a": "s.csv: too large: a starter importer has " +
+			"at most 1998 columns, and the sheet has 1999",
 	} {
 		if _, err := Generate(t.Context(), "s.csv", strings.NewReader(file), Options{}); err == nil || err.Error() != want {
 			t.Errorf("the error is %v, want %s", err, want)

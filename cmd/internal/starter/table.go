@@ -38,7 +38,8 @@ func (p *profile) forTable(ctx context.Context, url, tableName string) (*Starter
 	}
 	fit := &tableFit{profile: p}
 	err := db.Transact(ctx, dialect.Options{ReadOnly: true}, func(tx *dialect.Tx) (err error) {
-		if fit.table, err = tx.Table(ctx, tableName); err != nil {
+		fit.table, err = tx.Table(ctx, tableName)
+		if err != nil {
 			return err
 		}
 		if fit.table == nil {
@@ -64,7 +65,8 @@ func (f *tableFit) pairColumns() error {
 		byName := map[string]*dialect.Column{}
 		for _, target := range f.table.Columns {
 			for _, name := range namesOf(target) {
-				if name = plan.FoldHeader(name); byName[name] == nil && !target.Generated && !target.Address {
+				name = plan.FoldHeader(name)
+				if byName[name] == nil && !target.Generated && !target.Address {
 					byName[name] = target
 				}
 			}
@@ -87,7 +89,8 @@ func (f *tableFit) pairColumns() error {
 		}
 	}
 	if len(f.pairings) == 0 {
-		return fmt.Errorf("none of the sheet's headers (%s) matches a column of %s (%s); rename some, or choose another table",
+		return fmt.Errorf("none of the sheet's headers (%s) matches a column of %s (%s); "+
+			"rename some, or choose another table",
 			wording.List(headers, 12), f.table.Name, wording.List(dialect.Names(f.table.Columns), 12))
 	}
 	return nil

@@ -81,9 +81,10 @@ C-2,Coffee,9,3,Bevrages,8,,brown
 func TestAnImporterForATable(t *testing.T) {
 	s := sqliteShop(t)
 	yaml, result := s.run("products", products)
-	has(t, yaml, `database: "sqlite:shop.db"`, "key: [sku]", "title: Product name, required: true}",
+	has(t, yaml, `database: "sqlite:shop.db"`, "key: [sku]", "max: 12}", "title: Product name, required: true}",
 		"category_id: {lookup: {name: category}}  # categories has no \"Bevrages\"", "brand_id: brand\n",
-		"origin: {lookup: {name: origin}}\n", `type: integer, blank: ["N/A"]`, `# Note: the header "Colour" matches no column`)
+		"origin: {lookup: {name: origin}}\n", `type: integer, blank: ["N/A"]`,
+		`# Note: the header "Colour" matches no column`)
 	if result.Created != 1 || result.Failed != 1 {
 		t.Errorf("the rows are %+v", result.Results)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,7 +114,8 @@ func (f *tableFit) keyWithoutIndex() []*pairing {
 	asTable := profile{fileName: f.table.Name}
 	i := asTable.chooseKey(all)
 	if i < 0 || len(f.referencesOf(f.pairings[i].target)) > 0 {
-		f.note("the sheet fills no unique index of %s, so each import adds its rows; to update rows, give a key", f.table.Name)
+		f.note("the sheet fills no unique index of %s, so each import adds its rows; to update rows, give a key",
+			f.table.Name)
 		return nil
 	}
 	f.note("the sheet fills no unique index of %s, so %s is taken as the key", f.table.Name, f.pairings[i].target.Name)
@@ -157,6 +159,9 @@ func (p *pairing) declare(inKey bool) declaration {
 	return d
 }
 
+// declaredLength finds the 12 in VARCHAR(12), which SQLite itself does not enforce.
+var declaredLength = regexp.MustCompile(`(?i)char(?:acter)?(?: varying)? *\( *([1-9]\d*) *\)$`)
+
 // limits returns the checks that keep out what a column could not store.
 func limits(target *dialect.Column, typ record.Type) (settings []string) {
 	const largestInteger = "9223372036854775807" // which an importer's integers do not pass anyway
@@ -169,9 +174,12 @@ func limits(target *dialect.Column, typ record.Type) (settings []string) {
 		return []string{"allowed: " + sequence(labels)}
 	case typ == record.Text && target.Length > 0:
 		return []string{"max: " + strconv.Itoa(target.Length)}
+	case typ == record.Text && declaredLength.MatchString(target.Type):
+		return []string{"max: " + declaredLength.FindStringSubmatch(target.Type)[1]}
 	case typ == record.Integer && target.Max != "" && typ.Compare(target.Max, largestInteger) < 0:
 		return []string{"min: " + target.Min, "max: " + target.Max}
-	case target.Family == dialect.DecimalFamily && target.Scaled && target.Scale >= 0 && target.Digits >= max(1, target.Scale):
+	case target.Family == dialect.DecimalFamily && target.Scaled &&
+		target.Scale >= 0 && target.Digits >= max(1, target.Scale):
 		largest := cmp.Or(strings.Repeat("9", target.Digits-target.Scale), "0")
 		if target.Scale > 0 {
 			largest += "." + strings.Repeat("9", target.Scale)
