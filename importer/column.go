@@ -146,7 +146,8 @@ func compileColumns(p *plan.Plan, columns []Column, key []string, groupBy string
 func joinConversions(columns []Column) (joined []Column) {
 	for _, c := range columns {
 		rest := c
-		rest.Name, rest.Convert = "", nil
+		rest.Name = ""
+		rest.Convert = nil
 		if c.Convert != nil && reflect.ValueOf(rest).IsZero() {
 			if i := slices.IndexFunc(joined, func(earlier Column) bool { return earlier.Name == c.Name }); i >= 0 {
 				joined[i].Convert = c.Convert

@@ -70,7 +70,8 @@ func compileWide(out *plan.Column, c Column) *plan.DeclarationError {
 		return wrong("headers", "cannot be combined with separator, element, default, value, pattern, allowed or fill_down")
 	}
 	var err error
-	if out.Wide, err = plan.NewWide(c.Headers, of); err != nil {
+	out.Wide, err = plan.NewWide(c.Headers, of)
+	if err != nil {
 		return wrong("headers", "%w", err)
 	}
 	if c.Of != "" && !slices.Contains(out.Wide.Cells, plan.ValueField) {
@@ -119,15 +120,18 @@ func compileCleaning(out *plan.Column, c Column) *plan.DeclarationError {
 func compileRules(out *plan.Column, c Column) *plan.DeclarationError {
 	var err error
 	if c.Pattern != "" {
-		if _, err = regexp.Compile(c.Pattern); err != nil {
+		_, err = regexp.Compile(c.Pattern)
+		if err != nil {
 			return wrong("pattern", "%w", err)
 		}
-		if out.Pattern, err = regexp.Compile(`^(?:` + c.Pattern + `)$`); err != nil {
+		out.Pattern, err = regexp.Compile(`^(?:` + c.Pattern + `)$`)
+		if err != nil {
 			return wrong("pattern", "%w", err)
 		}
 	}
 	if c.Element != "" {
-		if out.Element, err = regexp.Compile(c.Element); err != nil {
+		out.Element, err = regexp.Compile(c.Element)
+		if err != nil {
 			return wrong("element", "%w", err)
 		}
 		if len(out.Fields()) == 0 {
@@ -153,10 +157,12 @@ func compileBounds(out *plan.Column, c Column) *plan.DeclarationError {
 		return wrong("", "a boolean has no min or max")
 	}
 	var err error
-	if out.Min, err = bound.Literal(c.Min); err != nil {
+	out.Min, err = bound.Literal(c.Min)
+	if err != nil {
 		return wrong("min", "%w", err)
 	}
-	if out.Max, err = bound.Literal(c.Max); err != nil {
+	out.Max, err = bound.Literal(c.Max)
+	if err != nil {
 		return wrong("max", "%w", err)
 	}
 	if out.Min != "" && out.Max != "" && bound.Compare(out.Min, out.Max) > 0 {
@@ -174,7 +180,8 @@ func compileDefault(out *plan.Column, c Column) *plan.DeclarationError {
 		return nil
 	}
 	var violation *plan.Violation
-	if out.Default, violation = out.Check(value); violation != nil {
+	out.Default, violation = out.Check(value)
+	if violation != nil {
 		return wrong("default", "%w", violation)
 	}
 	return nil

@@ -85,7 +85,8 @@ func (fs fields) attach(p *plan.Plan) error {
 			f.set = scalarSetter(f.Type, c.Type)
 		} else {
 			var err error
-			if f.set, err = listSetter(f.Type, c); err != nil {
+			f.set, err = listSetter(f.Type, c)
+			if err != nil {
 				return &plan.DeclarationError{Column: c.Name, Setting: "element", Err: err}
 			}
 		}
@@ -219,7 +220,8 @@ func listSetter(t reflect.Type, c *plan.Column) (setter, error) {
 	}
 	if t.Elem().Kind() == reflect.Struct && (c.Fields() != nil || !unmarshals(t.Elem())) {
 		var err error
-		if set, err = elementSetter(t.Elem(), c); err != nil {
+		set, err = elementSetter(t.Elem(), c)
+		if err != nil {
 			return nil, err
 		}
 	}

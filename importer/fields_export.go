@@ -30,7 +30,8 @@ func (fs fields) values(p *plan.Plan, from reflect.Value) ([]string, error) {
 }
 
 func canonical(v reflect.Value, typ record.Type) (string, error) {
-	switch v = reflect.Indirect(v); {
+	v = reflect.Indirect(v)
+	switch {
 	case !v.IsValid() || v.Type() == timeType && v.IsZero():
 		return "", nil
 	case v.Type() == timeType:
@@ -52,7 +53,8 @@ func canonical(v reflect.Value, typ record.Type) (string, error) {
 		elements := make([]string, v.Len())
 		for i := range elements {
 			var err error
-			if elements[i], err = canonical(v.Index(i), record.Text); err != nil {
+			elements[i], err = canonical(v.Index(i), record.Text)
+			if err != nil {
 				return "", err
 			}
 		}

@@ -63,7 +63,8 @@ func (f *file) readDatabase(n *node) (err error) {
 // A file without a database or a workflow is good for checking sheets and for
 // templates, so it fails only when it is run.
 var (
-	errNoDatabase = errors.New(`the importer has SQL but no database; add "database: ${DATABASE_URL}" or "database: sqlite:PATH"`)
+	errNoDatabase = errors.New(`the importer has SQL but no database; ` +
+		`add "database: ${DATABASE_URL}" or "database: sqlite:PATH"`)
 	errNoWorkflow = errors.New("the importer has no workflow, so it can only check sheets; add a step")
 )
 

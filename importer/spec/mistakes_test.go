@@ -67,8 +67,10 @@ var mistakes = []struct{ file, want string }{
 	{head + "workflow:\n  - do: [{§http: {url: 'http://x'}}]", "a step of its own"},
 
 	{head + "workflow:\n  - sql: UPDATE t SET a = ':skuu', b = §:skuu", `did you mean "sku"?`},
-	{head + "workflow:\n  - sql:\n    - SELECT 1\n    - |\n      UPDATE t -- größe\n         SET a = :sku,\n\n             b = §:prise\n", `did you mean "price"?`},
-	{head + "workflow:\n  - sql: UPDATE t\n      SET a = :sku,\n          b = §:prise\n    name: x", `did you mean "price"?`},
+	{head + "workflow:\n  - sql:\n    - SELECT 1\n    - |\n      UPDATE t -- größe\n" +
+		"         SET a = :sku,\n\n             b = §:prise\n", `did you mean "price"?`},
+	{head + "workflow:\n  - sql: UPDATE t\n      SET a = :sku,\n          b = §:prise\n    name: x",
+		`did you mean "price"?`},
 	{head + "workflow:\n  - sql: >\n      UPDATE t\n      SET b = §:prise\n    name: x", `did you mean "price"?`},
 	{head + "workflow:\n  - sql: \"UPDATE \\\"t\\\"\n      SET b = §:prise\"", `did you mean "price"?`},
 	{head + "workflow:\n  - {sql: SELECT 1, undo: 'DELETE FROM t WHERE a = ''x'' AND b = §:id'}", `unknown name "id"`},
@@ -80,7 +82,8 @@ var mistakes = []struct{ file, want string }{
 	{head + "workflow:\n  - upsert: {§key: sku, columns: [sku]}", "table"},
 	{head + "workflow:\n  - {upsert: {table: t, key: sku}, §undo: SELECT 1}", "undo themselves"},
 	{head + "workflow:\n  - sync: {table: t, parent: sku, each: §tag, columns: {tag: item}}", `did you mean "tags"?`},
-	{head + "setup:\n  - SELECT 1\n  - DELETE FROM t WHERE sku = §:sku", "setup: unknown name \"sku\"; there is no row here"},
+	{head + "setup:\n  - SELECT 1\n  - DELETE FROM t WHERE sku = §:sku",
+		"setup: unknown name \"sku\"; there is no row here"},
 	{head + "export: SELECT sku FROM t WHERE shop = §:tenant", "import.tenant"},
 
 	{head + "workflow:\n  - http: {url: \"${URL}/sk/§{sk}\"}", `url: unknown name "sk"; did you mean "sku"?`},
@@ -89,7 +92,8 @@ var mistakes = []struct{ file, want string }{
 	{head + "workflow:\n  - {rate: 1/s, http: {url: 'http://x', §rate: 2/s}}", "also given on line 8"},
 	{head + "workflow:\n  - http: {url: 'http://x', §when: price > 0}", "put it beside http"},
 	{head + "workflow:\n  - http: {url: 'http://x', headers: {A: a, X.Y: '§{skuu}'}}", "headers.X.Y: unknown name"},
-	{head + "workflow:\n  - http:\n      url: http://x\n      body: {a: [1, 'is §{prise}']}", `body: unknown name "prise"`},
+	{head + "workflow:\n  - http:\n      url: http://x\n      body: {a: [1, 'is §{prise}']}",
+		`body: unknown name "prise"`},
 	{head + "workflow:\n  - http:\n      url: http://x\n      body:\n        a: {§sku}", `put "{sku}" in quotes`},
 	{head + "workflow:\n  - http: {url: 'http://x'}\n    undo: {url: 'http://x/§{id}'}", `undo.url: unknown name "id"`},
 	{head + "workflow:\n  - http: {url: 'http://x'}\n    when: price §= 0", "write == to compare"},
@@ -104,7 +108,8 @@ var mistakes = []struct{ file, want string }{
 func TestMistakesHaveTheirPlace(t *testing.T) {
 	for _, tc := range mistakes {
 		before, after, _ := strings.Cut(tc.file, "§")
-		at := fmt.Sprintf("parts.yaml:%d:%d: ", strings.Count(before, "\n")+1, utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:])+1)
+		column := utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:]) + 1
+		at := fmt.Sprintf("parts.yaml:%d:%d: ", strings.Count(before, "\n")+1, column)
 		for _, file := range []string{before + after, savedOnWindows(before + after)} {
 			_, err := spec.Parse("parts.yaml", []byte(file))
 			if text := fmt.Sprint(err); !strings.HasPrefix(text, at) || !strings.Contains(text, tc.want) {
@@ -148,7 +153,8 @@ func FuzzParse(f *testing.F) {
 		f.Add(strings.Replace(tc.file, "§", "", 1))
 	}
 	f.Fuzz(func(t *testing.T, file string) {
-		if imp, err := spec.Parse("x.yaml", []byte(file)); (imp == nil) == (err == nil) || err != nil && !strings.HasPrefix(err.Error(), "x.yaml:") {
+		imp, err := spec.Parse("x.yaml", []byte(file))
+		if (imp == nil) == (err == nil) || err != nil && !strings.HasPrefix(err.Error(), "x.yaml:") {
 			t.Errorf("got %v, %v", imp, err)
 		}
 	})

@@ -37,7 +37,8 @@ func (p place) errorf(format string, args ...any) error {
 // characters in the same order, with other spacing and with escapes between them.
 func (n *node) at(offset int) place {
 	wanted := slices.DeleteFunc([]rune(n.text[:min(offset, len(n.text))]), unicode.IsSpace)
-	if next, _ := utf8.DecodeRuneInString(n.text[min(offset, len(n.text)):]); next != utf8.RuneError && !unicode.IsSpace(next) {
+	next, _ := utf8.DecodeRuneInString(n.text[min(offset, len(n.text)):])
+	if next != utf8.RuneError && !unicode.IsSpace(next) {
 		wanted = append(wanted, next)
 	}
 	for line := max(n.starts.line, 1); line <= len(n.source.lines) && len(wanted) > 0; line++ {
@@ -77,7 +78,8 @@ func (n *node) descend(path string) *node {
 		if n.child(key) == nil {
 			break
 		}
-		n, path = n.child(key), rest
+		n = n.child(key)
+		path = rest
 	}
 	return n
 }

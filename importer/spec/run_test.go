@@ -76,7 +76,8 @@ func outcomes(r *workflowtest.Result) string {
 const bundles = `name: bundles
 database: ${DATABASE_URL}
 setup:
-  - CREATE TABLE IF NOT EXISTS bundles (id INTEGER PRIMARY KEY, code TEXT UNIQUE, shop TEXT, origin TEXT, note TEXT, listing TEXT)
+  - CREATE TABLE IF NOT EXISTS bundles (id INTEGER PRIMARY KEY, code TEXT UNIQUE,
+      shop TEXT, origin TEXT, note TEXT, listing TEXT)
   - CREATE TABLE IF NOT EXISTS contents (bundle INTEGER, sku TEXT, quantity INTEGER)
 columns:
   - sku
@@ -109,12 +110,14 @@ workflow:
 func TestOutputsPassBetweenSQLAndHTTPSteps(t *testing.T) {
 	requests, query := serveShop(t), useSQLite(t)
 	const stored = `SELECT string_agg(concat_ws(' ', code, shop, origin, note, listing), '; ' ORDER BY id) FROM bundles`
-	result := workflowtest.Run(t, load(t, bundles), strings.NewReader("sku,price,parts\nKIT,2.50,BOLT x 2 | NUT x 0\nSAMPLE,,\n"),
+	result := workflowtest.Run(t, load(t, bundles),
+		strings.NewReader("sku,price,parts\nKIT,2.50,BOLT x 2 | NUT x 0\nSAMPLE,,\n"),
 		workflow.SubmitOptions{Params: map[string]string{"shop": "north"}})
 	same(t, outcomes(result), "succeeded; succeeded")
 	same(t, query(stored), "KIT north it's a sheet L/1; SAMPLE north it's a sheet")
 	same(t, query(`SELECT string_agg(concat_ws(' ', bundle, sku, quantity), '; ') FROM contents`), "1 BOLT 2")
-	same(t, requests(), `PUT /bundles/1 {"code":"007","live":true,"parts":[{"sku":"BOLT"},{"sku":"NUT"}],"price":2.5,"tax":0.10}`+"\n")
+	same(t, requests(),
+		`PUT /bundles/1 {"code":"007","live":true,"parts":[{"sku":"BOLT"},{"sku":"NUT"}],"price":2.5,"tax":0.10}`+"\n")
 
 	same(t, outcomes(result.Revert()), "reverted; reverted")
 	same(t, requests(), "DELETE /listings/L%2F1 \n")

@@ -60,11 +60,13 @@ workflow:
 func TestAFileSaysWhatGoSays(t *testing.T) {
 	const huge = "123456789012345678901234567890"
 	inGo, err := importer.New(importer.Config[struct{}]{
-		Name: "parts", Key: []string{"sku"}, GroupBy: "sku", Workflow: []importer.Step[struct{}]{{Name: "build", Action: importer.Action(
+		Name: "parts", Key: []string{"sku"}, GroupBy: "sku",
+		Workflow: []importer.Step[struct{}]{{Name: "build", Action: importer.Action(
 			plan.NewAction(func(*plan.Plan, *plan.Step) error { return nil }))}},
 		Columns: []importer.Column{
 			{Name: "sku", Title: "2026", Aliases: []string{"Item no", "no"}, Required: true, FillDown: true, Pattern: `\d+`,
-				Allowed: []string{"007", "1.10", "0x1F", "1_000", "7"}, Default: "007", Hint: "Digits: all of them", Example: "1.10"},
+				Allowed: []string{"007", "1.10", "0x1F", "1_000", "7"}, Default: "007",
+				Hint: "Digits: all of them", Example: "1.10"},
 			{Name: "price", Type: importer.Decimal, Min: "0.10000000000000000001", Max: huge},
 			{Name: "cost", Type: importer.Decimal, Max: huge},
 			{Name: "due", Type: importer.Date, Min: "2026-03-25"},
@@ -84,11 +86,13 @@ func TestAFileSaysWhatGoSays(t *testing.T) {
 		if !reflect.DeepEqual(p.Columns, want.Columns) || !reflect.DeepEqual(p.Key, want.Key) || p.GroupBy != want.GroupBy {
 			t.Errorf("got  %+v\nwant %+v", p.Columns, want.Columns)
 		}
-		if p.Introduction != "Größen in mm.\nOne row each.\n" || p.UnknownColumns != plan.RefuseUnknown || p.Expiry != 48*time.Hour {
+		if p.Introduction != "Größen in mm.\nOne row each.\n" || p.UnknownColumns != plan.RefuseUnknown ||
+			p.Expiry != 48*time.Hour {
 			t.Errorf("got %q, %s, %s", p.Introduction, p.UnknownColumns, p.Expiry)
 		}
 		s := p.Steps[0]
-		if got := fmt.Sprintln(s.Name, s.Attempts, s.Backoff, s.Timeout, s.Concurrency, s.ItemSize, s.Rate); got != "build 2 250ms 3s 1 10 {5 10s}\n" {
+		got := fmt.Sprintln(s.Name, s.Attempts, s.Backoff, s.Timeout, s.Concurrency, s.ItemSize, s.Rate)
+		if got != "build 2 250ms 3s 1 10 {5 10s}\n" {
 			t.Error(got)
 		}
 	}

@@ -95,7 +95,8 @@ func (n *node) oneOf(what string, keys ...string) (found string, err error) {
 			continue
 		}
 		if found != "" {
-			return "", c.key.errorf("%s has either %s or %s; list SQL actions under do, or make another step", what, found, c.key.text)
+			return "", c.key.errorf("%s has either %s or %s; list SQL actions under do, or make another step",
+				what, found, c.key.text)
 		}
 		found = c.key.text
 	}
@@ -117,7 +118,8 @@ func (n *node) notBoth(inner *node, keys ...string) error {
 
 func (s *step) bind(db *sqlrun.DB) {
 	if s.request.URL != "" {
-		s.request.Each, s.request.When = s.own.Each, s.own.When
+		s.request.Each = s.own.Each
+		s.request.When = s.own.When
 		s.Action = httpstep.Do(nil, s.request)
 		return
 	}

@@ -88,7 +88,8 @@ func parseTree(data []byte) (*node, error) {
 		switch {
 		case doc.Body == nil || doc.Body.Type() == ast.DirectiveType:
 		case body != nil:
-			return nil, place{placeOf(doc.Body.GetToken()).line, 1}.errorf("a file holds one importer; move this one to a file of its own")
+			start := place{placeOf(doc.Body.GetToken()).line, 1}
+			return nil, start.errorf("a file holds one importer; move this one to a file of its own")
 		default:
 			body = doc.Body
 		}
@@ -120,7 +121,8 @@ func decodeText(data []byte) (string, error) {
 // depth, and its time with the square of a mapping's length.
 func checkSize(tokens token.Tokens) error {
 	if len(tokens) > maxTokens {
-		return placeOf(tokens[maxTokens]).errorf("the file has more than %d keys, values and signs; keep long lists in the database", maxTokens)
+		return placeOf(tokens[maxTokens]).errorf(
+			"the file has more than %d keys, values and signs; keep long lists in the database", maxTokens)
 	}
 	brackets, dashes := 0, 0
 	for _, t := range tokens {
@@ -177,7 +179,8 @@ func (s *source) convert(from ast.Node, depth int) (*node, error) {
 	case *ast.MappingValueNode:
 		return n, s.convertMapping(n, []*ast.MappingValueNode{v}, depth)
 	case *ast.SequenceNode:
-		n.kind, n.text = listKind, ""
+		n.kind = listKind
+		n.text = ""
 		for _, value := range v.Values {
 			child, err := s.convert(value, depth+1)
 			if err != nil {
@@ -186,14 +189,19 @@ func (s *source) convert(from ast.Node, depth int) (*node, error) {
 			n.children = append(n.children, child)
 		}
 	case *ast.NullNode:
-		n.kind, n.text = nullKind, ""
+		n.kind = nullKind
+		n.text = ""
 	case *ast.LiteralNode:
 		if strings.TrimSpace(v.Value.Value) == "" {
-			return nil, at.errorf("%q starts a text on the lines below, and there is none; for the character itself, put it in quotes", n.text)
+			return nil, at.errorf("%q starts a text on the lines below, and there is none; "+
+				"for the character itself, put it in quotes", n.text)
 		}
-		n.kind, n.text, n.starts = textKind, v.Value.Value, place{at.line + 1, 1}
+		n.kind = textKind
+		n.text = v.Value.Value
+		n.starts = place{at.line + 1, 1}
 	case *ast.StringNode:
-		if n.kind = textKind; v.Token.Indicator == token.QuotedScalarIndicator {
+		n.kind = textKind
+		if v.Token.Indicator == token.QuotedScalarIndicator {
 			n.starts.column++
 		}
 	case ast.ScalarNode:
@@ -205,7 +213,8 @@ func (s *source) convert(from ast.Node, depth int) (*node, error) {
 }
 
 func (s *source) convertMapping(n *node, pairs []*ast.MappingValueNode, depth int) error {
-	n.kind, n.text = mappingKind, ""
+	n.kind = mappingKind
+	n.text = ""
 	var merged []*node
 	own := map[string]bool{}
 	for i, pair := range pairs {
@@ -224,7 +233,8 @@ func (s *source) convertMapping(n *node, pairs []*ast.MappingValueNode, depth in
 		case own[key.text]:
 			return key.errorf("the key %q is given twice", key.text)
 		default:
-			value.key, own[key.text] = key, true
+			value.key = key
+			own[key.text] = true
 			n.children = append(n.children, value)
 		}
 		if i == 0 {

@@ -37,7 +37,8 @@ func (f *file) readRule(n *node) error {
 // finishReading completes the plan with what only a YAML importer says about reading.
 func (f *file) finishReading(root *node, p *plan.Plan) (err error) {
 	p.AnyParams = false // there is no Go code
-	if p.Validate, err = compileRules(p, f.rules); err != nil {
+	p.Validate, err = compileRules(p, f.rules)
+	if err != nil {
 		return err
 	}
 	return checkSources(root, p)
@@ -50,7 +51,8 @@ func compileRules(p *plan.Plan, rules []*rule) (hook func(*plan.Call, int) error
 	}
 	names := scope.OfRow(p)
 	for _, r := range rules {
-		if r.condition, err = names.When(r.when); err != nil {
+		r.condition, err = names.When(r.when)
+		if err != nil {
 			return nil, &placedError{r.node.child("when").pinpoint(err), err}
 		}
 		if name := r.rejection.Column; name != "" && p.Column(name) < 0 {

@@ -39,7 +39,7 @@ var faultCodes = map[spelling.Fault]wording.Code{
 
 // Value returns the canonical form of a cell in a column of that type, or ""
 // for a blank. The column's spelling is nil for a text.
-func Value(c sheet.Cell, row int, typ record.Type, s *spelling.Column) (string, spelling.Fault) {
+func Value(c *sheet.Cell, row int, typ record.Type, s *spelling.Column) (string, spelling.Fault) {
 	if c.Kind != sheet.Text {
 		return typedValue(c, row, typ, s)
 	}
@@ -64,7 +64,7 @@ func Value(c sheet.Cell, row int, typ record.Type, s *spelling.Column) (string, 
 }
 
 // typedValue reads a cell that the file stores as something other than text.
-func typedValue(c sheet.Cell, row int, typ record.Type, s *spelling.Column) (string, spelling.Fault) {
+func typedValue(c *sheet.Cell, row int, typ record.Type, s *spelling.Column) (string, spelling.Fault) {
 	switch {
 	case c.Kind == sheet.Blank:
 		return "", ""
@@ -97,7 +97,7 @@ func typedValue(c sheet.Cell, row int, typ record.Type, s *spelling.Column) (str
 }
 
 // listValue returns the canonical form of a cell in a list column.
-func listValue(c sheet.Cell, separator string) (string, spelling.Fault) {
+func listValue(c *sheet.Cell, separator string) (string, spelling.Fault) {
 	switch {
 	case c.Kind == sheet.List:
 		list := record.ListOf(c.Items())
@@ -116,7 +116,7 @@ func listValue(c sheet.Cell, separator string) (string, spelling.Fault) {
 }
 
 // mayHaveBeenList reports whether a spreadsheet may have taken a list's separator for a mark in a number.
-func mayHaveBeenList(c sheet.Cell, separator string) bool {
+func mayHaveBeenList(c *sheet.Cell, separator string) bool {
 	return strings.ContainsAny(separator, ",.") && strings.Contains(c.Text, ".") ||
 		strings.ContainsAny(separator, ",. ") && c.Grouped()
 }

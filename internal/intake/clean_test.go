@@ -56,7 +56,8 @@ func TestAFormulaIsAbsentWithItsInputs(t *testing.T) {
 	c := products()
 	c.Columns = append(c.Columns, importer.Column{Name: "cents", Type: importer.Integer, Value: "price * 100"})
 	r := readFile(t, c, lines("SKU,Name", "A,Bolt"), Options{})
-	if must(t, r.err); r.Layout.Columns[3].Present {
+	must(t, r.err)
+	if r.Layout.Columns[3].Present {
 		t.Error("a column is present whose input is not")
 	}
 	readFile(t, c, lines(partsHeader, "A,Bolt,0.5", "B,Nut,0.0005"), Options{Only: []string{"cents"}}).

@@ -27,7 +27,8 @@ type openFile struct {
 func open(ctx context.Context, file io.Reader) (*openFile, error) {
 	f := &openFile{}
 	var err error
-	if f.content, err = f.randomAccess(ctx, file); err != nil {
+	f.content, err = f.randomAccess(ctx, file)
+	if err != nil {
 		f.close()
 		return nil, err
 	}
@@ -47,7 +48,8 @@ func (f *openFile) parse(ctx context.Context, opts Options) error {
 	f.wanted = opts.Sheet
 	if packed != nil {
 		f.wanted = packed.Sheet
-		if content, err = f.newSpool().fill(ctx, packed); err != nil {
+		content, err = f.newSpool().fill(ctx, packed)
+		if err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,8 @@ func newHandoff(take func([]record.Record) error) *handoff {
 	go func() {
 		defer close(h.free)
 		for p := range h.full {
-			if h.err = take(p.records); h.err != nil {
+			h.err = take(p.records)
+			if h.err != nil {
 				return
 			}
 			if p.size > 4*parcelBytes {
@@ -70,7 +71,8 @@ func (h *handoff) pass(rec record.Record) error {
 		return nil
 	}
 	h.full <- p
-	if h.parcel = <-h.free; h.parcel == nil {
+	h.parcel = <-h.free
+	if h.parcel == nil {
 		return h.err
 	}
 	return nil

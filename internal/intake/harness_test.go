@@ -45,7 +45,8 @@ func must(tb testing.TB, err error) {
 
 func newImport(tb testing.TB, c config) *plan.Import {
 	tb.Helper()
-	c.Name, c.Run = "test", func(context.Context, *importer.Row[struct{}]) error { return nil }
+	c.Name = "test"
+	c.Run = func(context.Context, *importer.Row[struct{}]) error { return nil }
 	imp, err := importer.New(c)
 	must(tb, err)
 	return &plan.Import{Plan: plan.Of(imp)}
@@ -74,7 +75,8 @@ func readFrom(t *testing.T, c config, file io.Reader, opts Options) result {
 func readAs(t *testing.T, imp *plan.Import, file io.Reader, opts Options) result {
 	t.Helper()
 	r := result{t: t}
-	if r.Sheet, r.err = Read(t.Context(), imp, file, opts); r.err != nil {
+	r.Sheet, r.err = Read(t.Context(), imp, file, opts)
+	if r.err != nil {
 		if wording.FactsOf(r.err).Code == "" && !IsNoFaultOfFile(r.err) {
 			t.Errorf("the error %q has no code", r.err)
 		}

@@ -76,11 +76,12 @@ func TestRepeatedHeaders(t *testing.T) {
 func TestUnusableHeadersAreRefused(t *testing.T) {
 	for file, want := range map[string]string{
 		lines("SKU,Name,Item no", "A,Bolt,B"): `column A (SKU) and column C (Item no) both match "sku"; ...--map C=-`,
-		lines("Name,Colour", "Bolt,red"):      `...required column "SKU" is missing: ...headers "Name", "Colour"; ...--map...`,
-		lines("SKUs,Name", "A,Bolt"):          `...did you mean "SKUs"? Then add --map SKUs=sku`,
-		lines("A,Bolt,0.5", "B,Nut,1"):        `...row 1 has the headers "A", "Bolt", "0.5"; ...--no-header`,
-		lines("SKU~Name", "A~Bolt"):           `...check --delimiter...`,
-		lines(",,", " , "):                    "the file is empty",
+		lines("Name,Colour", "Bolt,red"): `...required column "SKU" is missing: ` +
+			`...headers "Name", "Colour"; ...--map...`,
+		lines("SKUs,Name", "A,Bolt"):   `...did you mean "SKUs"? Then add --map SKUs=sku`,
+		lines("A,Bolt,0.5", "B,Nut,1"): `...row 1 has the headers "A", "Bolt", "0.5"; ...--no-header`,
+		lines("SKU~Name", "A~Bolt"):    `...check --delimiter...`,
+		lines(",,", " , "):             "the file is empty",
 	} {
 		readFile(t, products(), file, Options{}).isRefused(want)
 	}
@@ -132,7 +133,8 @@ func TestSheetIsChosenByItsHeader(t *testing.T) {
 
 	one := workbook(t, hidden, cover, tab{name: "Empty"}, data("Data", "A"))
 	r := readFile(t, products(), one, Options{}).gives("2: A|Bolt|")
-	if r.warns(); r.Layout.Sheet != "Data" {
+	r.warns()
+	if r.Layout.Sheet != "Data" {
 		t.Errorf("read sheet %q", r.Layout.Sheet)
 	}
 	readFile(t, products(), one, Options{Sheet: "old"}).gives("2: H|Bolt|")

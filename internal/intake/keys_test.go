@@ -31,7 +31,8 @@ func (r result) hasLinks(want string, outside int) {
 	for _, l := range r.Links {
 		got = append(got, fmt.Sprintf("%d>%d", l.From, l.To))
 	}
-	if slices.Sort(got); strings.Join(got, " ") != want || r.OutsideReferences != outside {
+	slices.Sort(got)
+	if strings.Join(got, " ") != want || r.OutsideReferences != outside {
 		r.t.Errorf("the links are %q and %d outside, want %q and %d", got, r.OutsideReferences, want, outside)
 	}
 }
@@ -76,7 +77,8 @@ func TestReferences(t *testing.T) {
 
 func TestReferencesBetweenGroups(t *testing.T) {
 	c := kits()
-	c.Key, c.GroupBy = nil, "sku"
+	c.Key = nil
+	c.GroupBy = "sku"
 	readKits(t, c, "K;A", "A;", "K;B", "B;", "K;A").hasLinks("0>1 0>2", 0)
 	readKits(t, c, "K;", "A;K", "K;A").gives("2! ...K → A → K // 4! ...K → A → K", "3! ...A → K → A")
 }
@@ -90,7 +92,8 @@ func TestCyclesShowTheirPath(t *testing.T) {
 
 func TestDepthIsTheLongestChain(t *testing.T) {
 	r := readKits(t, kits(), "K;A|C", "A;A", "C;B", "B;A|stored", "L;")
-	if must(t, r.err); !slices.Equal(r.Depths, []int32{3, 0, 2, 1, 0}) {
+	must(t, r.err)
+	if !slices.Equal(r.Depths, []int32{3, 0, 2, 1, 0}) {
 		t.Errorf("the depths are %v", r.Depths)
 	}
 }
@@ -102,14 +105,16 @@ func TestDeepChains(t *testing.T) {
 		rows[i] = fmt.Sprintf("%d;%d", i, i+1)
 	}
 	open := readKits(t, kits(), append(rows, "top;0")...)
-	if must(t, open.err); len(open.Links) != depth || len(open.Invalid) != 0 {
+	must(t, open.err)
+	if len(open.Links) != depth || len(open.Invalid) != 0 {
 		t.Errorf("a chain has %d links and %d invalid records", len(open.Links), len(open.Invalid))
 	}
 	if open.Depths[0] != depth-1 || open.Depths[depth-1] != 0 || open.Depths[depth] != depth {
 		t.Errorf("the chain's first record has the depth %d", open.Depths[0])
 	}
 	ring := readKits(t, kits(), append(rows, fmt.Sprint(depth, ";0"))...)
-	if must(t, ring.err); len(ring.Invalid) != depth+1 {
+	must(t, ring.err)
+	if len(ring.Invalid) != depth+1 {
 		t.Errorf("a ring has %d invalid records", len(ring.Invalid))
 	}
 	if got := spellRow(ring.records[0].Rows[0]); !matches(got, "2! ...cycle: 0 → 1 → 2 → ... → … → 0") {

@@ -88,7 +88,8 @@ func settleFormulas(p *plan.Plan, layout *record.Layout, wanted func(column int)
 // parsed. That also has the columns that only conditions and formulas need.
 func (h *header) layouts() (stored, parsed *record.Layout) {
 	m := h.mapping
-	stored, parsed = h.layout(m.takes), h.layout(m.reads)
+	stored = h.layout(m.takes)
+	parsed = h.layout(m.reads)
 	settleFormulas(m.plan, parsed, m.reads)
 	for i := range stored.Columns {
 		if stored.Columns[i].Derived {

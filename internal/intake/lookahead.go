@@ -36,7 +36,7 @@ func (l *lookahead) settle(f *field, c sheet.Cell, row int) (string, spelling.Fa
 		if !found && l.table.sheet.Delimiter == ',' {
 			f.spelling.SettleWhole()
 		}
-		if value, fault := Value(c, row, f.typ, f.spelling); fault != spelling.Ambiguous || !found {
+		if value, fault := Value(&c, row, f.typ, f.spelling); fault != spelling.Ambiguous || !found {
 			return value, fault
 		}
 	}
@@ -69,7 +69,7 @@ func (l *lookahead) see(next line) {
 		}
 		c := next.Cells[f.cell]
 		if _, replaced := replace(f.Column, c.Text); !replaced {
-			Value(c, next.Number, f.typ, f.spelling)
+			Value(&c, next.Number, f.typ, f.spelling)
 		}
 	}
 }

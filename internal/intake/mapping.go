@@ -148,7 +148,8 @@ func (m *mapping) readSet() error {
 		if c.Formula != nil || c.Occurrence {
 			return badOption("set", "column %q is worked out by the importer", c.Name)
 		}
-		if m.set[i], err = m.checkedValue(c, m.opts.Set[name]); err != nil {
+		m.set[i], err = m.checkedValue(c, m.opts.Set[name])
+		if err != nil {
 			return err
 		}
 	}

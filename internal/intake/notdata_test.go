@@ -135,8 +135,10 @@ func TestHiddenAndStruckRows(t *testing.T) {
 	readFile(t, products(), file, opts).
 		gives("2: ...", "3: B|Nut|", "4! the row is struck through...--struck-rows exclude...--struck-rows include").
 		warns("read row 3, which is hidden; --hidden-rows exclude...")
-	opts.HiddenRows, opts.StruckRows = "exclude", "exclude"
+	opts.HiddenRows = "exclude"
+	opts.StruckRows = "exclude"
 	readFile(t, products(), file, opts).gives("2: ...").warns("excluded row 3: hidden", "excluded row 4: struck through")
-	opts.HiddenRows, opts.StruckRows = "include", "include"
+	opts.HiddenRows = "include"
+	opts.StruckRows = "include"
 	readFile(t, products(), file, opts).gives("2: ...", "3: ...", "4: C|Pin|").warns()
 }

@@ -95,11 +95,13 @@ func (o Options) Locale() (l spelling.Locale, err error) {
 		return l, badOption("date_order", "%q is not dmy, mdy or ymd", o.DateOrder)
 	}
 	if o.Century != 0 {
-		if l.Century, err = spelling.ParseCentury(strconv.Itoa(o.Century)); err != nil {
+		l.Century, err = spelling.ParseCentury(strconv.Itoa(o.Century))
+		if err != nil {
 			return l, badOption("century", "%w", err)
 		}
 	}
-	if l.Zone, err = time.LoadLocation(cmp.Or(o.Timezone, "UTC")); err != nil {
+	l.Zone, err = time.LoadLocation(cmp.Or(o.Timezone, "UTC"))
+	if err != nil {
 		return l, badOption("timezone", "%q is not the name of a time zone, such as Europe/Berlin", o.Timezone)
 	}
 	return l, nil
@@ -114,7 +116,8 @@ func CheckOptions(p *plan.Plan, opts plan.ReadOptions) error {
 // over returns the options with a source's in the fields that they leave empty.
 func (o Options) over(source plan.ReadOptions) Options {
 	if o.HeaderRow == 0 && !o.NoHeader {
-		o.HeaderRow, o.NoHeader = source.HeaderRow, source.NoHeader
+		o.HeaderRow = source.HeaderRow
+		o.NoHeader = source.NoHeader
 	}
 	o.Sheet = cmp.Or(o.Sheet, source.Sheet)
 	o.Delimiter = cmp.Or(o.Delimiter, source.Delimiter)

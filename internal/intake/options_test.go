@@ -46,7 +46,8 @@ func TestMap(t *testing.T) {
 func TestSet(t *testing.T) {
 	r := readFile(t, products(), lines("SKU,Name", "A,Bolt"), Options{Set: pairs{"price": "1,50", "Name": "Nut"}}).
 		gives("2: A|Nut|1.5")
-	if r.warns("column B (Name) is ignored, because --set gives its value"); !r.Layout.Columns[2].Present {
+	r.warns("column B (Name) is ignored, because --set gives its value")
+	if !r.Layout.Columns[2].Present {
 		t.Error("a column that is set is absent")
 	}
 	readFile(t, products(), lines("SKU", "A"), Options{Set: pairs{"price": "1.234"}, Decimal: "comma"}).gives("2: A||1234")
@@ -58,7 +59,8 @@ func TestOnly(t *testing.T) {
 	c := products()
 	c.Columns[1].Required = true
 	r := readFile(t, c, lines("SKU,Name,Unit price,Colour", "A,,2,red"), Options{Only: []string{"price"}}).gives("2: A||2")
-	if r.warns(); r.Layout.Columns[1].Present {
+	r.warns()
+	if r.Layout.Columns[1].Present {
 		t.Error("a column that is left out is present")
 	}
 	readFile(t, c, lines("SKU,Name", "A,Bolt"), Options{Only: []string{"price"}}).
@@ -68,7 +70,8 @@ func TestOnly(t *testing.T) {
 func TestLayoutTellsWhichHeadersAnOptionSteered(t *testing.T) {
 	opts := Options{Map: pairs{"Label": "name", "Note": "-"}, Set: pairs{"price": "1"}}
 	r := readFile(t, products(), lines("Item no,Label,Name,Colour,Note,Price,Import state", "A"), opts)
-	if must(t, r.err); !slices.Equal(r.Layout.Steered, []int{1, 2, 4, 5}) {
+	must(t, r.err)
+	if !slices.Equal(r.Layout.Steered, []int{1, 2, 4, 5}) {
 		t.Errorf("steered are %v", r.Layout.Steered)
 	}
 }
@@ -112,7 +115,8 @@ func TestAParameterThatNothingReadsIsRefused(t *testing.T) {
 	imp := newImport(t, products())
 	imp.Params = pairs{"shpo": "x"}
 	readAs(t, imp, strings.NewReader("SKU\nA"), Options{}).gives("2: A||") // Go code may read it
-	imp.Plan.AnyParams, imp.Plan.Params = false, []string{"shop"}
+	imp.Plan.AnyParams = false
+	imp.Plan.Params = []string{"shop"}
 	readAs(t, imp, strings.NewReader("SKU\nA"), Options{}).
 		isRefused(`...parameter "shpo"; it reads shop; did you mean "shop"?`)
 }

@@ -152,7 +152,7 @@ func (p *parser) parseCell(f *field, from *line, row *record.Row) (value string)
 }
 
 func (p *parser) read(f *field, c *sheet.Cell, row int) (string, spelling.Fault) {
-	value, fault := Value(*c, row, f.typ, f.spelling)
+	value, fault := Value(c, row, f.typ, f.spelling)
 	if fault == spelling.Ambiguous {
 		return p.ahead.settle(f, *c, row)
 	}
@@ -209,13 +209,13 @@ func (p *parser) readText(f *field, c *sheet.Cell, kept *string) (value string, 
 	case f.typ == record.List && c.Kind == sheet.Number && p.table.sheet.Keyed:
 		return c.Shown(), ""
 	case f.typ == record.List:
-		value, fault = listValue(*c, f.Separator)
+		value, fault = listValue(c, f.Separator)
 		if c.Kind == sheet.List && fault == "" {
 			*kept = record.Protect(record.JoinList(value, f.Separator))
 		}
 		return value, fault
 	}
-	value, fault = Value(*c, 0, f.typ, nil)
+	value, fault = Value(c, 0, f.typ, nil)
 	if f.Link && value != "" && !isURL(value) {
 		return "", notURL
 	}
@@ -228,7 +228,8 @@ func convert(f *field, text string) (value string, fault spelling.Fault) {
 		return "", ""
 	}
 	err := plan.Recover(func() (err error) {
-		if value, err = f.Convert(text); err != nil {
+		value, err = f.Convert(text)
+		if err != nil {
 			return err
 		}
 		value, err = f.Literal(value)

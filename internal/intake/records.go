@@ -142,7 +142,8 @@ func (r *recordReader) add(rows []record.Row, lacksGroup bool) error {
 			return err
 		}
 	}
-	switch rows = rows[:kept]; {
+	rows = rows[:kept]
+	switch {
 	case kept == 0:
 		return nil
 	case lacksGroup:

@@ -41,7 +41,8 @@ func TestUneditedRowsThatSucceededAreLeftOut(t *testing.T) {
 		asResults(false)
 	edited := strings.NewReplacer("1.5", "1.50", "Nut", "Big nut", ";x;", ";4;").Replace(results)
 	r := readFile(t, products(), edited, Options{}).gives("3: B|Big nut|2", "4: C|Pin|4", `5! ..."A" is already in row 2`)
-	if r.excludes("2! ...succeeded before...").warns("left out 1 row that...--again..."); r.Repeated != 1 {
+	r.excludes("2! ...succeeded before...").warns("left out 1 row that...--again...")
+	if r.Repeated != 1 {
 		t.Errorf("%d rows count as repeated", r.Repeated)
 	}
 	readFile(t, products(), edited, Options{Again: true}).gives("2: A|Bolt|1.5", "3: ...", "4: ...", "5! ...")

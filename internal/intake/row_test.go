@@ -170,14 +170,16 @@ func TestUnavailableFromValidateEndsTheRead(t *testing.T) {
 	c := products()
 	c.Validate = func(*importer.Row[struct{}]) error { return importer.Unavailable(errors.New("no catalog"), 0) }
 	r := readFile(t, c, lines("SKU", "A"), Options{})
-	if r.isRefused("row 2 could not be validated: no catalog"); !IsNoFaultOfFile(r.err) {
+	r.isRefused("row 2 could not be validated: no catalog")
+	if !IsNoFaultOfFile(r.err) {
 		t.Error("the file is blamed")
 	}
 }
 
 func TestColumnsThatAreBlankInEveryRow(t *testing.T) {
 	r := readFile(t, products(), lines(partsHeader, "A,,", "B,,1"), Options{})
-	if must(t, r.err); !r.Layout.Columns[1].Blank || r.Layout.Columns[2].Blank {
+	must(t, r.err)
+	if !r.Layout.Columns[1].Blank || r.Layout.Columns[2].Blank {
 		t.Errorf("the layout has %+v", r.Layout.Columns)
 	}
 }

@@ -49,7 +49,8 @@ func (s *spool) Write(p []byte) (int, error) {
 
 func (s *spool) spill(p []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = createTemporary(); err != nil {
+		s.file, err = createTemporary()
+		if err != nil {
 			return err
 		}
 	}
@@ -68,7 +69,8 @@ func (s *spool) spill(p []byte) (err error) {
 
 func (s *spool) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < s.written {
-		if n, err = s.file.ReadAt(p[:min(int64(len(p)), s.written-offset)], offset); err != nil {
+		n, err = s.file.ReadAt(p[:min(int64(len(p)), s.written-offset)], offset)
+		if err != nil {
 			return n, &temporaryError{err}
 		}
 	}

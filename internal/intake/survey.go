@@ -68,7 +68,8 @@ func (o *Outline) find(ctx context.Context, opts Options) error {
 			size += sheet.MaxColumns // any table goes before a sheet without rows
 		}
 		if size > bestSize {
-			best, bestSize = start, size
+			best = start
+			bestSize = size
 		}
 	}
 	if best == nil {
@@ -93,7 +94,9 @@ func (o *Outline) readUnder(start *opening, opts Options) error {
 			p.Columns = append(p.Columns, plan.Column{Name: "\x00" + strconv.Itoa(i), Title: text, Type: record.Text})
 		}
 	}
-	opts.Map, opts.Set, opts.Only = nil, nil, nil
+	opts.Map = nil
+	opts.Set = nil
+	opts.Only = nil
 	m, err := newMapping(p, opts)
 	if err != nil {
 		return err

@@ -111,7 +111,8 @@ func (p *pass) emit(row sheet.Row, verdict shape.Verdict) bool {
 // isBlank does not count what a results file added to the row.
 func (t *table) isBlank(cells []sheet.Cell) bool {
 	for i := range cells {
-		if !shape.Blank(cells[i]) && (i >= len(t.texts) || t.columns[i] != ignored || !sheet.IsResultHeader(t.texts[i])) {
+		added := i < len(t.texts) && t.columns[i] == ignored && sheet.IsResultHeader(t.texts[i])
+		if !added && !spelling.IsBlank(cells[i].Text) {
 			return false
 		}
 	}
@@ -215,9 +216,13 @@ func notData(verdict shape.Verdict) *record.Problem {
 	what, excluded, doubted := "a total", CodeExcludedTotal, CodeLooksLikeTotal
 	switch verdict.Kind {
 	case shape.Note:
-		what, excluded, doubted = "a note or a heading", CodeExcludedNote, CodeLooksLikeNote
+		what = "a note or a heading"
+		excluded = CodeExcludedNote
+		doubted = CodeLooksLikeNote
 	case shape.OtherTable:
-		what, excluded, doubted = "part of another table", CodeExcludedTable, CodeLooksLikeTable
+		what = "part of another table"
+		excluded = CodeExcludedTable
+		doubted = CodeLooksLikeTable
 	}
 	if verdict.Proven {
 		return new(rowProblem(excluded.With(), what, "the row is "+what+", not data"))

@@ -21,11 +21,13 @@ func TestWideSheets(t *testing.T) {
 	r := readFile(t, wide(), lines("SKU;Stock: North;Attribute 1 name;STOCK: South;Attribute 1 Value;Attribute 2 name",
 		"A;1,5;Colour;0;red;", "B;;;;;Size", "C;x;;;;"), Options{}).
 		gives("2: A|North=1.5+South=0|1=Colour=red", "3: B||2=Size=", `4! column B (Stock: North): "x" is not a number`)
-	if r.warns(); !slices.Equal(r.Layout.Columns[1].Elements, []string{"North", "South"}) || r.Layout.Steered != nil {
+	r.warns()
+	if !slices.Equal(r.Layout.Columns[1].Elements, []string{"North", "South"}) || r.Layout.Steered != nil {
 		t.Errorf("the layout is %+v", r.Layout)
 	}
 	r = readFile(t, wide(), lines("SKU", "A"), Options{})
-	if must(t, r.err); r.Layout.Columns[1].Present {
+	must(t, r.err)
+	if r.Layout.Columns[1].Present {
 		t.Error("a list without headers is present")
 	}
 	readFile(t, wide(), lines("SKU,Stock: North,stock: North", "A,1,2"), Options{}).isRefused(`...both match "stock"...`)

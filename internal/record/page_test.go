@@ -157,7 +157,8 @@ func TestPagesRoundTrip(t *testing.T) {
 
 		for _, r := range records {
 			for i := range r.Rows {
-				r.Rows[i].Cells, r.Rows[i].Problems = nil, nil
+				r.Rows[i].Cells = nil
+				r.Rows[i].Problems = nil
 			}
 		}
 		if got, err := DecodePage(page, 1, layout, ValuesOnly); err != nil || !reflect.DeepEqual(got, records) {

@@ -60,11 +60,16 @@ func (w *PageWriter) Add(rows []Row) {
 func (w *PageWriter) addNotes(row *Row) {
 	w.differing = w.differing[:0]
 	for i, cell := range row.Cells {
-		if i >= len(w.columns) || w.columns[i] < 0 {
-			if cell != "" {
-				w.differing = append(w.differing, i)
-			}
-		} else if c := w.columns[i]; !w.layout.Columns[c].spells(row.Values[c], cell) {
+		var same bool
+		switch {
+		case i >= len(w.columns) || w.columns[i] < 0:
+			same = cell == ""
+		case w.layout.Columns[w.columns[i]].Type == List:
+			same = w.layout.Columns[w.columns[i]].spellsList(row.Values[w.columns[i]], cell)
+		default:
+			same = cell == row.Values[w.columns[i]]
+		}
+		if !same {
 			w.differing = append(w.differing, i)
 		}
 	}
@@ -213,9 +218,9 @@ func (c *Column) spell(value string) string {
 	return value
 }
 
-// spells reports whether cell == c.spell(value), without allocating.
-func (c *Column) spells(value, cell string) bool {
-	for c.Type == List {
+// spellsList reports whether cell == c.spell(value), without allocating.
+func (c *Column) spellsList(value, cell string) bool {
+	for {
 		element, rest, more := strings.Cut(value, ElementSeparator)
 		if !more {
 			break

@@ -117,7 +117,8 @@ func (w *walk) records() (again bool, err error) {
 	s := w.source
 	first, pages := 0, record.Pages(s.Spec.Records)
 	if s.Spec.Rows == s.Spec.Records { // otherwise a group's rows may be anywhere
-		if first, err = firstPageAfter(w.After, pages, s.records); err != nil {
+		first, err = firstPageAfter(w.After, pages, s.records)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -157,7 +158,8 @@ func (w *walk) page(n int) (entries []Entry, lastStart int, err error) {
 			continue
 		}
 		if records == nil {
-			if records, err = s.records(n, record.WithCells); err != nil {
+			records, err = s.records(n, record.WithCells)
+			if err != nil {
 				return nil, 0, err
 			}
 			lastStart = records[len(records)-1].Rows[0].Number
@@ -203,7 +205,8 @@ func (w *walk) excludedBefore(number int) (err error) {
 			if w.excludedPage >= record.Pages(w.source.Counts[Excluded]) {
 				return nil
 			}
-			if w.excluded, err = w.source.excluded(w.excludedPage, record.WithCells); err != nil {
+			w.excluded, err = w.source.excluded(w.excludedPage, record.WithCells)
+			if err != nil {
 				return err
 			}
 			w.excludedPage++

@@ -76,7 +76,8 @@ func (g *failureGrouper) addPage(page int) error {
 			}
 		}
 		if records == nil {
-			if records, err = s.records(page, record.WithCells); err != nil {
+			records, err = s.records(page, record.WithCells)
+			if err != nil {
 				return err
 			}
 		}

@@ -93,7 +93,9 @@ func (s *Source) columnAt(cell int) string {
 }
 
 func newProblem(message, column string, facts wording.Facts) workbook.Problem {
-	return workbook.Problem{Code: string(codeOf(facts)), Column: column, Message: message, Values: maps.Clone(facts.Values)}
+	return workbook.Problem{
+		Code: string(codeOf(facts)), Column: column, Message: message, Values: maps.Clone(facts.Values),
+	}
 }
 
 func codeOf(facts wording.Facts) wording.Code { return cmp.Or(facts.Code, codeUnknown) }

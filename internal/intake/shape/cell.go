@@ -13,7 +13,7 @@ import (
 )
 
 // Blank reports whether a cell shows nothing.
-func Blank(c sheet.Cell) bool { return spelling.Trim(c.Text) == "" }
+func Blank(c sheet.Cell) bool { return spelling.IsBlank(c.Text) }
 
 // Filled counts the cells that are not blank.
 func Filled(cells []sheet.Cell) (n int) {
@@ -71,9 +71,20 @@ func wordsOf(text string) []string {
 
 // An amount is a number under both readings of its marks: 1,234 is 1234 or 1.234.
 type amount struct {
-	readings [2]float64 // with a decimal point, and with a decimal comma
-	digits   uint64     // all of them, without the marks
-	decimals int        // after the last mark
+	readings
+	digits   uint64 // all of them, without the marks
+	decimals int    // after the last mark
+}
+
+// readings are a number or a sum as it is read with a decimal point, and with a decimal comma.
+type readings struct{ point, comma float64 }
+
+func (r readings) plus(other readings) readings {
+	return readings{r.point + other.point, r.comma + other.comma}
+}
+
+func (r readings) minus(other readings) readings {
+	return readings{r.point - other.point, r.comma - other.comma}
 }
 
 var tenths = [...]float64{1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12, 1e-13, 1e-14,
@@ -84,7 +95,8 @@ var tenths = [...]float64{1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-
 func readAmount(text string) (a amount, ok bool) {
 	sign := 1.0
 	if text == "" || !isDigit(text[0]) || !isDigit(text[len(text)-1]) {
-		if text, sign = withoutUnit(text); text == "" {
+		text, sign = withoutUnit(text)
+		if text == "" {
 			return a, false
 		}
 	}
@@ -115,11 +127,11 @@ func readAmount(text string) (a amount, ok bool) {
 	fraction := whole * tenths[a.decimals]
 	switch {
 	case a.decimals != 3:
-		a.readings = [2]float64{fraction, fraction}
+		a.readings = readings{fraction, fraction}
 	case mark == '.':
-		a.readings = [2]float64{fraction, whole}
+		a.readings = readings{fraction, whole}
 	default:
-		a.readings = [2]float64{whole, fraction}
+		a.readings = readings{whole, fraction}
 	}
 	return a, true
 }

@@ -121,7 +121,8 @@ func JoinHeaders(upper, lower sheet.Row) []string {
 			text = below[i]
 		}
 		if i < len(above) && above[i] != "" {
-			heading, lastCovered = above[i], len(joined)
+			heading = above[i]
+			lastCovered = len(joined)
 			if across := int(upper.Cells[i].Across); across > 0 {
 				lastCovered = i + across
 			}

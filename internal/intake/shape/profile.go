@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rowstep/rowstep/internal/intake/sheet"
+	"github.com/rowstep/rowstep/internal/intake/spelling"
 )
 
 // A Profile is what the first rows of a table have in common.
@@ -126,9 +127,9 @@ func (p *Profile) describeLabels(body []sheet.Row) {
 }
 
 // lacks reports whether the row leaves one of the columns blank.
-func lacks(row sheet.Row, columns []int) bool {
+func lacks(cells []sheet.Cell, columns []int) bool {
 	for _, column := range columns {
-		if column >= len(row.Cells) || Blank(row.Cells[column]) {
+		if column >= len(cells) || spelling.IsBlank(cells[column].Text) {
 			return true
 		}
 	}
@@ -137,7 +138,8 @@ func lacks(row sheet.Row, columns []int) bool {
 
 // Fits reports whether a row has the form of the table's: the same cells filled, and figures where they have.
 func (p *Profile) Fits(row sheet.Row) bool {
-	return !lacks(row, p.always) && !p.hasWordsForFigures(row) && Filled(row.Cells[min(p.width, len(row.Cells)):]) == 0
+	beyondHeader := row.Cells[min(p.width, len(row.Cells)):]
+	return !lacks(row.Cells, p.always) && !p.hasWordsForFigures(row) && Filled(beyondHeader) == 0
 }
 
 // IsData reports whether a row shows itself to be one of the table's by its figures or its label.

@@ -93,8 +93,7 @@ func (s *Sifter) startSection() {
 	start.rows--
 	for i := range a.profile.amounts {
 		if a.has[i] {
-			start.sums[i][0] -= a.current[i].readings[0]
-			start.sums[i][1] -= a.current[i].readings[1]
+			start.sums[i] = start.sums[i].minus(a.current[i].readings)
 		}
 	}
 	a.marks[fromGap] = start
@@ -103,9 +102,9 @@ func (s *Sifter) startSection() {
 // judge gives the verdict on a row that nothing sets off from the table.
 func (s *Sifter) judge(row sheet.Row) Verdict {
 	p := s.profile
-	agrees := s.adder.read(row)
+	agrees := s.adder.read(row.Cells)
 	label := textAt(row.Cells, p.label)
-	incomplete := lacks(row, p.always) || p.sparse || p.rows == 0
+	incomplete := lacks(row.Cells, p.always) || p.sparse || p.rows == 0
 	if incomplete || label == "" || !isDigit(label[0]) && label[0]|0x20-'a' > 'z'-'a' {
 		if verdict := s.judgeAsNote(row); verdict.Kind != Data {
 			s.adder.marks[fromGap] = s.adder.now
@@ -163,7 +162,7 @@ func (s *Sifter) isHeader(row sheet.Row) bool {
 	if Filled(row.Cells) < 2 || !allWords(row.Cells) || hasDigit(label) || isTotalLabel(label) || isNoteWord(label) {
 		return false
 	}
-	return p.hasWordsForFigures(row) || p.hasOddLabel(row) || lacks(row, p.always) && len(p.figures) > 0
+	return p.hasWordsForFigures(row) || p.hasOddLabel(row) || lacks(row.Cells, p.always) && len(p.figures) > 0
 }
 
 // holdsHeader reports whether the rows held since the last blank row have a header among them.
@@ -225,7 +224,7 @@ func (s *Sifter) judgeInBlock(row sheet.Row, ofBlock Verdict) Verdict {
 	if ofBlock.Kind == Data {
 		return s.judge(row)
 	}
-	s.adder.read(row)
+	s.adder.read(row.Cells)
 	if total := s.adder.judge(row); total.Kind != Data {
 		return total
 	}

@@ -45,7 +45,7 @@ func hintsAtTotal(text string) bool {
 // A mark is the running sums at a place from which a total may count.
 type mark struct {
 	rows int
-	sums [maxAmounts][2]float64
+	sums [maxAmounts]readings
 }
 
 // The places from which a total may count.
@@ -63,8 +63,9 @@ type adder struct {
 	marks   [fromStart + 1]mark
 	proven  bool // a total has been found
 
-	current, previous [maxAmounts]amount // of the row being judged, and of the last one added
-	has               [maxAmounts]bool
+	current  [maxAmounts]amount  // of the row being judged
+	previous [maxAmounts]float64 // of the last row added
+	has      [maxAmounts]bool
 }
 
 // evidence is how well a row's amounts agree with the sums since one mark.
@@ -77,19 +78,21 @@ type evidence struct {
 }
 
 // read takes in a row's amounts, and reports whether one equals a sum.
-func (a *adder) read(row sheet.Row) (agrees bool) {
+func (a *adder) read(cells []sheet.Cell) (agrees bool) {
 	for i, column := range a.profile.amounts {
-		a.current[i], a.has[i] = readAmount(textAt(row.Cells, column))
-		if !a.has[i] {
+		a.current[i], a.has[i] = readAmount(textAt(cells, column))
+	}
+	for from := range a.marks {
+		if from != fromStart && a.marks[from].rows == 0 {
 			continue
 		}
-		for from := range a.marks {
-			if from == fromStart || a.marks[from].rows > 0 {
-				agrees = agrees || a.equalsSum(i, from)
+		for i := range a.profile.amounts {
+			if a.has[i] && a.equalsSum(i, from) {
+				return true
 			}
 		}
 	}
-	return agrees
+	return false
 }
 
 func (a *adder) equalsSum(i, from int) bool {
@@ -98,13 +101,9 @@ func (a *adder) equalsSum(i, from int) bool {
 	if stated.decimals == 2 {
 		tolerance = 0.00501 // the sum may be shown rounded
 	}
-	for reading, value := range stated.readings {
-		sum := a.now.sums[i][reading] - a.marks[from].sums[i][reading]
-		if math.Abs(sum-value) < tolerance+math.Abs(value)*1e-11 {
-			return stated.digits != 0
-		}
-	}
-	return false
+	tolerance += math.Abs(stated.point) * 1e-11
+	gap := a.now.sums[i].minus(a.marks[from].sums[i]).minus(stated.readings)
+	return (math.Abs(gap.point) < tolerance || math.Abs(gap.comma) < tolerance) && stated.digits != 0
 }
 
 // add counts the row that was read last as data.
@@ -112,9 +111,8 @@ func (a *adder) add() {
 	a.now.rows++
 	for i := range a.profile.amounts {
 		if a.has[i] {
-			a.now.sums[i][0] += a.current[i].readings[0]
-			a.now.sums[i][1] += a.current[i].readings[1]
-			a.previous[i] = a.current[i]
+			a.now.sums[i] = a.now.sums[i].plus(a.current[i].readings)
+			a.previous[i] = a.current[i].point
 		}
 	}
 }
@@ -138,7 +136,7 @@ func (a *adder) evidenceFrom(from int) evidence {
 			e.unmatched++
 		default:
 			e.matched++
-			share := a.previous[i].readings[0] / a.current[i].readings[0]
+			share := a.previous[i] / a.current[i].point
 			if e.independent == 0 || math.Abs(share-lastShare) > 1e-9 {
 				e.independent++
 				e.digits += significantDigits(a.current[i].digits)
@@ -193,7 +191,7 @@ func (a *adder) certainty(row sheet.Row, e evidence) certainty {
 	p := a.profile
 	labelled, hinted, others := readLabels(row)
 	// A total leaves the table's texts blank, other than for its label.
-	bare := lacks(row, p.texts) || len(p.texts) < 2 && others == 0
+	bare := lacks(row.Cells, p.texts) || len(p.texts) < 2 && others == 0
 	switch {
 	case p.hasCode(row) && !isTotalLabel(firstText(row.Cells)):
 		// It may be one of the table's, or the subtotal of a day or an order.
@@ -201,11 +199,11 @@ func (a *adder) certainty(row sheet.Row, e evidence) certainty {
 	case labelled:
 		return a.certaintyWithLabel(row, e, bare)
 	case e.matched == 0 || e.unmatched > 0:
-		return either(hinted && lacks(row, p.texts) && p.hasOddLabel(row) && e.unmatched > 0, likely, none)
+		return either(hinted && lacks(row.Cells, p.texts) && p.hasOddLabel(row) && e.unmatched > 0, likely, none)
 	case e.rows < 2:
-		return either(hinted && lacks(row, p.texts), either(e.digits > 2, proven, likely), none)
+		return either(hinted && lacks(row.Cells, p.texts), either(e.digits > 2, proven, likely), none)
 	case hinted && bare:
-		return either(e.digits > 2 || lacks(row, p.texts), proven, either(e.digits > 1, likely, none))
+		return either(e.digits > 2 || lacks(row.Cells, p.texts), proven, either(e.digits > 1, likely, none))
 	case others == 0 && !hinted && len(p.texts) > 0 && textAt(row.Cells, p.label) == "":
 		return either(e.digits > 1, proven, likely)
 	}

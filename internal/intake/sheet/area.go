@@ -95,16 +95,18 @@ func (r *rowBuilder) spread(filled []batchCell, batchText string) {
 	}
 	width := int(filled[len(filled)-1].column) + 1
 	r.cells = slices.Grow(r.cells, width)[:width]
-	if len(filled) < width {
-		clear(r.cells)
-	}
+	clear(r.cells)
 	for i := range filled {
 		c := &filled[i]
 		text := batchText
 		if c.page != nil {
 			text = c.page.text
 		}
-		r.cells[c.column] = Cell{Text: text[c.start:c.end], Kind: c.kind, Struck: c.struck, format: c.format}
+		cell := &r.cells[c.column] // filled in place, which is much faster than a copy
+		cell.Text = text[c.start:c.end]
+		cell.Kind = c.kind
+		cell.Struck = c.struck
+		cell.format = c.format
 		r.bytes += int64(c.end - c.start)
 	}
 }

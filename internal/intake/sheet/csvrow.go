@@ -73,10 +73,12 @@ func (p *rowParser) add(column int, value string) error {
 	case value == "":
 		return nil
 	}
-	for len(p.cells) < column {
+	for len(p.cells) <= column {
 		p.cells = append(p.cells, Cell{})
 	}
-	p.cells = append(p.cells, Cell{Text: unescape(value), Kind: Text})
+	cell := &p.cells[column] // filled in place, which is much faster than a copy
+	cell.Text = unescape(value)
+	cell.Kind = Text
 	return nil
 }
 
@@ -130,17 +132,27 @@ func (p *rowParser) skipSpaces(i int) int {
 }
 
 func (p *rowParser) bareEnd(i int) int {
-	text := p.text
-	for ; i < len(text); i++ {
-		switch c := text[i]; {
-		case !p.stops[c]:
-		case c == '\\' && p.backslash:
-			i += escapedLength(text[i+1:])
-		case c < 0x80 || strings.HasPrefix(text[i:], p.delimiter):
+	for ; ; i++ {
+		i = p.nextStop(i)
+		switch {
+		case i == len(p.text):
+			return i
+		case p.text[i] == '\\' && p.backslash:
+			i += escapedLength(p.text[i+1:])
+		case p.text[i] < 0x80 || strings.HasPrefix(p.text[i:], p.delimiter):
 			return i
 		}
 	}
-	return len(text)
+}
+
+func (p *rowParser) nextStop(from int) int {
+	rest := p.text[from:]
+	for i := range len(rest) {
+		if p.stops[rest[i]] {
+			return from + i
+		}
+	}
+	return len(p.text)
 }
 
 // escapedLength returns how many bytes of text a backslash before it escapes.

@@ -67,7 +67,6 @@ type Column struct {
 	Witness Sample
 	// DroppedTime is the first time of day in a column of dates.
 	DroppedTime Sample
-	ShortYear   Sample // never set
 
 	typ       record.Type
 	all, open Readings // those that the user allows, and those of them that the values so far allow

@@ -15,6 +15,9 @@ func Trim(text string) string {
 	})
 }
 
+// IsBlank reports whether [Trim] leaves nothing of a text.
+func IsBlank(text string) bool { return text == "" || !visible(text[0]) && Trim(text) == "" }
+
 func visible(b byte) bool { return b-'!' <= '~'-'!' }
 
 // Unwrap returns 00123 for ="00123", which is how exports keep a spreadsheet
@@ -80,7 +83,8 @@ var booleanWords = [2][]string{
 func readBoolean(text string) (string, Fault) {
 	for i := range max(len(booleanWords[0]), len(booleanWords[1])) {
 		for truth, value := range [2]string{"false", "true"} {
-			if words := booleanWords[truth]; i < len(words) && strings.EqualFold(words[i], text) {
+			words := booleanWords[truth]
+			if i < len(words) && len(words[i]) == len(text) && strings.EqualFold(words[i], text) {
 				return value, ""
 			}
 		}

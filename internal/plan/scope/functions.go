@@ -118,7 +118,8 @@ func (c *compiler) function(
 	terms := make([]term, len(args))
 	for i, arg := range args {
 		var err error
-		if terms[i], err = c.typed(arg, takes); err != nil {
+		terms[i], err = c.typed(arg, takes)
+		if err != nil {
 			return term{}, err
 		}
 	}
@@ -141,7 +142,8 @@ func round(args []string) (string, error) {
 	var decimals int64
 	if len(args) > 1 {
 		var err error
-		if decimals, err = strconv.ParseInt(args[1], 10, 8); err != nil {
+		decimals, err = strconv.ParseInt(args[1], 10, 8)
+		if err != nil {
 			return "", fmt.Errorf("cannot round to %q decimals", args[1])
 		}
 	}

@@ -67,7 +67,8 @@ func (c *compiler) binary(n *syntax.Binary) (term, error) {
 }
 
 func (c *compiler) both(left, right syntax.Node, want record.Type) (a, b term, err error) {
-	if a, err = c.typed(left, want); err != nil {
+	a, err = c.typed(left, want)
+	if err != nil {
 		return a, b, err
 	}
 	b, err = c.typed(right, want)
@@ -76,10 +77,12 @@ func (c *compiler) both(left, right syntax.Node, want record.Type) (a, b term, e
 
 // alike compiles two nodes to the type of the first that has one.
 func (c *compiler) alike(left, right syntax.Node) (a, b term, err error) {
-	if a, err = c.compile(left); err != nil {
+	a, err = c.compile(left)
+	if err != nil {
 		return a, b, err
 	}
-	if b, err = c.compile(right); err != nil {
+	b, err = c.compile(right)
+	if err != nil {
 		return a, b, err
 	}
 	switch {

@@ -44,7 +44,8 @@ func describe(t record.Type) string {
 
 // as reads v as a value of the family of want.
 func (v Value) as(want record.Type) (Value, error) {
-	if want = family(want); family(v.Type) == want {
+	want = family(want)
+	if family(v.Type) == want {
 		return v, nil
 	}
 	if want == record.Date && len(v.Text) > len(time.DateOnly) {

@@ -57,7 +57,8 @@ func (p *partWriter) Write(data []byte) (int, error) {
 			return len(data), nil
 		}
 		out = bytes.Join([][]byte{p.held[:at], p.columnsXML, p.held[at:]}, nil)
-		p.columnsXML, p.held = nil, nil
+		p.columnsXML = nil
+		p.held = nil
 	}
 	if _, err := p.w.Write(out); err != nil {
 		return 0, err

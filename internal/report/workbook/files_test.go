@@ -49,7 +49,8 @@ func inBothFormats(t *testing.T, test func(*testing.T, Format)) {
 
 func compile(t failer, c config) *plan.Plan {
 	t.Helper()
-	c.Name, c.Run = "products", func(context.Context, *importer.Row[struct{}]) error { return nil }
+	c.Name = "products"
+	c.Run = func(context.Context, *importer.Row[struct{}]) error { return nil }
 	imp, err := importer.New(c)
 	must(t, err)
 	return plan.Of(imp)
@@ -118,7 +119,8 @@ func (u *upload) checked() (results []Result) {
 	for i := range u.rows {
 		r := Result{Row: &u.rows[i], State: "valid"}
 		for _, p := range r.Row.Problems {
-			r.State, r.Message = "failed", r.Message+p.Message
+			r.State = "failed"
+			r.Message = r.Message + p.Message
 		}
 		results = append(results, r)
 	}

@@ -109,7 +109,8 @@ func bounds(c *plan.Column) string {
 	case record.List:
 		unit = " entries"
 	case record.Date, record.Datetime:
-		least, most = "Not before ", "Not after "
+		least = "Not before "
+		most = "Not after "
 	default:
 	}
 	if cmp.Or(c.Max, c.Min) == "1" {

@@ -30,8 +30,9 @@ func dryRun(t *testing.T, f Format) []byte {
 		Changes: []outcome.Change{{Field: "price", Old: "2", New: "1234.5"}, {Field: "stock", New: "3"}},
 	}
 	results[1].Message = "not a number"
-	results[2] = Result{Row: &u.rows[2], State: "failed", Step: "kits", Message: "no part x", Problems: []Problem{{Code: "rejected", Column: "parts", Message: "no part x"}},
-		Applied: []string{"build"}}
+	results[2] = Result{Row: &u.rows[2], State: "failed", Step: "kits", Message: "no part x",
+		Problems: []Problem{{Code: "rejected", Column: "parts", Message: "no part x"}},
+		Applied:  []string{"build"}}
 	return u.write(t, f, Summary{
 		ID: "01K", Importer: "products", File: "=p.csv", State: "completed", DryRun: true,
 		Counts: []Count{{"succeeded", 8}, {"failed", 2}}, Causes: []Count{{"Price is not a number", 1}, {"no part", 1}},
@@ -42,12 +43,14 @@ func TestResultsAsJSONLines(t *testing.T) {
 	equal(t, strings.Split(string(dryRun(t, JSONL)), "\n"), []string{
 		`{"row":3,"state":"succeeded","record_id":"17","applied":["build","event"],"effect":"updated",` +
 			`"changes":[{"field":"price","old":"2","new":"1234.5"},{"field":"stock","old":"","new":"3"}],` +
-			`"values":{"active":true,"parts":["a","b"],"price":"1234.5","seen":"2026-03-25T11:30:00Z","since":"2026-03-25","sku":"007","stock":3}}`,
+			`"values":{"active":true,"parts":["a","b"],"price":"1234.5","seen":"2026-03-25T11:30:00Z",` +
+			`"since":"2026-03-25","sku":"007","stock":3}}`,
 		`{"row":4,"state":"failed","message":"not a number",` +
 			`"values":{"active":null,"parts":null,"price":"12,5O","seen":null,"since":null,"sku":"B","stock":null}}`,
 		`{"row":5,"state":"failed","step":"kits","message":"no part x",` +
 			`"problems":[{"code":"rejected","column":"parts","message":"no part x"}],"applied":["build"],` +
-			`"values":{"active":null,"parts":["x"],"price":"1.125","seen":"2026-03-25T11:30:00+01:00","since":null,"sku":"C","stock":null}}`,
+			`"values":{"active":null,"parts":["x"],"price":"1.125","seen":"2026-03-25T11:30:00+01:00",` +
+			`"since":null,"sku":"C","stock":null}}`,
 		"",
 	})
 }
@@ -85,7 +88,8 @@ func TestResultsAsAWorkbook(t *testing.T) {
 	var red []string
 	for row := 2; row <= 4; row++ {
 		for column := range 8 {
-			if name := sheet.CellName(column, row); slices.Contains(styleOf(t, x, resultsSheet, name).Fill.Color, roleStyles[bad].fill) {
+			name := sheet.CellName(column, row)
+			if slices.Contains(styleOf(t, x, resultsSheet, name).Fill.Color, roleStyles[bad].fill) {
 				red = append(red, name)
 			}
 		}
@@ -127,7 +131,8 @@ func TestALongCellIsNeverCut(t *testing.T) {
 
 	results := u.checked()
 	results[0].Message = longest + longest
-	if row := shown(t, open(t, u.write(t, XLSX, Summary{}, results)), resultsSheet)[1]; !strings.Contains(row, "😀… (shortened") {
+	row := shown(t, open(t, u.write(t, XLSX, Summary{}, results)), resultsSheet)[1]
+	if !strings.Contains(row, "😀… (shortened") {
 		t.Errorf("a long message ends in %q", row[len(row)-80:])
 	}
 
@@ -151,7 +156,8 @@ func TestAWorksheetEndsAtItsLastRow(t *testing.T) {
 		equal(t, errors.Is(g.add([]cell{countCell(2)}), sheet.ErrTooLarge), true)
 		return g.end()
 	}))
-	err := WriteResults(t.Context(), io.Discard, XLSX, compile(t, products()).Layout(), Summary{Listed: sheet.MaxWorksheetRows}, nil)
+	err := WriteResults(t.Context(), io.Discard, XLSX, compile(t, products()).Layout(),
+		Summary{Listed: sheet.MaxWorksheetRows}, nil)
 	equal(t, errors.Is(err, sheet.ErrTooLarge), true)
 }
 
@@ -164,8 +170,10 @@ func (brokenWriter) Write([]byte) (int, error) { return 0, errBroken }
 func TestErrorsAreReturned(t *testing.T) {
 	u := read(t, compile(t, products()), []byte("SKU\nA\n"), intake.Options{})
 	for _, f := range []Format{XLSX, CSV, JSONL} {
-		equal(t, errors.Is(WriteResults(t.Context(), brokenWriter{}, f, u.layout, Summary{}, each(u.checked())), errBroken), true)
-		err := WriteResults(t.Context(), io.Discard, f, u.layout, Summary{}, func(yield func(Result, error) bool) { yield(Result{}, errBroken) })
+		err := WriteResults(t.Context(), brokenWriter{}, f, u.layout, Summary{}, each(u.checked()))
+		equal(t, errors.Is(err, errBroken), true)
+		err = WriteResults(t.Context(), io.Discard, f, u.layout, Summary{},
+			func(yield func(Result, error) bool) { yield(Result{}, errBroken) })
 		equal(t, errors.Is(err, errBroken), true)
 	}
 }

@@ -27,15 +27,30 @@ func TestResultsNeedNoneOfTheOptions(t *testing.T) {
 	}{
 		"decimal":    {"SKU;Price;Stock\nA;1,234;1.234\nB;2.345;\n", intake.Options{Decimal: "comma"}, "SKU|Price|Stock"},
 		"date order": {"SKU,Since,Seen\nA,03/04/2026,03/04/2026 10:00\n", intake.Options{DateOrder: "dmy"}, "SKU|Since|Seen"},
-		"time zone":  {"SKU,Seen\nA,2026-07-01T10:00:00\nB,2026-01-05\n", intake.Options{Timezone: "Europe/London"}, "SKU|Seen"},
+		"time zone": {
+			"SKU,Seen\nA,2026-07-01T10:00:00\nB,2026-01-05\n", intake.Options{Timezone: "Europe/London"},
+			"SKU|Seen",
+		},
 		"no header":  {"A,Bolt,1.5\n", intake.Options{NoHeader: true}, "SKU|Name|Price"},
 		"header row": {"SKU,Name\nx,y\nname,sku\nBolt,A\n", intake.Options{HeaderRow: 3}, "name|sku"},
 		"encoding":   {"SKU:Name\nA:caf\xe9\n", intake.Options{Encoding: "windows-1252", Delimiter: ":"}, "SKU|Name"},
 		"alias":      {"item NO,Name\nA,Bolt\n", intake.Options{}, "item NO|Name"},
-		"map":        {"Code,Net,Price\nA,1,2\n", intake.Options{Map: map[string]string{"Code": "sku", "Net": "price"}}, "SKU|Price|Price (ignored)"},
-		"map, swap":  {"SKU,Name\nBolt,A\n", intake.Options{Map: map[string]string{"SKU": "name", "Name": "sku"}}, "Name|SKU"},
-		"map away":   {"SKU,Item no,Notes\nA,B,x\n", intake.Options{Map: map[string]string{"B": "-", "Notes": "-"}}, "SKU|Item no (ignored)|Notes (ignored)"},
-		"only":       {"SKU,Name,Price\nA,Bolt,2\n", intake.Options{Only: []string{"sku", "price"}}, "SKU|Name (ignored)|Price"},
+		"map": {
+			"Code,Net,Price\nA,1,2\n", intake.Options{Map: map[string]string{"Code": "sku", "Net": "price"}},
+			"SKU|Price|Price (ignored)",
+		},
+		"map, swap": {
+			"SKU,Name\nBolt,A\n", intake.Options{Map: map[string]string{"SKU": "name", "Name": "sku"}},
+			"Name|SKU",
+		},
+		"map away": {
+			"SKU,Item no,Notes\nA,B,x\n", intake.Options{Map: map[string]string{"B": "-", "Notes": "-"}},
+			"SKU|Item no (ignored)|Notes (ignored)",
+		},
+		"only": {
+			"SKU,Name,Price\nA,Bolt,2\n", intake.Options{Only: []string{"sku", "price"}},
+			"SKU|Name (ignored)|Price",
+		},
 		"set": {
 			"SKU,Price\nA,2\n", intake.Options{Set: map[string]string{"price": "1.5", "parts": "a|b", "active": "yes"}},
 			"SKU|Price (ignored)|Price|Active|Parts",
@@ -74,7 +89,8 @@ func TestAnUncorrectedRowFailsAgain(t *testing.T) {
 	inBothFormats(t, func(t *testing.T, f Format) {
 		for _, first := range []*upload{
 			read(t, p, saved(t, x), intake.Options{}),
-			read(t, p, []byte("SKU;Price;Since\nA;1.234;\nB;12,5O;\nC;;31/02/2026\nD;1;;surplus\n"), intake.Options{Decimal: "comma"}),
+			read(t, p, []byte("SKU;Price;Since\nA;1.234;\nB;12,5O;\nC;;31/02/2026\nD;1;;surplus\n"),
+				intake.Options{Decimal: "comma"}),
 		} {
 			for _, u := range []*upload{first, first.again(t, p, f)} {
 				if len(u.rows) != 4 || slices.Contains(u.causes(), "") {
@@ -134,7 +150,8 @@ var texts = rapid.Custom(func(t *rapid.T) string {
 
 // productValues are in canonical form.
 var productValues = rapid.Custom(func(t *rapid.T) []string {
-	moment := time.Unix(rapid.Int64Range(-3e9, 7e9).Draw(t, "moment"), rapid.SampledFrom([]int64{0, 0, 5e8}).Draw(t, "nanos"))
+	moment := time.Unix(rapid.Int64Range(-3e9, 7e9).Draw(t, "moment"),
+		rapid.SampledFrom([]int64{0, 0, 5e8}).Draw(t, "nanos"))
 	zone := time.FixedZone("", rapid.SampledFrom([]int{0, 0, 3600, -19800}).Draw(t, "offset"))
 	values := []string{
 		texts.Draw(t, "sku"), texts.Draw(t, "name"),
@@ -164,7 +181,8 @@ func TestValuesSurviveExportAndResults(t *testing.T) {
 			equal(t, u.values(), rows)
 			equal(t, strings.Join(u.warnings, ""), "")
 			results := u.checked()
-			results[0].Message, results[0].RecordID = texts.Draw(t, "message"), texts.Draw(t, "ID")
+			results[0].Message = texts.Draw(t, "message")
+			results[0].RecordID = texts.Draw(t, "ID")
 			f = formats.Draw(t, "format")
 			file = u.write(t, f, Summary{ID: "01K"}, results)
 		}
@@ -173,7 +191,8 @@ func TestValuesSurviveExportAndResults(t *testing.T) {
 
 func requireNoFormula(t *rapid.T, f Format, file []byte) {
 	if f == XLSX {
-		if part, ok := open(t, file).Pkg.Load("xl/worksheets/sheet1.xml"); !ok || bytes.Contains(part.([]byte), []byte("<f>")) {
+		part, ok := open(t, file).Pkg.Load("xl/worksheets/sheet1.xml")
+		if !ok || bytes.Contains(part.([]byte), []byte("<f>")) {
 			t.Fatalf("a formula in %s", part)
 		}
 		return
@@ -181,7 +200,8 @@ func requireNoFormula(t *rapid.T, f Format, file []byte) {
 	rows, err := csv.NewReader(bytes.NewReader(file)).ReadAll()
 	must(t, err)
 	for _, field := range slices.Concat(rows...) {
-		if strings.IndexAny(field, "=+@\t\r") == 0 || strings.HasPrefix(field, "-") && strings.Trim(field[1:], "0123456789., ") != "" {
+		if strings.IndexAny(field, "=+@\t\r") == 0 ||
+			strings.HasPrefix(field, "-") && strings.Trim(field[1:], "0123456789., ") != "" {
 			t.Fatalf("%q is a formula", field)
 		}
 	}

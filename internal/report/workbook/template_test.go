@@ -12,14 +12,17 @@ import (
 
 func TestTemplate(t *testing.T) {
 	c := products()
-	c.Introduction, c.Key = "One row for each product.", []string{"sku"}
+	c.Introduction = "One row for each product."
+	c.Key = []string{"sku"}
 	c.Columns[1].Max = "80"
-	c.Columns[2].Min, c.Columns[2].Max = "20", "99"
+	c.Columns[2].Min = "20"
+	c.Columns[2].Max = "99"
 	c.Columns[3].Default = "0"
 	c.Columns[7].References = "sku"
 	x := open(t, template(t, XLSX, compile(t, c)))
 
-	equal(t, shown(t, x, dataSheet), []string{"One row for each product.", "SKU *|Name|Price|Stock|Active|Since|Seen|Parts"})
+	equal(t, shown(t, x, dataSheet),
+		[]string{"One row for each product.", "SKU *|Name|Price|Stock|Active|Since|Seen|Parts"})
 	panes, err := x.GetPanes(dataSheet)
 	must(t, err)
 	equal(t, panes.Freeze && panes.YSplit == 2, true)
@@ -80,12 +83,14 @@ func TestDropDowns(t *testing.T) {
 
 func TestAFilledTemplateUploads(t *testing.T) {
 	c := products()
-	c.Introduction, c.UnknownColumns = "Name, SKU and Price, please.", importer.RefuseUnknown
+	c.Introduction = "Name, SKU and Price, please."
+	c.UnknownColumns = importer.RefuseUnknown
 	p := compile(t, c)
 	want := [][]string{{"007", "Bolt", "1.125", "3", "true", "2026-03-25", "", ""}}
 
 	x := open(t, template(t, XLSX, p))
-	must(t, x.SetSheetRow(dataSheet, "A3", &[]any{"007", "Bolt", 1.125, 3, "yes", time.Date(2026, 3, 25, 0, 0, 0, 0, time.UTC)}))
+	must(t, x.SetSheetRow(dataSheet, "A3",
+		&[]any{"007", "Bolt", 1.125, 3, "yes", time.Date(2026, 3, 25, 0, 0, 0, 0, time.UTC)}))
 	for _, file := range [][]byte{saved(t, x), append(template(t, CSV, p), "007,Bolt,1.1250,3,yes,2026-03-25,,\r\n"...)} {
 		u := read(t, p, file, intake.Options{})
 		equal(t, u.values(), want)

@@ -26,7 +26,9 @@ func userColumns(layout *record.Layout) []userColumn {
 	}
 	for i := range layout.Columns {
 		c := &layout.Columns[i]
-		known := userColumn{column: column{header: c.Title, typ: c.Type, role: strongHeader}, cell: c.Cell, known: c, value: i}
+		known := userColumn{
+			column: column{header: c.Title, typ: c.Type, role: strongHeader}, cell: c.Cell, known: c, value: i,
+		}
 		switch {
 		case c.Cell >= 0:
 			known.header = layout.Headers[c.Cell]
