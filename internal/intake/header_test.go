@@ -73,6 +73,17 @@ func TestRepeatedHeaders(t *testing.T) {
 		isRefused("row 3 is a header with other columns ... than row 1...")
 }
 
+func TestASecondHeaderIsNoticedHoweverItDiffers(t *testing.T) {
+	for _, second := range [][]any{
+		{"Colour", "Size", "Name", "SKU", "Unit price"}, {"Item no", "Unit price", "Colour"}, {"Unit price", "Item no"},
+	} {
+		file := workbook(t, tab{name: "Data", rows: grid{{"SKU", "Name", "Unit price"}, {"A", "Bolt", 1}, second, {2, 3}}})
+		readFile(t, products(), file, Options{}).isRefused("row 3 is a header with other columns ... than row 1...")
+	}
+	readFile(t, products(), lines("SKU,Name,Unit price", "A,Name,1", "SKU,Tag,2"), Options{}).
+		gives("2: A|Name|1", "3: SKU|Tag|2").warns()
+}
+
 func TestUnusableHeadersAreRefused(t *testing.T) {
 	for file, want := range map[string]string{
 		lines("SKU,Name,Item no", "A,Bolt,B"): `column A (SKU) and column C (Item no) both match "sku"; ...--map C=-`,

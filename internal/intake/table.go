@@ -2,9 +2,6 @@ package intake
 
 import (
 	"iter"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/rowstep/rowstep/internal/intake/shape"
 	"github.com/rowstep/rowstep/internal/intake/sheet"
@@ -23,8 +20,7 @@ type table struct {
 	profile *shape.Profile // nil if every row is taken as data
 	widths  *lineWidths    // nil unless the file is CSV
 	results resultCells
-	// probes are the cells of the header's first matches, by which it is known again.
-	probes []int
+	known   *knownHeaders
 }
 
 // A line is a row of a table, with a cell under every header.
@@ -35,13 +31,8 @@ type line struct {
 }
 
 func newTable(h *header) *table {
-	t := &table{header: h, sheet: h.opening.sheet, results: findResultCells(h)}
+	t := &table{header: h, sheet: h.opening.sheet, results: findResultCells(h), known: newKnownHeaders(h)}
 	t.layout, t.parsedLayout = h.layouts()
-	for i, column := range h.columns {
-		if column >= 0 && h.at >= 0 && h.texts[i] != "" && len(t.probes) < 4 && !t.sheet.Keyed {
-			t.probes = append(t.probes, i)
-		}
-	}
 	// Programs write JSON Lines, and the rows of a results file have been judged before.
 	if !h.mapping.opts.AllRows && !t.sheet.Keyed && t.results.state < 0 {
 		t.profile = shape.NewProfile(h.sample(), len(h.texts))
@@ -117,62 +108,6 @@ func (t *table) isBlank(cells []sheet.Cell) bool {
 		}
 	}
 	return true
-}
-
-// repeatsHeader reports whether the row is the header again, as in files that
-// were joined. Another header, under which rows would be misread, is an error.
-func (t *table) repeatsHeader(row sheet.Row) (bool, error) {
-	if !t.mayBeHeader(row.Cells) {
-		return false, nil
-	}
-	again := t.mapping.matchRow(&opening{sheet: t.sheet, rows: []sheet.Row{row}}, 0)
-	switch {
-	case again.score < 2:
-		return slices.EqualFunc(again.texts, t.texts, strings.EqualFold), nil
-	case again.score < t.score && again.score < shape.Filled(row.Cells):
-		return false, nil
-	case t.readsAlike(again):
-		return true, nil
-	}
-	facts := CodeSeveralHeaders.With("row", strconv.Itoa(row.Number), "other_row", strconv.Itoa(t.row))
-	return false, facts.Errorf("row %d is a header with other columns (%s) than row %d (%s); "+
-		"import each table from a file of its own", row.Number, quoted(again.texts), t.row, quoted(t.texts))
-}
-
-// readsAlike reports whether the cells under another header would be read as they are under this one.
-func (h *header) readsAlike(other *header) bool {
-	meaning := func(h *header, cell int) (column int, text string) {
-		switch {
-		case cell >= len(h.columns):
-			return unknown, ""
-		case h.columns[cell] == unknown && h.mapping.rest >= 0, slices.Contains(h.mapping.wide, h.columns[cell]):
-			return h.columns[cell], strings.ToLower(h.texts[cell])
-		}
-		return max(h.columns[cell], unknown), ""
-	}
-	for cell := range max(len(h.columns), len(other.columns)) {
-		column, text := meaning(h, cell)
-		if otherColumn, otherText := meaning(other, cell); column != otherColumn || text != otherText {
-			return false
-		}
-	}
-	return true
-}
-
-// mayBeHeader is a quick test that nearly every row of data fails.
-func (t *table) mayBeHeader(cells []sheet.Cell) bool {
-	for _, cell := range t.probes[:min(len(t.probes), 2)] {
-		if cell >= len(cells) {
-			break
-		}
-		text := spelling.Trim(cells[cell].Text)
-		for _, probe := range t.probes {
-			if len(text) == len(t.texts[probe]) && strings.EqualFold(text, t.texts[probe]) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // judge returns what excludes or fails a row whatever its values are, or nil.
