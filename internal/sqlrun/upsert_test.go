@@ -7,8 +7,8 @@ import (
 
 const (
 	shopTables = `
-CREATE TABLE products (id {serial}, sku text NOT NULL UNIQUE, name text NOT NULL, price double precision CHECK (price < 1000),
-  stock integer NOT NULL, state text DEFAULT 'new', note text);
+CREATE TABLE products (id {serial}, sku text NOT NULL UNIQUE, name text NOT NULL,
+  price double precision CHECK (price < 1000), stock integer NOT NULL, state text DEFAULT 'new', note text);
 CREATE TABLE kit_parts (kit text, part text, PRIMARY KEY (kit, part),
   FOREIGN KEY (kit) REFERENCES products (sku), FOREIGN KEY (part) REFERENCES products (sku))`
 	shop = `

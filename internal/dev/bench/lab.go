@@ -92,7 +92,8 @@ func finish(cmd *exec.Cmd, failed int) float64 {
 	cmd.Args, cmd.Stderr = append(cmd.Args, "--json"), &stderr
 	took := seconds(func() { out, _ = cmd.Output() }) // the status tells more than the exit
 	var s workflow.Status
-	if json.Unmarshal(out, &s) != nil || s.State != workflow.Completed || s.Done != s.Total || s.Rows-s.Succeeded != failed {
+	err := json.Unmarshal(out, &s)
+	if err != nil || s.State != workflow.Completed || s.Done != s.Total || s.Rows-s.Succeeded != failed {
 		check(fmt.Errorf("%s gave\n%s%s", cmd, out, &stderr))
 	}
 	return took

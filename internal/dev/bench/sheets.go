@@ -17,7 +17,8 @@ import (
 
 var words = strings.Fields(`steel brass nylon oak glass rubber copper zinc plated coated hardened heavy light compact
 	outdoor marine hex round flat countersunk threaded sealed bolt nut washer screw hinge bracket clamp hook anchor rivet
-	spring bearing gasket valve for with and in timber masonry pipes panels doors shelves frames pack box of ten fifty black white`)
+	spring bearing gasket valve for with and in timber masonry pipes panels doors shelves frames
+	pack box of ten fifty black white`)
 
 func phrase(random *rand.Rand, length int) string {
 	var text strings.Builder
@@ -64,7 +65,8 @@ func (l *lab) products(rows int, faulty bool) string {
 			if faulty && i%100 == 57 {
 				stock = -1
 			}
-			fmt.Fprintf(w, "SKU-%07d,%s,%d.%02d,%d,%s\n", i, phrase(random, 30), random.IntN(500), random.IntN(100), stock, components)
+			fmt.Fprintf(w, "SKU-%07d,%s,%d.%02d,%d,%s\n",
+				i, phrase(random, 30), random.IntN(500), random.IntN(100), stock, components)
 		}
 	})
 }

@@ -144,7 +144,9 @@ var (
 		`SELECT name FROM brands`,
 		`SELECT 'refreshes', n FROM refreshes`,
 	}
-	everything = []string{`SELECT * FROM products`, `SELECT * FROM tags`, `SELECT * FROM brands`, `SELECT * FROM refreshes`}
+	everything = []string{
+		`SELECT * FROM products`, `SELECT * FROM tags`, `SELECT * FROM brands`, `SELECT * FROM refreshes`,
+	}
 )
 
 // expected returns what the queries byName must give after the import.

@@ -41,7 +41,8 @@ func TestASeedGivesTheSameSchedule(t *testing.T) {
 		}
 		return text
 	}
-	if first, again, other := spell(newSchedule(7)), spell(newSchedule(7)), spell(newSchedule(8)); first != again || first == other {
+	first, again, other := spell(newSchedule(7)), spell(newSchedule(7)), spell(newSchedule(8))
+	if first != again || first == other {
 		t.Errorf("seed 7 twice and seed 8 give\n%s\n%s\n%s", first, again, other)
 	}
 }

@@ -20,14 +20,16 @@ func checkProgress(before, now *workflow.Status) error {
 	case now.Done > now.Total:
 		return fmt.Errorf("the count is %d, past the total of %d", now.Done, now.Total)
 	case before.Finished() && (now.State != before.State || now.Done != before.Done):
-		return fmt.Errorf("a finished import changed from %s at %d to %s at %d", before.State, before.Done, now.State, now.Done)
+		return fmt.Errorf("a finished import changed from %s at %d to %s at %d",
+			before.State, before.Done, now.State, now.Done)
 	}
 	for i, step := range now.Steps {
 		if step.Done > step.Total {
 			return fmt.Errorf("the count of step %s is %d, past its total of %d", step.Name, step.Done, step.Total)
 		}
 		if now.Pass == 1 && i > 0 && step.State != workflow.StepPending && now.Steps[i-1].Done < now.Steps[i-1].Total {
-			return fmt.Errorf("step %s opened with the one before at %d of %d", step.Name, now.Steps[i-1].Done, now.Steps[i-1].Total)
+			return fmt.Errorf("step %s opened with the one before at %d of %d",
+				step.Name, now.Steps[i-1].Done, now.Steps[i-1].Total)
 		}
 	}
 	return nil
@@ -84,7 +86,9 @@ func (r *rig) checkCounts(status *workflow.Status) error {
 		rows[state]++
 	}
 	got := []int{status.Total, status.Succeeded, status.Failed, status.Dead}
-	want := []int{len(subject.Steps) * len(r.rows), rows[workflow.RowSucceeded], rows[workflow.RowFailed], rows[workflow.RowDead]}
+	want := []int{
+		len(subject.Steps) * len(r.rows), rows[workflow.RowSucceeded], rows[workflow.RowFailed], rows[workflow.RowDead],
+	}
 	if !slices.Equal(got, want) {
 		return fmt.Errorf("total, succeeded, failed and dead are %v, not %v", got, want)
 	}
@@ -110,7 +114,8 @@ func (r *rig) checkOutcomes(ctx context.Context) (map[place]string, error) {
 		}
 		state, entered := expect(row)
 		if history.State != state {
-			return nil, fmt.Errorf("row %d (%s) is %s, not %s: %s", history.Number, row.Fate, history.State, state, history.Message)
+			return nil, fmt.Errorf("row %d (%s) is %s, not %s: %s",
+				history.Number, row.Fate, history.State, state, history.Message)
 		}
 		var steps []string
 		for _, event := range history.Events {
@@ -123,7 +128,8 @@ func (r *rig) checkOutcomes(ctx context.Context) (map[place]string, error) {
 			steps = append(steps, event.Step)
 		}
 		if !slices.Equal(steps, subject.Steps[:entered]) {
-			return nil, fmt.Errorf("row %d (%s) has outcomes in %v, not in %v", history.Number, row.Fate, steps, subject.Steps[:entered])
+			return nil, fmt.Errorf("row %d (%s) has outcomes in %v, not in %v",
+				history.Number, row.Fate, steps, subject.Steps[:entered])
 		}
 	}
 	return tokens, nil

@@ -86,7 +86,8 @@ func (r *rig) observe(ctx context.Context, each func(*workflow.Status)) (*workfl
 }
 
 func (r *rig) stuck(ctx context.Context, last *workflow.Status) error {
-	err := fmt.Errorf("%w: %s at %d/%d for %s, reason %q", errStuck, last.State, last.Done, last.Total, r.patience, last.Reason)
+	err := fmt.Errorf("%w: %s at %d/%d for %s, reason %q",
+		errStuck, last.State, last.Done, last.Total, r.patience, last.Reason)
 	items, _ := r.client.Items(ctx, r.id)
 	for _, item := range items[:min(len(items), 3)] {
 		err = fmt.Errorf("%w\n  item: %s %s, attempt %d: %s", err, item.Kind, item.State, item.Attempt, item.Payload)

@@ -65,7 +65,10 @@ func build(goos, goarch string) (name string, archive []byte, err error) {
 		return "", nil, err
 	}
 	base := strings.Join([]string{"rowstep", version, goos, goarch}, "_")
-	if err := errors.Join(copyInto(dir, "LICENSE"), copyInto(dir, "README.md"), os.Rename(dir, filepath.Join(stage, base))); err != nil {
+	if err := errors.Join(copyInto(dir, "LICENSE"), copyInto(dir, "README.md")); err != nil {
+		return err
+	}
+	if err := os.Rename(dir, filepath.Join(stage, base)); err != nil {
 		return "", nil, err
 	}
 	if goos == "windows" {

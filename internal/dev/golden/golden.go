@@ -19,7 +19,10 @@ func Check(tb testing.TB, name string, got []byte) {
 	want, err := os.ReadFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		tb.Fatal(errors.Join(errors.New("wrote "+path+"; look at it and commit it"), os.MkdirAll("testdata", 0o755), os.WriteFile(path, got, 0o644)))
+		if err := errors.Join(os.MkdirAll("testdata", 0o755), os.WriteFile(path, got, 0o644)); err != nil {
+			tb.Fatal(err)
+		}
+		tb.Fatalf("wrote %s; look at it and commit it", path)
 	case err != nil:
 		tb.Fatal(err)
 	case !bytes.Equal(got, want):

@@ -166,7 +166,9 @@ func (u *upload) syncSizes(r *record, p *product) (undo func() bool) {
 }
 
 // replace leaves a parent with exactly these children.
-func (u *upload) replace(p *product, children *map[string]string, after map[string]string, may func() bool) func() bool {
+func (u *upload) replace(
+	p *product, children *map[string]string, after map[string]string, may func() bool,
+) func() bool {
 	before := *children
 	switch {
 	case maps.Equal(before, after):

@@ -55,7 +55,8 @@ const (
 // apart says what else the packages under some roots never link.
 var apart = []struct{ from, never []string }{
 	{[]string{"importer", "internal/sqlrun"}, []string{"tasks", "internal/engine", "internal/report", asynq, redis9}},
-	{[]string{"importer/sqlstep", "importer/pgxstep", "importer/httpstep", "internal/sqlrun"}, []string{"internal/intake"}},
+	{[]string{"importer/sqlstep", "importer/pgxstep", "importer/httpstep"}, []string{"internal/intake"}},
+	{[]string{"internal/sqlrun"}, []string{"internal/intake"}},
 	{[]string{"internal/intake"}, []string{"importer", "internal/engine", "internal/sqlrun", "internal/report"}},
 	{[]string{"internal/intake/sheet"}, []string{"internal/plan"}},
 	{[]string{"internal/engine", "internal/report"}, []string{"importer", "internal/sqlrun"}},

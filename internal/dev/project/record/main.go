@@ -21,7 +21,7 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	checkout := flag.String("checkout", ".", "describe this checkout; only for the current one is the stored data recorded")
+	checkout := flag.String("checkout", ".", "describe this checkout; stored data is recorded only for the current one")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: record [-checkout DIR] FOLDER")
@@ -54,7 +54,8 @@ func recordAPI(checkout, folder string) error {
 
 func recordSurface(checkout, folder, scratch string) error {
 	binary := filepath.Join(scratch, "rowstep")
-	if out, err := exec.Command("go", "build", "-C", checkout, "-o", binary, "./cmd/rowstep").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-C", checkout, "-o", binary, "./cmd/rowstep")
+	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 	lines, err := release.Surface(checkout, binary)
