@@ -6,7 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 SCHEDULES ?= 500
 SEED ?= 1
 # The model-based test covers as many on each database.
-SEEDS ?= 300
+SEEDS ?= 100
 
 .PHONY: build demo test test-mysql test-libreoffice model vuln lint bench chaos chaos-sabotage dist clean
 

@@ -46,6 +46,11 @@ func (c *chunk) mayBeRecords(ctx context.Context, e *dialect.Error, cause error)
 	}
 }
 
+// namesAValue reports whether the database has said which value its type refused.
+func namesAValue(v *dialect.Violation) bool {
+	return v.Rule == dialect.Unfit && (v.Columns != nil || v.Param != dialect.Unplaced)
+}
+
 // certaintyOf says how far an error of the database is the fault of the record that met it.
 func (c *chunk) certaintyOf(e *dialect.Error, from *origin) certainty {
 	switch {

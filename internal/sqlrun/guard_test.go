@@ -204,6 +204,20 @@ func TestAnErrorIsItsRowsIfAnotherWorkersRowsPass(t *testing.T) {
 	}
 }
 
+func TestAValueThatAnExtensionRefusesFailsItsRowAlone(t *testing.T) {
+	t.Parallel()
+	d := postgres(t)
+	d.exec("CREATE EXTENSION ltree; CREATE TABLE t (k ltree PRIMARY KEY, v ltree)")
+	for _, step := range []string{"upsert: {table: t, key: k, columns: v}", "sql: INSERT INTO t VALUES (:k, :v)"} {
+		for csv, cell := range map[string]string{"k,v / a..b,c": `k "a..b"`, "k,v / c,a..b": `v "a..b"`} {
+			r := d.run(d.load("columns: [k, v]\nworkflow:\n  - "+step), csv)
+			if r.Failed != 1 || !strings.HasPrefix(r.Row(2).Message, cell) {
+				t.Errorf("%s: %s is %s: %s", step, csv, r.State, r.Row(2).Message)
+			}
+		}
+	}
+}
+
 func TestSQLiteKeys(t *testing.T) {
 	t.Parallel()
 	d := sqlite(t)

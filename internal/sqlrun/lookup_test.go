@@ -128,6 +128,10 @@ workflow: [{%s backoff: 10ms, upsert: {table: tree, key: code, columns: {up: {lo
 		d.want(tree, "a a; b a; c b")
 		r.Revert()
 		d.want(tree, "")
+
+		onlyCreates := strings.Replace(fmt.Sprintf(importer, "", ""), "key: code, ", "key: code, update: false, ", 1)
+		wantRows(t, d.run(d.load(onlyCreates), "code,parent / a,a"), "created")
+		d.want(tree, "a a")
 	})
 }
 

@@ -161,7 +161,7 @@ func (n *narrower) trace(ctx context.Context, e *dialect.Error, canAsk bool) err
 		return nil
 	}
 	verdict := n.verdict(ctx, e, &from, canAsk)
-	if e.Class == dialect.Doubtful && from.member.call.Rejections == 0 {
+	if e.Class == dialect.Doubtful && !namesAValue(e.Violation) && from.member.call.Rejections == 0 {
 		passed := n.passed
 		if from.action != nil && len(n.program.actions) > 1 {
 			passed = &from.action.passed

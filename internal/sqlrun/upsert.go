@@ -89,7 +89,7 @@ func (u *upserter) apply(ctx context.Context, rows []row) error {
 		return nil
 	}
 	width := len(u.tg.fields)
-	if u.tg.upsert.NoUpdate { // the other cells matter only where a row is created
+	if u.tg.upsert.NoUpdate && !rows[0].secondPass { // the other cells matter only where a row is created
 		width = u.tg.keyWidth
 	}
 	if err := u.resolve(ctx, u.tg.action, u.tg.fields[:width], rows, u.findsItself); err != nil {
@@ -208,6 +208,11 @@ func (u *upserter) readStored(ctx context.Context, slots []slot) ([][][]dialect.
 	search := dialect.Search{Table: u.table, Key: u.tg.key, Columns: u.read[:u.narrow], Lock: dialect.ForUpdate}
 	if u.tg.upsert.NoUpdate {
 		search.Lock = dialect.NoLock
+	}
+	if u.rowByRow && len(slots) == 1 { // so that a key which its type refuses names its cell
+		key := &write{verb: updateVerb, mappings: u.tg.by, Write: dialect.Write{Table: u.table, Columns: u.tg.key.Columns}}
+		asked := rowWrite{place: slots[0].waiting[0].place, write: key, values: keys[0]}
+		search.Owner = u.owner(sentWork{action: u.tg.action, rows: []rowWrite{asked}})
 	}
 	return u.find(ctx, search, keys)
 }

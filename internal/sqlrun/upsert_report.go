@@ -72,9 +72,9 @@ func (r *upsertRound) reportStep(step *upsertStep) {
 		now = step.before
 		m.report(r.tg.action, outcome.Unchanged)
 	case slices.Equal(step.before[:width], step.after[:width]):
-		// A trigger has given the old values back, which is no fault only if they differ
-		// from the sheet's in their spelling.
-		if !r.keptSpelling(step) {
+		// The old values came back. If a trigger may have done that, it is no fault only
+		// where they differ from the sheet's in their spelling.
+		if !r.table.Plain && !r.keptSpelling(step) {
 			m.fail(suppressed(r.table, "changed"), contingent)
 		}
 		m.report(r.tg.action, outcome.Unchanged)

@@ -66,6 +66,16 @@ func (u *upload) superseded(r *record) bool {
 	})
 }
 
+// undoIsSuperseded is superseded for a revert, in which only changes count.
+func (u *upload) undoIsSuperseded(r *record, step string) bool {
+	return slices.Contains(r.changed, step) && slices.ContainsFunc(u.later(), func(later *upload) bool {
+		return slices.ContainsFunc(later.records, func(other *record) bool {
+			stays := func(step string) bool { return other.undo[step] != nil }
+			return other.sku == r.sku && slices.ContainsFunc(other.changed, stays)
+		})
+	})
+}
+
 // run takes the pending records through the steps, up to the one at which it is canceled, if any.
 func (u *upload) run(canceledAt string) {
 	u.lastRun = u
@@ -120,7 +130,7 @@ func (u *upload) runStep(i int, step string) {
 }
 
 func (u *upload) settle(r *record, step string) {
-	undo := nothingToUndo
+	undo, before := nothingToUndo, u.lines()
 	switch step {
 	case build:
 		undo = u.build(r)
@@ -135,6 +145,9 @@ func (u *upload) settle(r *record, step string) {
 	if undo == nil {
 		r.state = "failed"
 		return
+	}
+	if step == publish || !slices.Equal(before, u.lines()) {
+		r.changed = append(r.changed, step)
 	}
 	r.undo[step] = undo
 	r.next++
@@ -188,7 +201,7 @@ func (u *upload) revert() {
 		for _, r := range slices.Backward(u.parentsFirst()) {
 			switch undo := r.undo[step]; {
 			case undo == nil || stuck[r]:
-			case !u.superseded(r) && undo():
+			case !u.undoIsSuperseded(r, step) && undo():
 				delete(r.undo, step)
 				r.state = "reverted"
 			default:

@@ -31,6 +31,7 @@ type record struct {
 	next    int    // the step that it has not passed
 	created bool
 	undo    map[string]func() bool // by step; each reports whether it could be done
+	changed []string               // the steps that found something to change
 }
 
 // A sheet is a drawn file.

@@ -54,7 +54,7 @@ func (c *Column) fitArray(v Value) (Value, *Misfit) {
 		}
 		return Value{Kind: Array, Text: v.Text}, nil
 	}
-	elements := record.Elements(v.Text)
+	elements, of := record.Elements(v.Text), Text
 	for i, element := range elements {
 		fitted, misfit := c.Element.Fit(String(element))
 		if misfit != nil {
@@ -64,9 +64,10 @@ func (c *Column) fitArray(v Value) (Value, *Misfit) {
 			misfit.Predicate = fmt.Sprintf("has %s, which %s", wording.Quote(element), misfit.Predicate)
 			return v, misfit
 		}
+		of = fitted.Kind
 		elements[i] = `"` + elementEscaper.Replace(fitted.String()) + `"`
 	}
-	return Value{Kind: Array, Text: "{" + strings.Join(elements, ",") + "}"}, nil
+	return Value{Kind: Array, Of: of, Text: "{" + strings.Join(elements, ",") + "}"}, nil
 }
 
 // arrayElements takes apart an array of one dimension. It reports false for any other

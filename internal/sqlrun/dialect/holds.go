@@ -35,7 +35,7 @@ func (v Value) Holds(given Value) bool {
 	case JSON:
 		return sameJSON(v.Text, given.Text)
 	case Array:
-		return sameArray(v.Text, given.Text)
+		return sameArray(v.Text, given)
 	case List:
 		return v.list(given.Separator) == given.Text
 	default: // a cell is trimmed, and a char(n) is padded
@@ -79,10 +79,12 @@ func sameTime(stored, given Value) bool {
 	return okA && okB && (a.Equal(b) || a.Round(time.Second).Equal(b)) // a workbook keeps whole seconds
 }
 
-func sameArray(stored, given string) bool {
+func sameArray(stored string, given Value) bool {
 	a, okA := arrayElements(stored)
-	b, okB := arrayElements(given)
-	return okA && okB && slices.Equal(a, b)
+	b, okB := arrayElements(given.Text)
+	return okA && okB && slices.EqualFunc(a, b, func(x, y string) bool {
+		return String(x).Holds(Value{Kind: given.Of, Text: y})
+	})
 }
 
 // sameJSON passes over spacing, the order of keys and the spelling of numbers, none of

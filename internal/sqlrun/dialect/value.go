@@ -38,6 +38,7 @@ const (
 // written back without loss.
 type Value struct {
 	Kind      Kind
+	Of        Kind // of the elements of an Array from [Column.Fit]
 	Text      string
 	Separator string // between a List's elements, where it is stored as text
 }

@@ -62,6 +62,9 @@ var fittings = map[testdb.Kind][]fitting{
 		{"float8[]", record.List, "1.5,2", "1.5\x1f2"},
 		{"text[]", record.List, `a "b",NULL`, "a \"b\"\x1fNULL"},
 		{"timestamp[]", record.List, "2026-03-05 10:00", "2026-03-05 10:00:00"},
+		{"timestamptz[]", record.List, "2026-03-05T10:00:00+01:00", "2026-03-05 09:00:00+00"},
+		{"boolean[]", record.List, "yes,no", "t\x1ff"},
+		{"numeric(4,2)[]", record.List, "1.5", "1.50"},
 		{"numeric(4,1)[]", record.List, "1.25", `!has "1.25", which would be rounded`},
 		{"short", record.Text, "four", "!longer than 3"},
 		{"mood", record.Text, "odd", "!not one of glad, sad"},
@@ -127,7 +130,7 @@ func (r *rig) checkFitting(table *dialect.Table, i int, f fitting) {
 	written := r.tx.Insert(ctx, w, [][]dialect.Value{{dialect.Int(i), fitted}})
 	r.flush()
 	stored := written.Rows[0][0][0]
-	if !stored.Holds(fitted) && f.column != "timestamp[]" {
+	if !stored.Holds(fitted) {
 		r.Errorf("%+v: %#v does not hold %#v", f, stored, fitted)
 	}
 	restored := r.tx.Insert(ctx, w, [][]dialect.Value{{dialect.Int(1000 + i), stored}})
