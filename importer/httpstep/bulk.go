@@ -113,12 +113,8 @@ func (s *bulkSender) settleRecords(m *message, r *reply, calls []*plan.Call) ([]
 // entries returns what the reply has for each of n records: an entry of the
 // array that replies names, or else all of it.
 func (a *answer) entries(n int) ([]*document, error) {
-	inPart := a.reply.status == http.StatusMultiStatus
 	if a.replies == "" {
-		if a.rejectWhen == nil && (inPart || a.body.saysNo() || a.body != nil && a.body.hasRefusedEntry()) {
-			return nil, a.unusable("tells of errors; name its array of entries with replies", a.reply.body)
-		}
-		return slices.Repeat([]*document{a.body}, n), nil
+		return slices.Repeat([]*document{a.body}, n), a.checkWhole(n)
 	}
 	array := a.body.field(a.replies)
 	entries := array.children()
@@ -126,10 +122,34 @@ func (a *answer) entries(n int) ([]*document, error) {
 	case !array.isArray():
 		return nil, a.unusable("has no array at "+a.replies, a.reply.body)
 	case len(entries) != n:
-		return nil, a.unusable(fmt.Sprintf("has %s %s for %s", wording.Number(len(entries)),
-			wording.Plural(len(entries), "entry", "entries"), wording.Count(n, "record")), nil)
-	case a.rejectWhen == nil && (inPart || a.body.saysNo()) && !slices.ContainsFunc(entries, (*document).entrySaysNo):
+		return nil, a.miscounted(len(entries), n)
+	case a.rejectWhen == nil && a.tellsOfErrors() && !slices.ContainsFunc(entries, (*document).entrySaysNo):
 		return nil, a.unusable("tells of errors that no entry shows; say with reject how to find them", a.reply.body)
 	}
 	return entries, nil
+}
+
+// checkWhole is the default reading of a reply that stands for all of n records.
+func (a *answer) checkWhole(n int) error {
+	if a.rejectWhen != nil {
+		return nil
+	}
+	if a.tellsOfErrors() || a.body != nil && a.body.hasRefusedEntry() {
+		return a.unusable("tells of errors; name its array of entries with replies", a.reply.body)
+	}
+	for _, array := range []*document{a.body, a.body.child("results")} {
+		if entries := len(array.children()); entries > 0 && entries != n {
+			return a.miscounted(entries, n)
+		}
+	}
+	return nil
+}
+
+func (a *answer) tellsOfErrors() bool {
+	return a.reply.status == http.StatusMultiStatus || a.body.saysNo()
+}
+
+func (a *answer) miscounted(entries, records int) error {
+	return a.unusable(fmt.Sprintf("has %s %s for %s", wording.Number(entries),
+		wording.Plural(entries, "entry", "entries"), wording.Count(records, "record")), nil)
 }

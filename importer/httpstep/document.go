@@ -148,7 +148,8 @@ func (d *document) saysNo() bool {
 		field := d.child(name)
 		return !field.isEmpty() && !field.is("false") && !field.is("0")
 	}
-	return isSet("errors") || isSet("error") || d.child("ok").is("false") || d.child("success").is("false")
+	return isSet("errors") || isSet("error") || d.is("false") || d.child("ok").is("false") ||
+		d.child("success").is("false")
 }
 
 // entrySaysNo is the default reading of one record's entry, which may have a status of its own.

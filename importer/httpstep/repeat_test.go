@@ -96,6 +96,10 @@ func TestABulkRequestIsRepeatedAsItWas(t *testing.T) {
 
 func TestABulkReplyThatHidesItsErrorsIsNoSuccess(t *testing.T) {
 	for reply, replies := range map[string]string{
+		`{"results": [{"ok": true}]}`: "",
+		`[41]`:                        "",
+		`[true, false]`:               "",
+		`[false, false]`:              ".",
 		`{"results": [{"ok": true}, {"ok": false}]}`:                       "",
 		`{"errors": true, "items": [{"index": {"error": "x"}}, {"a": 1}]}`: "items",
 	} {

@@ -2,6 +2,7 @@ package httpstep
 
 import (
 	"encoding/base64"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -116,14 +117,22 @@ const (
 	refusalBytes = 32 << 10
 )
 
-// excerpt returns the start of a text from the server as one printable line.
+// markup matches what a reader of an HTML page does not see.
+var markup = regexp.MustCompile(`(?is)<head\b.*?</head>|<style\b.*?</style>|<script\b.*?</script>|<[^>]*>`)
+
+// excerpt returns the start of a text from the server as one printable line. Of a
+// page, such as a proxy's, it has only the words.
 func (s *sender) excerpt(m *message, text string) string {
-	runes := []rune(s.redact(m, text[:min(len(text), refusalBytes)]))
+	text = s.redact(m, text[:min(len(text), refusalBytes)])
+	if strings.HasPrefix(http.DetectContentType([]byte(text)), "text/html") {
+		text = markup.ReplaceAllString(text, " ")
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	runes := []rune(strings.Join(words, " "))
 	if len(runes) > excerptRunes {
 		runes = append(runes[:excerptRunes], '…')
 	}
-	words := strings.FieldsFunc(string(runes), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	return strings.Join(words, " ")
+	return string(runes)
 }
 
 // withDetail returns "cause: detail", or the cause alone.

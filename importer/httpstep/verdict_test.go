@@ -24,6 +24,7 @@ func TestARefusalInsideA2xxFailsTheRow(t *testing.T) {
 		{200, `{"ok": false, "error": "channel_not_found"}`, nil, "channel_not_found"},
 		{201, `{"success": false}`, nil, "refused"},
 		{200, `[{"success": false}]`, nil, "refused"},
+		{200, `false`, nil, "refused"},
 		{207, `<multistatus/>`, nil, "207"},
 		{200, `{"ok": true, "errors": [ ], "error": null}`, nil, ""},
 		{200, `{"errors": false, "data": {"ok": false}}`, nil, ""},
@@ -96,4 +97,9 @@ func TestEchoedLiteralsAreHidden(t *testing.T) {
 	if strings.Contains(o.Message, "zq7") || !strings.Contains(o.Message, "?v=2&shop=[hidden]&key=[hidden]&sku=A") {
 		t.Error(o.Message)
 	}
+}
+
+func TestAnErrorPageIsQuotedByItsWords(t *testing.T) {
+	serve(t, answer(502, "<html><head><title>502</title></head>\n<body><h1>No upstream</h1><hr>nginx</body></html>"))
+	expect(t, outcome.Erred, "502 Bad Gateway: No upstream nginx")(send(t, post, row))
 }
