@@ -2,9 +2,12 @@ package importer_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"strings"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/rowstep/rowstep/importer"
 )
@@ -129,4 +132,39 @@ func ExampleRow() {
 	err := step(context.Background(), row)
 	fmt.Println(row.RecordID(), row.Number(), row.Has("price"), len(row.Group()), err)
 	// Output: bolt 2 true 1 <nil>
+}
+
+// Cents is a type of the service's own.
+type Cents int64
+
+func (c *Cents) UnmarshalText(text []byte) error {
+	amount, err := decimal.NewFromString(string(text))
+	if err != nil || !amount.Shift(2).IsInteger() {
+		return errors.New("give whole cents")
+	}
+	*c = Cents(amount.Shift(2).IntPart())
+	return nil
+}
+
+// A type with UnmarshalText is converted by it, and its error fails the row before any step.
+func Example_ownType() {
+	type Payment struct {
+		Amount Cents `sheet:"Amount" type:"decimal"`
+	}
+	payments, err := importer.New(importer.Config[Payment]{
+		Name: "payments",
+		Run: func(_ context.Context, row *importer.Row[Payment]) error {
+			fmt.Println(row.Value.Amount, "cents")
+			return nil
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := run(payments, "Amount\n12.00\n0.0001\n"); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// 1200 cents
+	// row 3 is failed: column A (Amount): "0.0001" is not valid; give whole cents
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,6 +123,31 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain until %s", what)
+		}
+	}
+}
+
+// callsMethodsByName are packages that make the linker keep every exported method of a program.
+var callsMethodsByName = []string{"github.com/expr-lang/expr/checker/nature", "github.com/expr-lang/expr/vm/runtime"}
+
+// serviceModules are those that a service on importer and workflow may link, but for golang.org/x.
+const serviceModules = `rowstep asynq go-redis/v9 xxhash/v2 cron/v3 cast uuid protobuf atomic
+	client_golang client_model common procfs perks goautoneg otel metric trace log sdk logr stdr
+	excelize/v2 efp nfp go-deepcopy mscfb msoleps gosax compress
+	decimal expr levenshtein go-humanize golang-lru/v2 ulid/v2`
+
+func TestAServiceLinksLittle(t *testing.T) {
+	libraries := []string{"./importer", "./workflow", "./importer/sqlstep", "./importer/pgxstep", "./importer/httpstep"}
+	for path := range strings.FieldsSeq(goCommand(t, append([]string{"list", "-deps"}, libraries...)...)) {
+		if slices.Contains(callsMethodsByName, path) {
+			t.Errorf("a service links %s, and with it much dead code", path)
+		}
+	}
+	modules := goCommand(t, "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "./importer", "./workflow")
+	for path := range strings.FieldsSeq(modules) {
+		isIt := func(name string) bool { return strings.HasSuffix(path, "/"+name) }
+		if !strings.HasPrefix(path, "golang.org/x/") && !slices.ContainsFunc(strings.Fields(serviceModules), isIt) {
+			t.Errorf("importer and workflow link one more module, %s", path)
 		}
 	}
 }
