@@ -74,5 +74,22 @@ func (req *request) buttonsFor(status *workflow.Status) buttons {
 	if !slices.ContainsFunc(status.Steps, func(step workflow.StepStatus) bool { return step.HasUndo }) {
 		delete(offered, string(Revert))
 	}
+	if req.isUnserved(status) {
+		for _, action := range []Action{Resume, Retry, Revert, Requeue} {
+			delete(offered, string(action))
+		}
+	}
 	return offered
+}
+
+// isUnserved reports whether neither this handler nor any worker has the import's importer,
+// as for one that the command line has left in a local store.
+func (req *request) isUnserved(status *workflow.Status) bool {
+	if req.importers[status.Importer] != nil || status.Workers > 0 {
+		return false
+	}
+	workers, err := req.client.Workers(req.ctx)
+	return err == nil && !slices.ContainsFunc(workers, func(w workflow.WorkerInfo) bool {
+		return w.Import == "" && slices.Contains(w.Importers, status.Importer)
+	})
 }

@@ -69,14 +69,14 @@ func TestEveryRouteAsksAuthorize(t *testing.T) {
 }
 
 func TestTheHostFixesAndForbidsParameters(t *testing.T) {
-	s := newSite(t, web.Options{Params: func(_ *http.Request, _ string, sent map[string]string) (map[string]string,
-		error) {
+	params := func(_ *http.Request, _ string, sent map[string]string) (map[string]string, error) {
 		if _, ok := sent["discount"]; ok {
 			return nil, errors.New("discount is not yours to set")
 		}
 		sent["shop"] = "north"
 		return sent, nil
-	}})
+	}
+	s := newSite(t, web.Options{Params: params})
 	equal(t, "parameters", fmt.Sprint(s.upload(goodSheet, "param=shop=south", "param=week=12").Params),
 		"map[shop:north week:12]")
 	s.tryUpload(goodSheet, "param=discount=90").refused(http.StatusForbidden, "not yours")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -43,7 +44,7 @@ func TestFindingInABrowser(t *testing.T) {
 	b := openTab(s)
 	b.open("/")
 	b.click("[name=problems]")
-	b.click("#find button")
+	b.submit("#find button")
 	b.holds(`location.search && document.querySelectorAll("#imports tbody tr").length === 1`)
 	b.click("#imports a")
 	b.sees("#tiles", "With warnings")
@@ -72,7 +73,7 @@ func TestDeadLettersInABrowser(t *testing.T) {
 	b := openTab(s)
 	eventually(t, "a group dies", func() bool { return strings.Contains(s.get("/api/dead-letters").body, id) })
 	b.open("/dead-letters?import=" + id)
-	b.click(".requeue-all") // while the import runs
+	b.submit(".requeue-all") // while the import runs
 	b.sees("#live", "Requeued rows run again")
 	held.Store(false)
 	b.holds(`!document.getElementById("busy") && document.querySelectorAll("tbody tr").length === 3`)
@@ -81,7 +82,7 @@ func TestDeadLettersInABrowser(t *testing.T) {
 
 	held.Store(true)
 	b.open("/dead-letters")
-	b.click(".requeue-all")
+	b.submit(".requeue-all")
 	b.sees("#busy", "will appear here")
 	b.holds(`!document.getElementById("none")`)
 	held.Store(false)
@@ -89,10 +90,10 @@ func TestDeadLettersInABrowser(t *testing.T) {
 
 	b.click(`button[aria-label="Drop row 2"]`)
 	b.sees(":popover-open", "All 2 rows of the group")
-	b.click(":popover-open [value=drop]")
+	b.submit(":popover-open [value=drop]")
 	b.sees("#live h2", "1 row")
 	b.click(".drop-all")
-	b.click(":popover-open [value=drop]")
+	b.submit(":popover-open [value=drop]")
 	b.sees("#none", "No dead letters")
 }
 
@@ -105,13 +106,13 @@ func TestARevertIsCalledWhatItIs(t *testing.T) {
 	b.open("/imports/" + s.finished(goodSheet))
 	revert := func() {
 		b.click("#ask-revert")
-		b.click(":popover-open [value=revert]")
+		b.submit(":popover-open [value=revert]")
 	}
 	revert()
 	b.sees("#state", "Revert paused")
 	b.click("#ask-cancel")
 	b.sees(":popover-open", "Cancel this revert?")
-	b.click(":popover-open [value=cancel]")
+	b.submit(":popover-open [value=cancel]")
 	b.sees("#controls", "Revert the rest")
 	b.sees("#state", "Revert canceled")
 	equal(t, "the buttons", b.buttons("#controls"), "Revert the rest, Delete")
@@ -142,8 +143,74 @@ func TestAWaitIsExplained(t *testing.T) {
 	}
 }
 
+func TestAWaitForTheTargetCanBeCutShort(t *testing.T) {
+	var isUp atomic.Bool
+	s := withSteps(t, importer.Step[product]{Name: "publish",
+		Run: func(context.Context, *importer.Row[product]) error {
+			if isUp.Load() {
+				return nil
+			}
+			return importer.Unavailable(errors.New("down for maintenance"), time.Hour)
+		}})
+	b := openTab(s)
+	b.open("/imports/" + s.upload("SKU,Name\nA-1,Anvil\n").ID)
+	b.sees("#reason", "down for maintenance")
+	isUp.Store(true)
+	b.submit("#try-now button")
+	b.sees("#state", "Completed")
+}
+
+func TestRecordsAreCountedThoughALaterStepFails(t *testing.T) {
+	s, _ := newShop(t)
+	shop := httptest.NewServer(http.NotFoundHandler())
+	defer shop.Close()
+	t.Setenv("SHOP_URL", shop.URL)
+	s.work()
+	b := openTab(s)
+	b.open("/imports/" + s.finished("SKU,Name,Price\nA-1,Anvil,12\nB-2,Bolt,2\nC-3,Clamp,7\nV-1,Vault,900\n"))
+	b.sees("#failures", "404 Not Found")
+	b.sees("#figures", "1 created")
+}
+
+func TestTheLimitOnMissingRowsIsLiftedOnThePage(t *testing.T) {
+	s, contents := newShop(t)
+	s.work()
+	b := openUpload(s)
+	b.choose("short.csv", "SKU,Name,Price\nA-1,Anvil,12\n")
+	b.click("#try")
+	b.sees("#dry-run", "the option “Missing rows allowed”")
+	b.sees("#verdict", "would stop before its end")
+	b.start()
+	b.sees("#reason", `"B-2"`)
+	b.click("#ask-retry")
+	b.do(chromedp.Focus(chromedp.CSS("[name=allow_missing]")), chromedp.KeyEvent("2"))
+	b.submit(":popover-open [value=retry]")
+	b.sees("#figures", "2 stored rows that the file lacks")
+	equal(t, "the table", contents(), "A-1:12:1 B-2:2:0 C-3:7:0")
+}
+
 func TestAWaitingImportLinksToTheOneAhead(t *testing.T) {
 	s := newSiteFor(t, web.Options{}, declare(t, importer.Config[product]{Run: build, OneAtATime: new(true)}))
 	first := s.upload(goodSheet).ID
-	s.get("/imports/"+s.upload(mixedSheet).ID).is(http.StatusOK, "Waiting its turn", `href="`+first+`"`)
+	b := openTab(s)
+	b.open("/imports/" + s.upload(mixedSheet).ID)
+	b.sees("#state", "Waiting its turn")
+	b.click("#reason a")
+	b.sees("#figures", first)
+}
+
+func TestAnImportThatNothingHereCanRunOffersNoRetry(t *testing.T) {
+	s := newSite(t, web.Options{})
+	stop := s.work()
+	at := "/imports/" + s.finished(mixedSheet)
+	other, err := importer.New(importer.Config[product]{Name: "other", Run: build})
+	s.check(err)
+	s.products = other
+	s.serve(web.Options{})
+	b := openTab(s)
+	b.open(at)
+	equal(t, "the buttons while a worker has the importer", b.buttons("#controls"), "Retry, Revert, Delete")
+	stop()
+	b.sees("#unserved", "does not run the importer products")
+	equal(t, "the buttons", b.buttons("#controls"), "Delete")
 }

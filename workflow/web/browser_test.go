@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/xuri/excelize/v2"
@@ -27,7 +28,7 @@ type tab struct {
 	ctx context.Context
 }
 
-// chromium is the one browser of all tests. The first that needs it starts it.
+// chromium is the one browser of all tests, with one tab. The first that needs it starts it.
 var chromium struct {
 	ctx  context.Context
 	stop func()
@@ -55,18 +56,24 @@ func startChromium(s *site) {
 		release()
 	}
 	s.check(chromedp.Do(ctx))
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument,
+		page.AddScriptToEvaluateOnNewDocumentParams{Source: hurry})
+	s.check(err)
 	chromium.ctx = ctx
 }
+
+// hurry has the pages refresh themselves sooner than they would.
+const hurry = `{
+	const later = setTimeout;
+	window.setTimeout = (call, wait) => later(call, Math.min(wait, 150));
+}`
 
 func openTab(s *site) *tab {
 	s.Helper()
 	if chromium.ctx == nil {
 		startChromium(s)
 	}
-	ctx, expire := context.WithTimeout(chromium.ctx, 3*time.Minute)
-	s.Cleanup(expire)
-	ctx, cancel := chromedp.NewContext(ctx)
-	s.check(chromedp.Do(ctx))
+	ctx, cancel := context.WithTimeout(chromium.ctx, 3*time.Minute)
 
 	messages, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
@@ -78,6 +85,7 @@ func openTab(s *site) *tab {
 		}
 	}()
 	s.Cleanup(func() {
+		s.check(chromedp.Do(ctx, chromedp.Navigate("about:blank"))) // or the page would go on asking
 		cancel()
 		<-read
 	})
@@ -114,6 +122,14 @@ func (b *tab) sees(selector, text string) {
 func (b *tab) click(selector string) {
 	b.Helper()
 	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// submit presses a form's button, and waits for the page that answers.
+func (b *tab) submit(selector string) {
+	b.Helper()
+	b.evaluate(`window.submitted = "yes"`)
+	b.click(selector)
+	b.holds(`!window.submitted && document.readyState === "complete"`)
 }
 
 func (b *tab) open(path string) {
@@ -246,15 +262,16 @@ func TestPagesStayCurrentInABrowser(t *testing.T) {
 	b.do(chromedp.KeyEvent(kb.Escape))
 
 	s.work()
-	b.click(`[value=resume]`)
+	b.submit(`[value=resume]`)
 	b.sees("#state", "Completed")
 	equal(t, "the buttons", b.buttons("#controls"), "Retry, Revert, Delete")
 
 	b.do(chromedp.EmulateViewport(320, 700))
+	defer b.do(chromedp.EmulateViewport(1200, 800))
 	at := "/imports/" + id
-	for _, page := range []string{"/", "/upload", at, at + "/rows", at + "/rows/5", "/dead-letters", "/workers"} {
-		b.open(page)
+	for _, path := range []string{"/", "/upload", at, at + "/rows", at + "/rows/5", "/dead-letters", "/workers"} {
+		b.open(path)
 		overflow := b.evaluate(`String(document.documentElement.scrollWidth - document.documentElement.clientWidth)`)
-		equal(t, "the overflow of "+page, overflow, "0")
+		equal(t, "the overflow of "+path, overflow, "0")
 	}
 }

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/report/problem"
 	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
@@ -18,6 +21,8 @@ type dryRunResult struct {
 	Changes     []workflow.Row          `json:"changes"`
 	MissingRows []workflow.Change       `json:"missing_rows"`
 	Failures    []workflow.FailureGroup `json:"failures"`
+
+	plan *plan.Plan
 }
 
 // changesShown is how many changed rows, and how many missing ones, a result has.
@@ -38,7 +43,7 @@ func (req *request) dryRun(s *submission, use func(*workflow.Client, *workflow.S
 		return err
 	}
 	defer store.Close()
-	client := workflow.NewClient(store.Client(), workflow.ClientOptions{Logger: req.opts.Logger})
+	client := workflow.NewClient(store.Client(), workflow.ClientOptions{Logger: req.opts.Logger.With("dry_run", true)})
 
 	ctx, cancel := context.WithTimeout(req.joinTrace(&s.opts), req.opts.DryRunTimeout)
 	defer cancel()
@@ -63,9 +68,11 @@ func (req *request) dryRunTimedOut() error {
 }
 
 func (req *request) summarizeDryRun(s *submission) (*dryRunResult, error) {
-	result := &dryRunResult{Changes: []workflow.Row{}}
+	result := &dryRunResult{Changes: []workflow.Row{}, plan: plan.Of(s.importer)}
 	return result, req.dryRun(s, func(client *workflow.Client, status *workflow.Status) error {
 		result.Status = status
+		result.Actions = []workflow.Action{} // nothing is kept to act on
+		result.ExpiresAt = time.Time{}
 		succeeded := workflow.RowsOptions{States: []workflow.RowState{workflow.RowSucceeded}}
 		for row, err := range client.Rows(req.ctx, status.ID, succeeded) {
 			if err != nil {
@@ -102,6 +109,19 @@ func answerDryRun(req *request, u *upload) error {
 }
 
 func (r *dryRunResult) Unsuccessful() int { return r.Failed + r.Blocked + r.Dead }
+
+// KeyOf returns the cells that name a row's record.
+func (r *dryRunResult) KeyOf(row workflow.Row) string {
+	columns := r.plan.Key
+	if r.plan.GroupBy >= 0 {
+		columns = []int{r.plan.GroupBy}
+	}
+	var cells []string
+	for _, i := range columns {
+		cells = append(cells, cellText(row.Values[r.plan.Columns[i].Name]))
+	}
+	return wording.Shorten(strings.Join(cells, ", "))
+}
 
 // Unreported counts the rows that passed steps which do not say what they did.
 func (r *dryRunResult) Unreported() int { return r.Succeeded - r.Created - r.Updated - r.Unchanged }

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"iter"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -97,4 +99,36 @@ func TestTransfersOutlastTheServersTimeouts(t *testing.T) {
 		}
 	}
 	t.Error("the stream ended")
+}
+
+// leavingWriter is a caller who leaves once the first bytes have come.
+type leavingWriter struct {
+	*httptest.ResponseRecorder
+	leave func()
+}
+
+func (w leavingWriter) Write(p []byte) (int, error) {
+	w.leave()
+	return w.ResponseRecorder.Write(p)
+}
+
+func TestACallerWhoLeavesStopsADownload(t *testing.T) {
+	s := newSite(t, web.Options{})
+	var sheet strings.Builder
+	sheet.WriteString("SKU,Name\n")
+	for i := range 10_000 {
+		fmt.Fprintf(&sheet, "S-%d,Bolt\n", i)
+	}
+	path := "/api/imports/" + s.upload(sheet.String()).ID + "/results?format="
+	handler, err := web.NewHandler(s.client, web.Options{}, s.products)
+	s.check(err)
+	for _, format := range []string{"csv", "xlsx"} {
+		ctx, leave := context.WithCancel(t.Context())
+		w := leavingWriter{httptest.NewRecorder(), leave}
+		func() {
+			defer func() { equal[any](t, "the end of the "+format, recover(), http.ErrAbortHandler) }()
+			handler.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, path+format, nil))
+		}()
+		leave()
+	}
 }

@@ -69,14 +69,19 @@ paths:
       parameters:
         - name: Idempotency-Key
           in: header
-          description: The same key, importer, tenant and file give the first upload's import. With another file the answer is 409.
+          description: The same key, importer, tenant and file give the first upload's import. With another file the
+            answer is 409.
           schema: {type: string}
         - name: Enable-Job-Version
           in: header
-          description: In any letter case, yes for the versioned job format and no for the bare one. Without it the server decides.
+          description: In any letter case, yes for the versioned job format and no for the bare one. Without it the
+            server decides.
           schema: {type: string, enum: ["yes", "no"]}
         - {name: traceparent, in: header, description: The W3C trace to join., schema: {type: string}}
-        - {name: X-Amzn-Trace-Id, in: header, description: The X-Ray trace to join if there is no traceparent., schema: {type: string}}
+        - name: X-Amzn-Trace-Id
+          in: header
+          description: The X-Ray trace to join if there is no traceparent.
+          schema: {type: string}
       requestBody:
         required: true
         content: {multipart/form-data: {schema: {$ref: "#/components/schemas/Upload"}}}
@@ -97,10 +102,22 @@ paths:
         - {$ref: "#/components/parameters/importer"}
         - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
         - {$ref: "#/components/parameters/tenant"}
-        - {name: param, in: query, description: Only imports with each of these as NAME=VALUE., schema: {type: array, items: {type: string}}}
-        - {name: q, in: query, description: Only imports whose file name or ID has this text in any letter case., schema: {type: string}}
-        - {name: problems, in: query, description: Only imports with rows that did not succeed., schema: {type: boolean}}
-        - {name: since, in: query, description: Only imports uploaded since this day (in UTC) or RFC 3339 time., schema: {type: string}}
+        - name: param
+          in: query
+          description: Only imports with each of these as NAME=VALUE.
+          schema: {type: array, items: {type: string}}
+        - name: q
+          in: query
+          description: Only imports whose file name or ID has this text in any letter case.
+          schema: {type: string}
+        - name: problems
+          in: query
+          description: Only imports with rows that did not succeed.
+          schema: {type: boolean}
+        - name: since
+          in: query
+          description: Only imports uploaded since this day (in UTC) or RFC 3339 time.
+          schema: {type: string}
         - {name: before, in: query, description: Only imports older than the one with this ID., schema: {type: string}}
         - {$ref: "#/components/parameters/limit"}
       responses:
@@ -146,7 +163,10 @@ paths:
       summary: Rows with their outcomes, in sheet order
       parameters:
         - {name: state, in: query, schema: {type: array, items: {$ref: "#/components/schemas/RowState"}}}
-        - {name: q, in: query, description: Only rows in which a cell has this text in any letter case., schema: {type: string}}
+        - name: q
+          in: query
+          description: Only rows in which a cell has this text in any letter case.
+          schema: {type: string}
         - {name: warned, in: query, description: Only rows with warnings., schema: {type: boolean}}
         - {name: after, in: query, description: Only rows with a higher number., schema: {type: integer, minimum: 0}}
         - {$ref: "#/components/parameters/limit"}
@@ -162,7 +182,11 @@ paths:
       operationId: getRow
       summary: One row and its history through the steps
       parameters:
-        - {name: row, in: path, required: true, description: The number that the spreadsheet shows., schema: {type: integer, minimum: 1}}
+        - name: row
+          in: path
+          required: true
+          description: The number that the spreadsheet shows.
+          schema: {type: integer, minimum: 1}
       responses:
         "200":
           description: The row.
@@ -231,7 +255,10 @@ paths:
       summary: Run again the rows of a finished import that did not succeed
       parameters:
         - {name: max_errors, in: query, description: A new limit such as 10 or 5%., schema: {type: string}}
-        - {name: allow_missing, in: query, description: How many stored rows a missing step may retire., schema: {type: integer, minimum: 0}}
+        - name: allow_missing
+          in: query
+          description: How many stored rows a missing step may retire.
+          schema: {type: integer, minimum: 0}
       responses:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Problem"}
@@ -243,7 +270,10 @@ paths:
       summary: Undo the steps of a finished import
       parameters:
         - {name: force, in: query, description: Go ahead even if some step has no undo., schema: {type: boolean}}
-        - {name: cascade, in: query, description: Delete rows even if other rows go or change with them., schema: {type: boolean}}
+        - name: cascade
+          in: query
+          description: Delete rows even if other rows go or change with them.
+          schema: {type: boolean}
       responses:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Problem"}
@@ -349,7 +379,10 @@ components:
         decimal: {type: string, enum: [point, comma]}
         date_order: {type: string, enum: [dmy, mdy, ymd]}
         timezone: {type: string, examples: [Europe/Berlin]}
-        century: {type: integer, description: The first of the hundred years in which two-digit years fall., examples: [1930]}
+        century:
+          type: integer
+          description: The first of the hundred years in which two-digit years fall.
+          examples: [1930]
         hidden_rows: {type: string, enum: [include, exclude], default: include}
         struck_rows: {type: string, enum: [fail, include, exclude], default: fail}
         all_rows: {type: boolean, description: Rows that look like totals or notes are data.}
@@ -361,7 +394,10 @@ components:
         tenant: {type: string}
         param: {type: array, items: {type: string}, description: NAME=VALUE for the steps to read.}
         meta: {type: array, items: {type: string}, description: "KEY=VALUE for logs, status and dead letters."}
-        max_errors: {type: string, description: Fail the import before its next step once more rows than this have failed., examples: ["10", 5%]}
+        max_errors:
+          type: string
+          description: Fail the import before its next step once more rows than this have failed.
+          examples: ["10", 5%]
 
     State: {type: string, enum: [queued, running, paused, completed, failed, canceled, reverting, reverted]}
     RowState: {type: string, enum: [succeeded, failed, blocked, dead, reverted, pending, excluded]}
@@ -375,7 +411,8 @@ components:
 
     Status:
       type: object
-      required: [id, importer, file, state, rows, total, done, succeeded, failed, blocked, dead, reverted, created, updated, unchanged,
+      required: [id, importer, file, state, rows, total, done, succeeded, failed, blocked, dead, reverted, created,
+        updated, unchanged,
         actions, excluded, applied, undone, warned, missing, age_seconds,
         steps, pass, retries, open_items, oldest_item_seconds, rate, seconds_left, workers, job_version, created_at]
       properties:
@@ -386,7 +423,9 @@ components:
           type: string
           enum: [queued, running, paused, completed, failed, canceled, reverting, reverted, unreadable]
           description: Only a list has unreadable, for an import that is damaged or needs a newer rowstep.
-        reason: {type: string, description: "Why the import is waiting, paused, failed or canceled, and what a revert left."}
+        reason:
+          type: string
+          description: "Why the import is waiting, paused, failed or canceled, and what a revert left."
         undo: {type: boolean, description: "The current pass is a revert, also if it is paused, canceled or failed."}
         interrupted: {type: boolean, description: It is paused because the process that ran it has ended.}
         damaged: {type: boolean, description: The store has lost a part of it.}
@@ -407,7 +446,9 @@ components:
         created: {type: integer, description: Includes rows that failed in a later step.}
         updated: {type: integer, description: Includes rows that failed in a later step.}
         unchanged: {type: integer}
-        applied: {type: integer, description: Rows for which some step's work is in place. After a revert those that stayed.}
+        applied:
+          type: integer
+          description: Rows for which some step's work is in place. After a revert those that stayed.
         undone: {type: integer, description: Rows that a revert has changed back.}
         warned: {type: integer, description: Rows that a step has warned of.}
         missing: {type: integer, description: Stored rows that were retired because the file does not name them.}
@@ -438,8 +479,14 @@ components:
       type: object
       required: [changes, missing_rows, failures]
       properties:
-        changes: {type: array, items: {$ref: "#/components/schemas/Row"}, description: The first 50 rows that would change something.}
-        missing_rows: {type: array, items: {$ref: "#/components/schemas/Change"}, description: The first 50 stored rows that would be retired.}
+        changes:
+          type: array
+          items: {$ref: "#/components/schemas/Row"}
+          description: The first 50 rows that would change something.
+        missing_rows:
+          type: array
+          items: {$ref: "#/components/schemas/Change"}
+          description: The first 50 stored rows that would be retired.
         failures: {type: array, items: {$ref: "#/components/schemas/FailureGroup"}, description: The 20 largest groups.}
     StepStatus:
       type: object
@@ -450,8 +497,14 @@ components:
         done: {type: integer}
         total: {type: integer}
         failed: {type: integer}
-        notes: {type: object, additionalProperties: {type: integer}, description: Rows by what the step had to say of them.}
-        amounts: {type: object, additionalProperties: {type: integer}, description: What else the step has counted such as look-ups created.}
+        notes:
+          type: object
+          additionalProperties: {type: integer}
+          description: Rows by what the step had to say of them.
+        amounts:
+          type: object
+          additionalProperties: {type: integer}
+          description: What else the step has counted such as look-ups created.
         has_undo: {type: boolean}
         not_tried: {type: boolean, description: A dry run could not run this step.}
     ImportList:
@@ -469,7 +522,10 @@ components:
         state: {$ref: "#/components/schemas/RowState"}
         step: {type: string}
         message: {type: string}
-        problems: {type: array, items: {$ref: "#/components/schemas/RowProblem"}, description: The message for programs.}
+        problems:
+          type: array
+          items: {$ref: "#/components/schemas/RowProblem"}
+          description: The message for programs.
         warnings: {type: array, items: {type: string}}
         record_id: {type: string}
         applied: {type: array, items: {type: string}, description: The steps that have been applied to the row.}
@@ -511,7 +567,9 @@ components:
         step: {type: string}
         undo: {type: boolean}
         attempt: {type: integer}
-        outcome: {type: string, enum: [invalid, succeeded, skipped, rejected, erred, dead, blocked, cleared, dropped, excluded]}
+        outcome:
+          type: string
+          enum: [invalid, succeeded, skipped, rejected, erred, dead, blocked, cleared, dropped, excluded]
         message: {type: string}
         warnings: {type: array, items: {type: string}}
         at: {type: string, format: date-time}
@@ -618,6 +676,9 @@ components:
         detail: {type: string, description: "What is wrong, where, and what to do."}
         code: {type: string, description: The kind of a refusal; docs/errors.md lists them.}
         values: {$ref: "#/components/schemas/Strings"}
-        sheets: {type: array, items: {type: string}, description: The file's worksheets if a choice of sheet or a mapping could mend the refusal.}
+        sheets:
+          type: array
+          items: {type: string}
+          description: The file's worksheets if a choice of sheet or a mapping could mend the refusal.
         headers: {type: array, items: {type: string}, description: The headers found in that case.}
         steps: {type: array, items: {type: string}, description: The steps without an undo if they stopped a revert.}

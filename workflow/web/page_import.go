@@ -14,6 +14,8 @@ type importPage struct {
 	Plot    *plot
 	// Repeated says that the user has started this file before, and is back at that import.
 	Repeated bool
+	// Unserved says that nothing here could run the import again.
+	Unserved bool
 	// NoUndo names the steps that a revert would leave as they are.
 	NoUndo []string
 	// MayRetire says that the importer may have a step that acts on missing rows.
@@ -40,6 +42,7 @@ func showImport(req *request) error {
 	page := importPage{
 		Status: s, Buttons: req.buttonsFor(s), Plot: newPlot(samples), Version: failureVersion(s),
 		Repeated: req.params.boolean("repeated"), MayRetire: true, NoUndo: stepsWithoutUndo(s),
+		Unserved: req.isUnserved(s),
 	}
 	if req.refusal != nil && len(req.refusal.Steps) > 0 { // it may name more, such as the setup
 		page.NoUndo = req.refusal.Steps
@@ -76,6 +79,19 @@ func (p importPage) Unsuccessful() int { return p.Failed + p.Blocked + p.Dead }
 func (p importPage) Pending() int { return p.Rows - p.Succeeded - p.Unsuccessful() - p.Reverted }
 
 func (p importPage) Took() time.Duration { return p.FinishedAt.Sub(p.CreatedAt) }
+
+// ToneOf returns the class of the style sheet for a step's bar.
+func (p importPage) ToneOf(step workflow.StepStatus) string {
+	switch {
+	case step.State == workflow.StepStopped && p.State == workflow.Failed:
+		return "failed"
+	case step.State != workflow.StepCompleted || step.Failed == 0:
+		return string(step.State)
+	case step.Failed == step.Total:
+		return "failed"
+	}
+	return "warning"
+}
 
 func stepsWithoutUndo(s *workflow.Status) (names []string) {
 	for _, step := range s.Steps {

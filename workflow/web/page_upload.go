@@ -32,6 +32,7 @@ type uploadPage struct {
 	YAML     string   // the choices made by hand, as a source of the importer
 	Report   *workflow.Report
 	Failures []workflow.FailureGroup
+	Excluded []workflow.Row // the first
 	Table    table
 	DryRun   *dryRunResult
 
@@ -39,7 +40,10 @@ type uploadPage struct {
 	hasTenant bool // the host has chosen it
 }
 
-const rowsPreviewed = 8
+const (
+	rowsPreviewed     = 8
+	excludedPreviewed = 3
+)
 
 func (req *request) newUploadPage(imp *importer.Importer, fields url.Values) *uploadPage {
 	page := &uploadPage{
@@ -49,6 +53,17 @@ func (req *request) newUploadPage(imp *importer.Importer, fields url.Values) *up
 	page.CanDryRun = slices.ContainsFunc(page.plan.Steps, func(s *plan.Step) bool { return s.DryRun }) &&
 		req.may(Access{Action: DryRun, Importer: imp.Name()})
 	return page
+}
+
+// Ready counts the rows that neither the check nor the dry run has found a fault in.
+func (page *uploadPage) Ready() int { return page.Report.Valid - page.StoppedInDryRun() }
+
+// StoppedInDryRun counts the rows that passed the check, but not the dry run.
+func (page *uploadPage) StoppedInDryRun() int {
+	if page.DryRun == nil {
+		return 0
+	}
+	return max(0, page.DryRun.Unsuccessful()-page.Report.Failed-page.Report.Blocked)
 }
 
 // A formField is an option with what the form has for it.
@@ -75,6 +90,9 @@ func (page *uploadPage) Options() (fields []formField) {
 		}
 		field := formField{option: o, Value: strings.Join(page.Fields[o.Name], "\n"), OfFile: i < len(fileOptions)}
 		field.Choices = slices.Clone(o.Choices)
+		if o.Name == "encoding" && len(p.Sources) > 0 {
+			field.Unset = "The source’s, or Unicode"
+		}
 		for _, name := range found[o.Name] {
 			field.Choices = append(field.Choices, choice{Value: name, Label: name})
 		}
@@ -158,6 +176,12 @@ func (req *request) preview(page *uploadPage, s *submission) error {
 		rows, _, err := take(report.Results(workflow.RowsOptions{}), 0, rowsPreviewed)
 		if err != nil {
 			return err
+		}
+		excluded := report.Results(workflow.RowsOptions{States: []workflow.RowState{workflow.RowExcluded}})
+		if report.Excluded > 0 {
+			if page.Excluded, _, err = take(excluded, 0, excludedPreviewed); err != nil {
+				return err
+			}
 		}
 		page.Report = report
 		page.Failures = failures[:min(len(failures), causesShown)]

@@ -1,13 +1,17 @@
 package web_test
 
 import (
+	"context"
 	"html"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/rowstep/rowstep/workflow/web"
 )
@@ -134,4 +138,39 @@ func TestPreviewOffersAMappingWhereverOneCouldHelp(t *testing.T) {
 	check("Code,Name\nA-1,Anvil\n", "map=Code=sku", "timezone=Nowhere").
 		is(http.StatusOK, "the option “Time zone”", `id="options" open`, `type="hidden" name="map" value="Code=sku"`)
 	equal(t, "imports", s.importCount(), 0)
+}
+
+// commandCounter counts what a Redis client sends.
+type commandCounter struct{ atomic.Int32 }
+
+func (*commandCounter) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (c *commandCounter) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, command redis.Cmder) error {
+		c.Add(1)
+		return next(ctx, command)
+	}
+}
+
+func (c *commandCounter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, commands []redis.Cmder) error {
+		c.Add(int32(len(commands)))
+		return next(ctx, commands)
+	}
+}
+
+func TestFailedRowsAreReadOnceForAllLoadsOfTheirPage(t *testing.T) {
+	s := newSite(t, web.Options{})
+	var commands commandCounter
+	s.rdb.AddHook(&commands)
+	cost := func(id string) int32 {
+		commands.Store(0)
+		s.get("/imports/" + id).is(http.StatusOK)
+		return commands.Load()
+	}
+	clean, faulty := s.upload(goodSheet).ID, s.upload(mixedSheet).ID
+	cost(clean) // this loads the scripts
+	if first, second, least := cost(faulty), cost(faulty), cost(clean); first <= second || second != least {
+		t.Errorf("the loads cost %d and %d commands, and that of a clean import %d", first, second, least)
+	}
 }

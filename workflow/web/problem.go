@@ -2,8 +2,10 @@ package web
 
 import (
 	"errors"
+	"math"
 	"net"
 	"net/http"
+	"strconv"
 
 	"github.com/rowstep/rowstep/internal/intake"
 	"github.com/rowstep/rowstep/internal/plan"
@@ -61,7 +63,10 @@ func (req *request) explain(err error) *problem.Document {
 		return p
 	}
 	req.log(err)
-	if _, ok := errors.AsType[*plan.Halt](err); ok {
+	if halt, ok := errors.AsType[*plan.Halt](err); ok {
+		if halt.After > 0 {
+			req.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(halt.After.Seconds()))))
+		}
 		return problem.New(http.StatusServiceUnavailable,
 			"the rows cannot be checked at the moment, and nothing was imported; try again shortly")
 	}

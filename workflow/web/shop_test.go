@@ -58,7 +58,7 @@ func TestADryRunStoresNothingAndPredictsTheImport(t *testing.T) {
 	}](s.tryUpload(shopSheet, "dry_run=true"), http.StatusOK)
 	equal(t, "the table", contents(), before)
 	equal(t, "imports", s.importCount(), 0)
-	if !tried.DryRun || len(tried.Changes) != 2 || len(tried.MissingRows) != 1 {
+	if !tried.DryRun || len(tried.Actions) != 0 || len(tried.Changes) != 2 || len(tried.MissingRows) != 1 {
 		t.Fatalf("%+v", tried)
 	}
 	equal(t, "the change", tried.Changes[0].Changes[0].Old+" to "+tried.Changes[0].Changes[0].New, "2 to 3")

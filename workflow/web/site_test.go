@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -122,6 +123,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func (s *site) serve(opts web.Options, configure ...func(*http.Server)) {
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	handler, err := web.NewHandler(s.client, opts, s.products)
 	s.check(err)
 	mux := http.NewServeMux()

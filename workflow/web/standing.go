@@ -42,5 +42,8 @@ func reason(s *workflow.Status) string {
 	if s.Reason == "" && s.Workers == 0 && moves {
 		return fmt.Sprintf("no worker is running for %q", s.Importer)
 	}
+	if s.State == workflow.Canceled && !s.Finished() {
+		return "it ends when the calls that are under way have returned"
+	}
 	return respell(s.Reason)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
@@ -115,17 +116,21 @@ func (req *request) check(s *submission, use func(*workflow.Report) error) error
 }
 
 // joinTrace picks the upload's trace: that of the service's own middleware, else
-// of traceparent, else of X-Amzn-Trace-Id, which is kept as metadata in any case.
+// of traceparent, else of X-Amzn-Trace-Id, which is kept as metadata in any case,
+// else of the headers that the program's own propagator reads.
 func (req *request) joinTrace(opts *workflow.SubmitOptions) context.Context {
 	ctx := req.ctx
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(req.r.Header))
 	}
 	amazon := req.r.Header.Get("X-Amzn-Trace-Id")
-	if !trace.SpanContextFromContext(ctx).IsValid() {
-		opts.TraceID = amazon
-	} else if amazon != "" {
+	switch joined := trace.SpanContextFromContext(ctx).IsValid(); {
+	case amazon != "" && joined:
 		opts.Meta["aws_trace_id"] = amazon
+	case amazon != "":
+		opts.TraceID = amazon
+	case !joined:
+		ctx = otel.GetTextMapPropagator().Extract(ctx, propagation.HeaderCarrier(req.r.Header))
 	}
 	return ctx
 }

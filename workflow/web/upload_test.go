@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -8,7 +9,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
+	"go.opentelemetry.io/contrib/propagators/autoprop"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/propagation"
+
+	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/web"
 )
@@ -122,6 +129,7 @@ func TestUploadJoinsTheCallersTrace(t *testing.T) {
 	for _, c := range []struct{ name, traceparent, amazon, wantTrace, wantAmazon string }{
 		{"W3C", parent, "", w3c, ""},
 		{"X-Ray", "", "Root=" + xray + ";Sampled=1", "6759e2c10a1b2c3d4e5f60718293a4b5", xray},
+		{"X-Ray that leaves the decision open", "", "Root=" + xray, "4e5f60718293a4b5-00", xray},
 		{"both, as behind a load balancer", parent, "Root=" + xray, w3c, xray},
 		{"neither can be read", "00-broken", "Root=broken", "", ""},
 	} {
@@ -130,4 +138,28 @@ func TestUploadJoinsTheCallersTrace(t *testing.T) {
 			t.Errorf("%s: the metadata is %v", c.name, meta)
 		}
 	}
+}
+
+func TestUploadJoinsATraceOfTheProgramsPropagator(t *testing.T) {
+	const traceID = "4bf92f3577b34da6a3ce929d0e0e4736"
+	b3, err := autoprop.TextMapPropagator("b3")
+	s := newSite(t, web.Options{})
+	s.check(err)
+	otel.SetTextMapPropagator(b3)
+	defer otel.SetTextMapPropagator(propagation.NewCompositeTextMapPropagator())
+	meta := s.with("B3", traceID+"-00f067aa0ba902b7-1").upload(goodSheet).Meta
+	equal(t, "the parent", meta["traceparent"], "00-"+traceID+"-00f067aa0ba902b7-01")
+}
+
+func TestAnOutageOfValidateIsSomethingToTryAgain(t *testing.T) {
+	s := newSiteFor(t, web.Options{}, declare(t, importer.Config[product]{
+		Run: build,
+		Validate: func(*importer.Row[product]) error {
+			return importer.Unavailable(errors.New("the catalog is down"), 90*time.Second)
+		},
+	}))
+	r := s.tryUpload(goodSheet)
+	r.refused(http.StatusServiceUnavailable, "try again")
+	equal(t, "Retry-After", r.header.Get("Retry-After"), "90")
+	equal(t, "imports", s.importCount(), 0)
 }

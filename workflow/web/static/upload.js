@@ -59,16 +59,17 @@ function send(action) {
   request.upload.onprogress = ({ loaded, total }) =>
     say(loaded < total ? `Sending the file: ${Math.floor((100 * loaded) / total)}%` : doing[action], { busy: true });
   request.onload = ({ target }) => show(target, action);
-  request.onerror = () => fail("The server did not answer. If you have saved the file since you chose it, choose it again.", true);
+  request.onerror = () =>
+    fail("The server did not answer. If you have saved the file since you chose it, choose it again.", true);
   say(doing[action], { busy: true });
   if (action === "dry_run") stop.focus({ preventScroll: true });
   request.send(body);
 }
 
 function fail(text, unanswered = false) {
-  const advice = starting && unanswered ? " The import may have started. Press Start again: it will not be imported twice." : "";
+  if (starting && unanswered) text += " The import may have started. Press Start again: it will not be imported twice.";
   starting = false;
-  say(text + advice, { failed: true });
+  say(text, { failed: true });
   bringIntoView(activity);
 }
 
