@@ -1,6 +1,7 @@
 package httpstep
 
 import (
+	"cmp"
 	"encoding/base64"
 	"net/http"
 	"net/url"
@@ -125,7 +126,7 @@ var markup = regexp.MustCompile(`(?is)<head\b.*?</head>|<style\b.*?</style>|<scr
 func (s *sender) excerpt(m *message, text string) string {
 	text = s.redact(m, text[:min(len(text), refusalBytes)])
 	if strings.HasPrefix(http.DetectContentType([]byte(text)), "text/html") {
-		text = markup.ReplaceAllString(text, " ")
+		text = cmp.Or(strings.TrimSpace(markup.ReplaceAllString(text, " ")), text)
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	runes := []rune(strings.Join(words, " "))
