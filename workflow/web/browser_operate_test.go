@@ -89,6 +89,8 @@ func TestDeadLettersInABrowser(t *testing.T) {
 	b.holds(`!document.getElementById("busy") && document.querySelectorAll("tbody tr").length === 3`)
 
 	b.click(`button[aria-label="Drop row 2"]`)
+	b.evaluate(`document.querySelector("#live h2 small").textContent = "stale"`)
+	b.sees("#live h2", "3 rows") // the dialog outlasts a refresh
 	b.sees(":popover-open", "All 2 rows of the group")
 	b.submit(":popover-open [value=drop]")
 	b.sees("#live h2", "1 row")

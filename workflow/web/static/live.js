@@ -1,10 +1,13 @@
 // Keeps a page current. The element #live names, in data-from, the address of
 // its next version; the server renders that, and this script patches it in.
 
+// A form's property "id" is its field of that name, if it has one.
+const idOf = (node) => node?.getAttribute?.("id") ?? "";
+
 // patch makes node like fresh but keeps the elements that stay, and with them
 // focus, selection and whatever the user has opened or typed.
 export function patch(node, fresh) {
-  if (node.nodeName !== fresh.nodeName || node.id !== fresh.id) {
+  if (node.nodeName !== fresh.nodeName || idOf(node) !== idOf(fresh)) {
     node.replaceWith(fresh);
   } else if (node.nodeType !== Node.ELEMENT_NODE) {
     if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
@@ -26,9 +29,9 @@ function patchAttributes(node, fresh) {
 // Children with an ID are matched by it, and the others by position.
 function patchChildren(node, fresh) {
   const wanted = [...fresh.childNodes];
-  const ids = new Set(wanted.map((child) => child.id));
+  const ids = new Set(wanted.map(idOf));
   for (const child of [...node.children]) {
-    if (child.id && !ids.has(child.id)) child.remove();
+    if (idOf(child) && !ids.has(idOf(child))) child.remove();
   }
   let next = node.firstChild;
   const removeNext = () => {
@@ -37,9 +40,10 @@ function patchChildren(node, fresh) {
     extra.remove();
   };
   for (const child of wanted) {
-    const old = child.id ? [...node.children].find((c) => c.id === child.id) : next?.id ? null : next;
+    const id = idOf(child);
+    const old = id ? [...node.children].find((c) => idOf(c) === id) : idOf(next) ? null : next;
     // To move an element would cost it the focus, so what stands before it goes.
-    while (old && old !== next && !next.id) removeNext();
+    while (old && old !== next && !idOf(next)) removeNext();
     if (old && old === next) next = next.nextSibling;
     else node.insertBefore(old ?? child, next);
     if (old) patch(old, child);
