@@ -3,6 +3,7 @@
 package cmd
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -14,7 +15,8 @@ import (
 
 var (
 	// varying is what differs from run to run: durations and import IDs.
-	varying = regexp.MustCompile(`\b(?:\d+m)?[\d.]+m?s\b|\b[0-9A-Z]{26}\b`)
+	varying  = regexp.MustCompile(`\b(?:\d+m)?[\d.]+m?s\b|\b[0-9A-Z]{26}\b`)
+	importID = regexp.MustCompile(`\b[0-9A-Z]{26}\b`)
 	// selfContained is a command that needs only the checkout, unless it needsMore.
 	selfContained = regexp.MustCompile(`(?m)^(?:[A-Z_]+=\S+ )*(?:bin/)?rowstep .*fixtures/.*$`)
 	needsMore     = regexp.MustCompile(`(?i)redis|postgres|rowstep (?:serve|worker|upload) `)
@@ -35,10 +37,7 @@ func TestTheDocsExamplesRun(t *testing.T) {
 				case file != "":
 					s.write(file, block[3])
 				case language == "console":
-					for _, exchange := range strings.Split("\n"+code, "\n$ ")[1:] {
-						command, shown, _ := strings.Cut(exchange, "\n")
-						s.replay(command, shown)
-					}
+					s.replaySession(code)
 				case language == "sh":
 					for _, command := range selfContained.FindAllString(code, -1) {
 						if !needsMore.MatchString(command) {
@@ -62,9 +61,20 @@ func newReaderSite(t *testing.T) *site {
 	return s
 }
 
+// replaySession replays commands with their prompts. An ID in one stands for the last that was printed.
+func (s *site) replaySession(session string) {
+	s.Helper()
+	id := ""
+	for _, exchange := range strings.Split("\n"+session, "\n$ ")[1:] {
+		command, shown, _ := strings.Cut(exchange, "\n")
+		out := s.replay(importID.ReplaceAllString(command, id), shown)
+		id = cmp.Or(importID.FindString(out), id)
+	}
+}
+
 // replay runs a command, whose output must have the shown lines in their order.
 // If none is shown it must get its job done.
-func (s *site) replay(command, shown string) {
+func (s *site) replay(command, shown string) string {
 	s.Helper()
 	c := exec.CommandContext(s.Context(), "sh", "-c", command)
 	c.Dir = s.dir
@@ -86,4 +96,5 @@ func (s *site) replay(command, shown string) {
 		}
 		rest = rest[found[1]:]
 	}
+	return string(out)
 }

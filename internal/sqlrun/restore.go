@@ -71,6 +71,9 @@ func (r *restorer) plan(u undoing, stored [][]dialect.Value) bool {
 	switch {
 	case stillHold(stored, u.After, u.Watched):
 		r.putBack(u, stored)
+		if r.action.kind == missingAction {
+			u.member.call.Draft.Count(r.table.Name+" rows restored", 1)
+		}
 		return true
 	case len(u.Added) > 0 && len(stored) == 1 && r.subtract(u, stored[0]):
 		return true
