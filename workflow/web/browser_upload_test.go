@@ -178,7 +178,7 @@ func TestADryRunInThePreview(t *testing.T) {
 	equal(t, "the counts", strings.Join(tiles, " "), "Created 1 Updated 1 Unchanged 1 Failed 1 Retired 1")
 	b.sees("#verdict", "3 of 4 rows ready. 1 failed in the dry run. 1 more is excluded.")
 	b.sees("#excluded", "draft")
-	b.holds(`/B-2 updated\s+price\s+2\s+3/.test(document.getElementById("changes").innerText)`)
+	b.holds(`/B-2\s+row 3, updated\s+price\s+2\s+3/.test(document.getElementById("changes").innerText)`)
 	b.sees("#missing", "C-3")
 	b.sees("#not-tried", "publish")
 	equal(t, "the table", contents(), before)
