@@ -20,7 +20,7 @@ func TestLibreOfficeKeepsResultsAndTemplates(t *testing.T) {
 	c.Columns = append(c.Columns, importer.Column{Name: "due", Type: importer.Date, Hint: "The day."},
 		importer.Column{Name: "seen", Type: importer.Datetime}, importer.Column{Name: "sold", Type: importer.Boolean})
 	imp := compile(t, c)
-	u := run(t, imp, "sku;name;price;due;seen;sold\n007;\"=1+1\r\nB\";1,125;25.03.2026;25.03.2026 11:30;ja\n"+
+	u := run(t, imp, "sku;name;price;due;seen;sold\n007;\"=1+1\r\nB\";1,1255;25.03.2026;25.03.2026 11:30;ja\n"+
 		"B;Nut;x;;;\nC;Pin;2;;;\n", workflow.ReadOptions{})
 	var template bytes.Buffer
 	must(t, workflow.WriteTemplate(&template, imp, workflow.XLSX))
