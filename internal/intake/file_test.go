@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -73,6 +74,31 @@ func TestAProgramsRows(t *testing.T) {
 	if err := read(io.ErrClosedPipe, nil).err; !errors.Is(err, io.ErrClosedPipe) || !IsNoFaultOfFile(err) {
 		t.Errorf("the iterator's error comes back as %v", err)
 	}
+}
+
+// pence can be read from text, and cents also written as text.
+type (
+	pence int
+	cents int
+)
+
+func (*pence) UnmarshalText([]byte) error { return nil }
+func (*cents) UnmarshalText([]byte) error { return nil }
+
+func (c *cents) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%d.%02d", *c/100, *c%100), nil
+}
+
+func TestAProgramsOwnTypesAreGivenAsText(t *testing.T) {
+	read := func(row map[string]any) result {
+		imp := newImport(t, config{Columns: columns{{Name: "price"}, {Name: "prices", Type: importer.List}}})
+		file := FileOfRows(imp.Plan, func(yield func(map[string]any, error) bool) { yield(row, nil) })
+		defer file.Close()
+		return readAs(t, imp, file, Options{})
+	}
+	read(map[string]any{"price": cents(1200), "prices": []cents{5}}).gives("1: 12.00|0.05")
+	read(map[string]any{"price": (*cents)(nil), "prices": []any{1.5}}).gives("1: |1.5")
+	read(map[string]any{"price": pence(1200)}).isRefused("...row 1, price: intake.pence has UnmarshalText but no...")
 }
 
 func TestErrorsNameTheFile(t *testing.T) {

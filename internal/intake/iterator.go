@@ -2,11 +2,13 @@ package intake
 
 import (
 	"bytes"
+	"encoding"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
+	"reflect"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -60,7 +62,10 @@ func (f *rowsFile) addRow() error {
 	f.rows++
 	object := make(map[string]any, len(row))
 	for header, value := range row {
-		object[header] = f.cell(header, value)
+		object[header], err = f.cell(header, reflect.ValueOf(value))
+		if err != nil {
+			return fmt.Errorf("row %d, %s: %w", f.rows, header, err)
+		}
 	}
 	if err := json.NewEncoder(&f.unread).Encode(object); err != nil {
 		return fmt.Errorf("row %d: %w", f.rows, err)
@@ -88,27 +93,65 @@ func (f *rowsFile) end() error {
 }
 
 // cell returns a value in the form whose JSON is read as that value.
-func (f *rowsFile) cell(header string, value any) any {
-	switch v := value.(type) {
+func (f *rowsFile) cell(header string, value reflect.Value) (any, error) {
+	plain, err := plainForm(value)
+	switch v := plain.(type) {
 	case string:
-		return record.Protect(v)
-	case decimal.Decimal:
-		return json.Number(v.String())
+		return record.Protect(v), err
 	case time.Time:
-		if v.IsZero() {
-			return nil
-		}
-		if column, ok := f.columns[plan.FoldHeader(header)]; ok && f.plan.Columns[column].Type == record.Date {
-			return v.Format(time.DateOnly)
-		}
-	case *decimal.Decimal:
-		if v != nil {
-			return f.cell(header, *v)
-		}
-	case *time.Time:
-		if v != nil {
-			return f.cell(header, *v)
+		column, known := f.columns[plan.FoldHeader(header)]
+		if known && f.plan.Columns[column].Type == record.Date {
+			return v.Format(time.DateOnly), nil
 		}
 	}
-	return value
+	return plain, err
+}
+
+// plainForm returns a value without its pointers, and one of a program's own type as its text.
+func plainForm(value reflect.Value) (plain any, err error) {
+	for value.Kind() == reflect.Pointer || value.Kind() == reflect.Interface {
+		value = value.Elem()
+	}
+	if !value.IsValid() {
+		return plain, nil
+	}
+	pointer := reflect.New(value.Type()) // it has the methods of both receivers
+	pointer.Elem().Set(value)
+	switch v := pointer.Interface().(type) {
+	case *decimal.Decimal:
+		return json.Number(v.String()), nil
+	case *time.Time:
+		if !v.IsZero() {
+			plain = *v
+		}
+		return plain, nil
+	case encoding.TextMarshaler:
+		text, err := v.MarshalText()
+		return string(text), err
+	case encoding.TextUnmarshaler:
+		if value.Kind() != reflect.String {
+			return nil, fmt.Errorf("%s has UnmarshalText but no MarshalText; add that, or give the value as text", value.Type())
+		}
+	case json.Marshaler, *json.Number, *[]byte:
+		return v, nil
+	}
+	switch value.Kind() {
+	case reflect.String:
+		return value.String(), nil
+	case reflect.Slice:
+		return plainElements(value)
+	default:
+		return value.Interface(), nil
+	}
+}
+
+func plainElements(list reflect.Value) (elements []any, err error) {
+	elements = make([]any, list.Len())
+	for i := range elements {
+		elements[i], err = plainForm(list.Index(i))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return elements, nil
 }
