@@ -71,19 +71,7 @@ func (p *parser) parse(from *line, row *record.Row) error {
 		p.checkUnnamed(from, row)
 	}
 	unparsed := isUnparsed(row)
-	for _, f := range p.fields {
-		var value string
-		if unparsed && f.spelling != nil && f.column != p.table.mapping.plan.GroupBy {
-			value = plainValue(f, from, row)
-		} else {
-			value = p.parseCell(f, from, row)
-		}
-		if f.Wide == nil {
-			row.Values[f.column] = value
-		} else {
-			*f.slot = plan.AsField(value)
-		}
-	}
+	p.parseCells(from, row, unparsed)
 	for _, list := range p.lists {
 		row.Values[list.column] = list.take()
 	}
@@ -94,6 +82,37 @@ func (p *parser) parse(from *line, row *record.Row) error {
 		row.Problems = row.Problems[:1]
 	}
 	return p.ahead.err
+}
+
+// parseCells gives the row the value or the problem of each cell that is read.
+func (p *parser) parseCells(from *line, row *record.Row, unparsed bool) {
+	for _, f := range p.fields {
+		c := &from.Cells[f.cell]
+		var value string
+		var fault spelling.Fault
+		switch {
+		case unparsed && f.spelling != nil && f.column != p.table.mapping.plan.GroupBy:
+			value = plainValue(f, from, row)
+		case f.direct:
+			value, fault = Value(c, from.Number, f.typ, f.spelling)
+			if fault == spelling.Ambiguous {
+				value, fault = p.ahead.settle(f, *c, from.Number)
+			}
+			if f.Identifies {
+				value = unifyLookalikes(value)
+			}
+		default:
+			value, fault = p.clean(f, from, &row.Cells[f.cell])
+		}
+		if fault != "" {
+			row.Problems = append(row.Problems, f.cellProblem(*c, fault))
+		}
+		if f.Wide == nil {
+			row.Values[f.column] = value
+		} else {
+			*f.slot = plan.AsField(value)
+		}
+	}
 }
 
 func (p *parser) copyCells(from *line, row *record.Row) {
@@ -130,24 +149,6 @@ func plainValue(f *field, from *line, row *record.Row) string {
 		return ""
 	}
 	value, _ := f.typ.Literal(from.Cells[f.cell].Text) // the key of an excluded row still names a record
-	return value
-}
-
-// parseCell returns a cell's value, or adds its problem to the row.
-func (p *parser) parseCell(f *field, from *line, row *record.Row) (value string) {
-	c := &from.Cells[f.cell]
-	var fault spelling.Fault
-	if f.direct {
-		value, fault = p.read(f, c, from.Number)
-		if f.Identifies {
-			value = unifyLookalikes(value)
-		}
-	} else {
-		value, fault = p.clean(f, from, &row.Cells[f.cell])
-	}
-	if fault != "" {
-		row.Problems = append(row.Problems, f.cellProblem(*c, fault))
-	}
 	return value
 }
 

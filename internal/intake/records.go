@@ -70,7 +70,10 @@ func (r *recordReader) readAll(ctx context.Context, store func([]record.Record) 
 func (r *recordReader) eachLine(ctx context.Context, fn func(*line) error) error {
 	var current line
 	for next, err := range r.table.lines(&r.repeatedHeaders) {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err != nil {
 			return err
 		}
 		if next.Filtered && next.problem == nil {

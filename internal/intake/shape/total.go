@@ -95,14 +95,13 @@ func (a *adder) read(cells []sheet.Cell) (agrees bool) {
 	return false
 }
 
+// tolerances go by an amount's decimals. A sum with two may be shown rounded.
+var tolerances = [...]float64{1e-6, 1e-6, 0.00501, 1e-6}
+
 func (a *adder) equalsSum(i, from int) bool {
 	stated := &a.current[i]
-	tolerance := 1e-6
-	if stated.decimals == 2 {
-		tolerance = 0.00501 // the sum may be shown rounded
-	}
-	tolerance += math.Abs(stated.point) * 1e-11
 	gap := a.now.sums[i].minus(a.marks[from].sums[i]).minus(stated.readings)
+	tolerance := tolerances[min(stated.decimals, 3)] + math.Abs(stated.point)*1e-11
 	return (math.Abs(gap.point) < tolerance || math.Abs(gap.comma) < tolerance) && stated.digits != 0
 }
 

@@ -84,7 +84,10 @@ func (f *csvFile) scan(yield func(Row) bool) error {
 			}
 			continue
 		}
-		if err := cmp.Or(f.checkText(in.text[:n], p.rowLine), err); err != nil {
+		if err := f.checkText(in.text[:n], p.rowLine); err != nil {
+			return err
+		}
+		if err != nil {
 			return err
 		}
 		if number > MaxRows {

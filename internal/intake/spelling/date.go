@@ -23,6 +23,9 @@ type dateParts struct {
 }
 
 func (c *Column) readTime(text string) (string, Fault) {
+	if c.typ == record.Date && isCanonicalDate(text) {
+		return text, ""
+	}
 	parts, rest, ok := splitDate(text)
 	if !ok {
 		return "", NotDate
@@ -53,6 +56,19 @@ func (c *Column) readTime(text string) (string, Fault) {
 		c.DroppedTime.keepFirst(c.current)
 	}
 	return c.keep(d.appendTo(c.scratch)), ""
+}
+
+// isCanonicalDate is a quick test for the commonest spelling, 2026-03-25.
+func isCanonicalDate(text string) bool {
+	if len(text) != len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
+		return false
+	}
+	for i := range len(text) {
+		if i != 4 && i != 7 && !isDigit(text[i]) {
+			return false
+		}
+	}
+	return day{year: atoi(text[:4]), month: atoi(text[5:7]), day: atoi(text[8:])}.exists()
 }
 
 // resolve finds the day that the parts mean in this column.
