@@ -130,10 +130,21 @@ func (a *app) storedAdvice(s *store, end conclusion, status *workflow.Status) ad
 	if unsuccessful(status) > 0 {
 		lines = append(lines, a.correctionAdvice(s, end, status)...)
 	}
-	if status.Can(workflow.ActionRetry) {
+	if status.Can(workflow.ActionRetry) && status.Rows > 0 {
 		lines = append(lines, "to try again, each row from where it stopped: "+a.storeCommand("retry", status.ID))
 	}
+	// Where rows would be repeated, the advice on correcting them has offered the revert.
+	offered := unsuccessful(status) > 0 && wouldRepeat(status, end.plan)
+	if status.State != workflow.Completed && status.Applied > 0 && canUndoAll(status) && !offered {
+		lines = append(lines, "to take back what it has done: "+a.storeCommand("revert", status.ID, "--wait"))
+	}
 	return lines
+}
+
+// canUndoAll reports whether a revert would take back every step that has run.
+func canUndoAll(status *workflow.Status) bool {
+	stays := func(step workflow.StepStatus) bool { return !step.HasUndo && step.Done > 0 }
+	return status.CutOff == "" && !slices.ContainsFunc(status.Steps, stays)
 }
 
 func (a *app) continueAdvice(status *workflow.Status) string {
@@ -156,7 +167,7 @@ func (a *app) correctionAdvice(s *store, end conclusion, status *workflow.Status
 	}
 	if wouldRepeat(status, end.plan) {
 		lines = append(lines, repeatWarning(status))
-		if !slices.ContainsFunc(status.Steps, func(step workflow.StepStatus) bool { return !step.HasUndo }) {
+		if canUndoAll(status) {
 			lines = append(lines, "to start over with a corrected file, first: "+a.storeCommand("revert", status.ID, "--wait"))
 		}
 		return lines

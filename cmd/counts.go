@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
+	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
 )
@@ -129,7 +130,9 @@ func printNotes(w io.Writer, status *workflow.Status) {
 		}
 		var amounts []string
 		for _, name := range slices.Sorted(maps.Keys(step.Amounts)) {
-			amounts = append(amounts, console.Some(step.Amounts[name], name))
+			if name != outcome.Missing || status.Undo { // the effects have those
+				amounts = append(amounts, console.Some(step.Amounts[name], name))
+			}
 		}
 		if line := console.Join(amounts...); line != "" {
 			console.Line(w, "%s: %s", step.Name, line)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rowstep/rowstep/importer"
@@ -46,26 +45,27 @@ func (a *app) workWith(s *store, served bool, importers ...*importer.Importer) {
 		return
 	}
 	dir, _ := os.Getwd() // a folder that has gone is no place to come back to
-	plans := map[string]*plan.Plan{}
-	origins := map[string]localstore.Origin{}
+	byName := map[string]*importer.Importer{}
 	for _, imp := range importers {
-		p := plan.Of(imp)
-		plans[p.Name] = p
-		origins[p.Name] = localstore.Origin{
-			Path: a.loaded[imp], Dir: dir, Steps: stepDigests(p), Targets: targets(p), Served: served,
-		}
+		byName[imp.Name()] = imp
 	}
-	s.folder.Origin = func(name string) localstore.Origin { return origins[name] }
+	s.folder.Origin = func(name string) localstore.Origin {
+		imp := byName[name]
+		if imp == nil {
+			return localstore.Origin{}
+		}
+		return localstore.Origin{Path: a.loaded[imp], Dir: dir, Steps: stepDigests(plan.Of(imp)), Served: served}
+	}
 	s.folder.Admit = func(ctx context.Context, id string) error {
 		status, err := s.Status(ctx, id)
 		if err != nil {
 			return err
 		}
-		if plans[status.Importer] == nil {
+		if byName[status.Importer] == nil {
 			return refusef("this process does not have the importer %q; go on with import %s from the command line",
 				status.Importer, id)
 		}
-		return s.verify(ctx, status, plans[status.Importer])
+		return s.verify(ctx, status, byName[status.Importer])
 	}
 }
 
@@ -79,89 +79,26 @@ func stepDigests(p *plan.Plan) []string {
 	return digests
 }
 
-func targets(p *plan.Plan) []string {
-	var all []string
-	for _, db := range p.Databases {
-		if target := db.Target(); target != "" {
-			all = append(all, target)
-		}
+// verify refuses an importer that would not go on with an import as it began. A step
+// that has paused the import, and those after it, may have been mended.
+func (s *store) verify(ctx context.Context, status *workflow.Status, imp *importer.Importer) error {
+	if err := s.CheckImporter(ctx, imp, status.ID); err != nil {
+		return fmt.Errorf("%w; nothing was done", err)
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
-// verify refuses an importer that would not go on with an import as it began.
-func (s *store) verify(ctx context.Context, status *workflow.Status, p *plan.Plan) error {
 	origin, err := s.folder.OriginOf(status.ID)
 	if err != nil {
 		return err
 	}
-	if change := stepChange(status, origin, p); change != "" {
-		return refusef("the steps of %s have changed since import %s: %s; nothing was done. "+
-			"Put them back as they were to go on", p.Name, status.ID, change)
-	}
-	if now := targets(p); origin.Steps != nil && !slices.Equal(now, origin.Targets) {
-		return refusef("import %s wrote to another database: to %s, but the importer now has %s; nothing was done",
-			status.ID, describeTargets(origin.Targets), describeTargets(now))
-	}
-	return verifyLedger(ctx, status, p, s.folder)
-}
-
-func describeTargets(targets []string) string {
-	if len(targets) == 0 {
-		return "none"
-	}
-	return strings.Join(targets, " and ")
-}
-
-// stepChange says how an importer's steps differ from an import's, or is "". A step that
-// has stopped the import before any row passed it may be mended.
-func stepChange(status *workflow.Status, origin localstore.Origin, p *plan.Plan) string {
-	var then, now []string
-	for _, step := range status.Steps {
-		then = append(then, step.Name)
-	}
-	for _, step := range p.Steps {
-		now = append(now, step.Name)
-	}
-	if !slices.Equal(then, now) {
-		return fmt.Sprintf("they were %s, and are now %s", strings.Join(then, ", "), strings.Join(now, ", "))
-	}
-	digests := stepDigests(p)
+	pausedByFault := status.State == workflow.Paused && !status.Interrupted && status.Reason != ""
+	digests := stepDigests(plan.Of(imp))
 	for i, digest := range origin.Steps {
-		mendable := status.State == workflow.Paused && !status.Interrupted && status.Reason != "" &&
-			status.Steps[i].State != workflow.StepCompleted
-		if digest != digests[i] && !mendable {
-			return fmt.Sprintf("%s does something else", now[i])
+		step := status.Steps[i]
+		if digest != digests[i] && (!pausedByFault || step.State == workflow.StepCompleted) {
+			return refusef("the steps of %s have changed since import %s: %s does something else; nothing was done. "+
+				"Put it back as it was to go on", imp.Name(), status.ID, step.Name)
 		}
 	}
-	return ""
-}
-
-// verifyLedger refuses a database that has the right name, but not what the import wrote:
-// one that was made anew, or restored from an older backup.
-func verifyLedger(ctx context.Context, status *workflow.Status, p *plan.Plan, folder *localstore.Store) error {
-	hasLedger := func(step *plan.Step) bool { return step.Purge != nil }
-	allInLedger := !slices.ContainsFunc(p.Steps, func(step *plan.Step) bool { return !hasLedger(step) })
-	wrote := status.Created+status.Updated > 0 || allInLedger && status.Unchanged == 0
-	if status.Applied == 0 || !wrote || len(p.Databases) == 0 || !slices.ContainsFunc(p.Steps, hasLedger) {
-		return nil
-	}
-	identity, err := folder.IdentityOf(ctx, status.ID)
-	if err != nil {
-		return err
-	}
-	for _, db := range p.Databases {
-		recorded, err := db.Recorded(ctx, &plan.Import{Plan: p, ID: status.ID, Identity: identity})
-		if err != nil {
-			return refusef("cannot tell whether the database is the one that import %s wrote to: %w", status.ID, err)
-		}
-		if recorded {
-			return nil
-		}
-	}
-	return refusef("the database has no record of import %s: it is not the one that was written to, "+
-		"or its ledger has been pruned; nothing was done", status.ID)
+	return nil
 }
 
 // findImporter loads an earlier import's importer, in the folder where its relative paths start.
@@ -198,14 +135,10 @@ func (a *app) findImporter(s *store, status *workflow.Status) (*importer.Importe
 // finishChores does what an import that is not running still needs of its importer:
 // telling listeners, or purging the ledger. What it cannot do waits for a later command.
 func (a *app) finishChores(ctx context.Context, s *store, imp *importer.Importer, id string) {
-	origin, err := s.folder.OriginOf(id)
-	if err != nil || !slices.Equal(origin.Targets, targets(plan.Of(imp))) {
-		return
-	}
 	ctx, cancel := forChores(ctx)
 	defer cancel()
-	_, err = s.Work(ctx, imp, id, workflow.WorkOptions{Worker: workflow.WorkerOptions{Logger: a.log}})
-	if err != nil && !errors.Is(err, workflow.ErrNotFound) {
+	_, err := s.Work(ctx, imp, id, workflow.WorkOptions{Worker: workflow.WorkerOptions{Logger: a.log}})
+	if err != nil && !errors.Is(err, workflow.ErrNotFound) && !errors.Is(err, workflow.ErrConflict) {
 		a.log.Warn("an earlier import's last chores are left for later", "import", id, "error", err)
 	}
 }

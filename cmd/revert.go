@@ -15,7 +15,7 @@ func (a *app) revertCommand() *cobra.Command {
 	var o workflow.RevertOptions
 	c := a.controlWork(&cobra.Command{
 		Use:   "revert ID",
-		Short: "Undo a finished import",
+		Short: "Undo a finished or interrupted import",
 		Long: `Undo every step that succeeded, last step first, also for rows that
 failed later. If some steps have no undo, they are listed and nothing starts.
 
@@ -23,43 +23,29 @@ On the local store, this command does the work itself. On Redis, a worker for th
 importer must be running, also for an import that was made by run.`,
 		Example: `  rowstep revert 01KD5Q --wait`,
 	}, func(ctx context.Context, s *store, args []string) (*workflow.Status, error) {
-		status, err := revert(ctx, s, args[0], o)
+		status, err := s.Revert(ctx, args[0], o)
 		if noUndo, ok := errors.AsType[*workflow.NoUndoError](err); ok {
-			return nil, fmt.Errorf("these steps have no undo: %s; to revert the others and leave what these did: %s",
-				console.Join(noUndo.Steps...), a.storeCommand("revert", args[0], "--force"))
+			return nil, a.explainNoUndo(ctx, s, args[0], noUndo)
 		}
 		return status, err
 	})
-	c.Flags().BoolVar(&o.Force, "force", false, "go ahead although some steps have no undo")
+	c.Flags().BoolVar(&o.Force, "force", false, "go ahead although not all that was done can be undone")
 	c.Flags().BoolVar(&o.Cascade, "cascade", false,
 		"remove rows although others refer to them, and let their foreign keys delete or unlink those")
 	return c
 }
 
-// revert also takes an interrupted import, which must end first. It leaves one as it is
-// that could not then be reverted.
-func revert(ctx context.Context, s *store, id string, o workflow.RevertOptions) (*workflow.Status, error) {
-	status, err := s.Status(ctx, id)
-	if err != nil {
-		return nil, err
+// explainNoUndo adds to a refusal the commands that get past it.
+func (a *app) explainNoUndo(ctx context.Context, s *store, id string, refusal *workflow.NoUndoError) error {
+	force := a.storeCommand("revert", id, "--force")
+	if !refusal.CutOff {
+		return fmt.Errorf("these steps have no undo: %s; to revert the others and leave what these did: %s",
+			console.Join(refusal.Steps...), force)
 	}
-	if s.kind != inFolder || !status.Interrupted {
-		return s.Revert(ctx, id, o)
+	finish := "retry"
+	if status, err := s.Status(ctx, id); err == nil && status.Interrupted {
+		finish = "resume"
 	}
-	noUndo := &workflow.NoUndoError{}
-	for _, step := range status.Steps {
-		if !step.HasUndo && step.State != workflow.StepPending {
-			noUndo.Steps = append(noUndo.Steps, step.Name)
-		}
-	}
-	if len(noUndo.Steps) > 0 && !o.Force && !status.Undo {
-		return nil, noUndo
-	}
-	if err := s.folder.Admit(ctx, status.ID); err != nil {
-		return nil, err
-	}
-	if _, err := s.Cancel(ctx, status.ID); err != nil {
-		return nil, err
-	}
-	return s.Revert(ctx, status.ID, o)
+	return fmt.Errorf("%w: %s\nor revert the rest, and leave what those calls did: %s",
+		refusal, a.storeCommand(finish, id, "--wait"), force)
 }

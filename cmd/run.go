@@ -189,7 +189,7 @@ func (r *runner) work(ctx context.Context, in *input, o workflow.RunOptions) (*w
 // reportRepeat says that a key has led to an import that had finished before.
 func (r *runner) reportRepeat(ctx context.Context, status *workflow.Status) error {
 	if r.store.kind == inFolder {
-		if err := verifyLedger(ctx, status, plan.Of(r.importer), r.store.folder); err != nil {
+		if err := r.store.CheckImporter(ctx, r.importer, status.ID); err != nil {
 			return fmt.Errorf("%w; to import the file all the same, use another --key", err)
 		}
 	}

@@ -3,6 +3,7 @@ package workflow
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
@@ -42,7 +43,8 @@ func (c *Client) control(ctx context.Context, id string, action tracker.Action, 
 }
 
 // Delete removes a finished import with its rows, results and dead letters. What
-// its steps did stays, and can no longer be reverted.
+// its steps did stays, and can no longer be reverted. If it ran one at a time, the
+// rows that older imports have yet to run fail as superseded from then on.
 func (c *Client) Delete(ctx context.Context, id string) error {
 	s, err := c.snapshotAsItIs(ctx, id)
 	if err == nil {
@@ -51,6 +53,21 @@ func (c *Client) Delete(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	hasWritten := mayBeInEffect(s) || s.Counts.Unchanged > 0
+	if s.Spec.Line == "" || !hasWritten || c.store.OutdateEarlier(ctx, s.Spec) == nil {
+		return c.remove(ctx, s)
+	}
+	// A store that is full has room for the notes only afterwards.
+	if err := c.remove(ctx, s); err != nil {
+		return err
+	}
+	if err := c.store.OutdateEarlier(ctx, s.Spec); err != nil {
+		return fmt.Errorf("import %s is deleted, but a retry of an older one could now overwrite it: %w", s.Spec.ID, err)
+	}
+	return nil
+}
+
+func (c *Client) remove(ctx context.Context, s *tracker.Snapshot) error {
 	effects, err := c.tracker.Control(ctx, s.Spec.ID, tracker.ActionDelete, "")
 	if gone(err) {
 		return c.store.Forget(ctx, s.Spec.ID)

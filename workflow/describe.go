@@ -17,8 +17,8 @@ func newStatus(s *tracker.Snapshot, workers []tracker.Worker) *Status {
 	spec, n := s.Spec, &s.Counts
 	status := &Status{
 		ID: spec.ID, Importer: spec.Importer, File: spec.File, State: stateOf(s), Reason: reasonOf(s),
-		Undo: s.Undo, Damaged: s.Damaged, WaitsFor: s.WaitsFor, Actions: actionsOf(s),
-		Interrupted: s.State == tracker.Paused && s.Reason == tracker.Interrupted,
+		Undo: s.Undo, Damaged: s.Damaged, WaitsFor: s.WaitsFor, Actions: actionsOf(s), CutOff: beyondUndo(s),
+		Interrupted: s.Interrupted(),
 
 		Rows: spec.Rows, Total: spec.Rows * len(spec.Steps), Done: n.Done(), Excluded: spec.Excluded,
 		Succeeded: n.Succeeded, Failed: n.Failed, Blocked: n.Blocked, Dead: n.Dead, Reverted: n.Reverted,
@@ -85,7 +85,11 @@ func newStepStatus(s *tracker.Snapshot, i int) StepStatus {
 		Name: stored.Name, Done: n.Done, Total: s.Spec.Rows, Failed: n.Failed, Notes: n.Notes, Amounts: n.Amounts,
 		HasUndo: stored.Undo, NotTried: stored.NotTried,
 	}
+	// A step that runs once counts as opened only when its call has succeeded.
+	failedItself := stored.Once && s.State == tracker.Failed && strings.HasPrefix(s.Reason, "step "+stored.Name+" ")
 	switch {
+	case failedItself:
+		step.State = StepStopped
 	case stepAt(s, i) >= s.Position:
 		step.State = StepPending
 	case step.Done == step.Total:
@@ -126,6 +130,9 @@ func leftByRevert(s *tracker.Snapshot) string {
 	}
 	if s.Counts.Applied > 0 {
 		facts = append(facts, "what was done for "+wording.Count(s.Counts.Applied, "row")+" stays")
+	}
+	if step := beyondUndo(s); step != "" {
+		facts = append(facts, "what step "+step+" did just before it was cut off may stay")
 	}
 	if s.SetupChanged {
 		facts = append(facts, "what setup did stays")
@@ -177,7 +184,7 @@ func canRevert(s *tracker.Snapshot) bool {
 	if s.Undo {
 		return s.State != tracker.Reverted || stoppedInSteps(s)
 	}
-	someStepRan := s.Position > 0 || s.Pass > 1
+	someStepRan := s.Position > 0 || s.Pass > 1 || s.CutOff > 0
 	wholeImport := slices.ContainsFunc(s.Spec.Steps, func(step tracker.StepSpec) bool { return step.Once && step.Undo })
 	if s.State != tracker.Completed || wholeImport || s.Spec.Format == 1 {
 		return someStepRan
@@ -199,7 +206,7 @@ func actionsOf(s *tracker.Snapshot) []Action {
 	offer(ActionResume, underWay(s) && (paused || s.Holding) && !s.Damaged)
 	offer(ActionCancel, underWay(s))
 	offer(ActionRetry, mayRun && finished && !s.Undo && (!ranOut || stoppedInSteps(s)))
-	offer(ActionRevert, mayRun && finished && canRevert(s))
+	offer(ActionRevert, mayRun && (finished || s.Interrupted()) && canRevert(s))
 	offer(ActionRequeue, mayRun && s.Counts.Dead > 0 && (underWay(s) || ranOut) && (!s.Undo || stoppedInSteps(s)))
 	offer(ActionDrop, mayRun && s.Counts.Dead > 0 && finished)
 	offer(ActionDelete, finished)

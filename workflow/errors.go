@@ -26,6 +26,9 @@ var (
 	ErrInvalidFile = errors.New("invalid file")
 	// ErrTooLarge means that the file is past a stated limit.
 	ErrTooLarge = errors.New("too large")
+	// ErrUnavailable means that the importer's Validate could not reach what it needs.
+	// Nothing was imported; try again.
+	ErrUnavailable = errors.New("unavailable")
 )
 
 // A Problem is why a row was not imported or a file was refused, in a form from
@@ -47,12 +50,22 @@ func ProblemOf(err error) Problem {
 	return Problem{Code: string(facts.Code), Message: err.Error(), Values: maps.Clone(facts.Values)}
 }
 
-// NoUndoError is the [ErrConflict] that [Client.Revert] returns, without Force,
-// when steps that have run have no undo.
-type NoUndoError struct{ Steps []string }
+// NoUndoError is the [ErrConflict] that [Client.Revert] returns, without Force, when
+// it could not take back all that the steps have done.
+type NoUndoError struct {
+	Steps []string
+	// CutOff means that the step has an undo, but that a crash has lost the outcomes of its
+	// last calls. Once the import has been resumed or retried, it can be reverted whole.
+	CutOff bool
+}
 
 func (e *NoUndoError) Error() string {
-	return "these steps have no undo, so what they did would stay: " + strings.Join(e.Steps, ", ")
+	steps := strings.Join(e.Steps, ", ")
+	if e.CutOff {
+		return "step " + steps + " was cut off before its last calls were recorded, so a revert would miss them; " +
+			"let the import finish first"
+	}
+	return "these steps have no undo, so what they did would stay: " + steps
 }
 
 // Is reports that the error is an [ErrConflict].

@@ -63,14 +63,20 @@ type RevertOptions struct {
 // row that a step was applied to, also rows that failed later. A row whose undo
 // fails keeps its earlier steps; reverting again tries those rows once more.
 // Without Force, steps that have no undo give a [*NoUndoError], and so does a setup
-// that has changed rows.
+// that has changed rows. An import that was interrupted is canceled first.
 func (c *Client) Revert(ctx context.Context, id string, opts RevertOptions) (*Status, error) {
-	s, err := c.finished(ctx, id)
+	s, err := c.snapshot(ctx, id)
+	if err == nil && !s.Interrupted() {
+		err = needFinished(s)
+	}
+	if err == nil && !opts.Force && !s.Undo {
+		err = needUndo(s)
+	}
+	if err == nil && s.Interrupted() {
+		s, err = c.cancelToRevert(ctx, s.Spec.ID)
+	}
 	if err != nil {
 		return nil, err
-	}
-	if lasting := withoutUndo(s); len(lasting) > 0 && !opts.Force && !s.Undo {
-		return nil, &NoUndoError{Steps: lasting}
 	}
 	a, redone, err := barrier.Amend(ctx, c.tracker, s, barrier.Retry(true))
 	if err != nil {
@@ -83,18 +89,43 @@ func (c *Client) Revert(ctx context.Context, id string, opts RevertOptions) (*St
 	return c.amend(ctx, s.Spec, a)
 }
 
-// withoutUndo names what has run in an import and cannot be taken back.
-func withoutUndo(s *tracker.Snapshot) []string {
+// cancelToRevert ends an interrupted import, but leaves one as it is that could not then be reverted.
+func (c *Client) cancelToRevert(ctx context.Context, id string) (*tracker.Snapshot, error) {
+	if err := c.tracker.MayStart(ctx, id); err != nil {
+		return nil, err
+	}
+	if _, err := c.Cancel(ctx, id); err != nil {
+		return nil, err
+	}
+	return c.finished(ctx, id)
+}
+
+// needUndo returns a [*NoUndoError] if something has run in an import that cannot be taken back.
+func needUndo(s *tracker.Snapshot) error {
 	var names []string
 	if s.SetupChanged {
 		names = append(names, "setup")
 	}
 	for i, step := range s.Spec.Steps {
-		if !step.Undo && s.Counts.Steps[i].Done > 0 {
+		if !step.Undo && (s.Counts.Steps[i].Done > 0 || step.Name == beyondUndo(s)) {
 			names = append(names, step.Name)
 		}
 	}
-	return names
+	if len(names) > 0 {
+		return &NoUndoError{Steps: names}
+	}
+	if step := beyondUndo(s); step != "" {
+		return &NoUndoError{Steps: []string{step}, CutOff: true}
+	}
+	return nil
+}
+
+// beyondUndo names the step that a crash has cut off, unless its undo learns from a ledger what it did.
+func beyondUndo(s *tracker.Snapshot) string {
+	if step := s.CutOffStep(); step != nil && (!step.Undo || !step.Ledger) {
+		return step.Name
+	}
+	return ""
 }
 
 // RequeueDead starts a new pass over the given dead rows, or over all of them, and over

@@ -1,9 +1,11 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"iter"
 
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/intake"
@@ -19,7 +21,10 @@ type ReadOptions = importer.ReadOptions
 func read(ctx context.Context, imp *plan.Import, file io.Reader, opts ReadOptions) (*intake.Sheet, error) {
 	s, err := intake.Read(ctx, imp, file, intake.Options(opts))
 	_, badOption := errors.AsType[*intake.OptionError](err)
+	_, halted := errors.AsType[*plan.Halt](err)
 	switch {
+	case halted:
+		return nil, kindError{err, ErrUnavailable}
 	case err == nil || ctx.Err() != nil || intake.IsNoFaultOfFile(err):
 		return s, err
 	case badOption:
@@ -36,4 +41,12 @@ func tooLarge(err error) error {
 		return kindError{err, ErrTooLarge}
 	}
 	return err
+}
+
+// rowsAsFile returns a program's rows as a file, so that they get the checks of
+// any other. It sets the options that say how a program writes its values.
+func rowsAsFile(p *plan.Plan, rows iter.Seq2[map[string]any, error], opts *ReadOptions) io.ReadCloser {
+	opts.Decimal = cmp.Or(opts.Decimal, "point")
+	opts.AllRows = true
+	return intake.FileOfRows(p, rows)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -68,26 +69,12 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// targetsOf tells apart importers of one name that write to different databases. A Redis
-// serves one deployment, but a store in a folder serves all of its user's projects.
-func (c *Client) targetsOf(p *plan.Plan) []string {
-	if !c.tracker.Kept() {
-		return nil
-	}
-	var targets []string
-	for _, db := range p.Databases {
-		targets = append(targets, db.Target())
-	}
-	slices.Sort(targets)
-	return targets
-}
-
 // identify gives an upload the digests that relate it to others: its line, its key and
 // its file. fileHash is "" if it needs neither of the last two.
-func (u *upload) identify(p *plan.Plan, targets []string, fileHash string, opts SubmitOptions) {
+func (u *upload) identify(p *plan.Plan, fileHash string, opts SubmitOptions) {
 	spec := &u.Spec
 	scoped := func(parts ...string) string {
-		return digest(slices.Concat([]string{p.Name, spec.Tenant}, parts, targets)...)
+		return digest(slices.Concat([]string{p.Name, spec.Tenant}, parts, spec.Targets)...)
 	}
 	if p.OneAtATime && !spec.DryRun {
 		spec.Line = scoped()
@@ -139,6 +126,9 @@ func (c *Client) holderOfKey(ctx context.Context, id string, u *upload) (*tracke
 	if earlier.FileHash != u.Spec.FileHash {
 		return nil, errorf(ErrConflict, "the key was already used for import %s, with another file or other read options", id)
 	}
+	if !maps.Equal(earlier.Params, u.Spec.Params) {
+		return nil, errorf(ErrConflict, "the key was already used for import %s, with other parameters", id)
+	}
 	s, err := c.tracker.Snapshot(ctx, id)
 	switch {
 	case gone(err): // it is yet to be sealed, or to be purged
@@ -184,7 +174,7 @@ func (c *Client) refuseRepeat(ctx context.Context, u *upload) error {
 // mayBeInEffect reports whether anything that an import did is in place, or is yet to come.
 // A call that never answered may have done its work.
 func mayBeInEffect(s *tracker.Snapshot) bool {
-	if s.FinishedAt.IsZero() || s.Damaged || s.Counts.Applied > 0 {
+	if s.FinishedAt.IsZero() || s.Damaged || s.Counts.Applied > 0 || beyondUndo(s) != "" {
 		return true
 	}
 	if s.State == tracker.Reverted {

@@ -92,6 +92,9 @@ func (c *Client) Work(ctx context.Context, imp *importer.Importer, id string, op
 	if spec.Importer != imp.Name() {
 		return nil, errorf(ErrInvalidOption, "import %s is one of %q, not of %q", id, spec.Importer, imp.Name())
 	}
+	if err := spec.CheckTargets(plan.Of(imp).Targets()); err != nil {
+		return nil, kindError{err, ErrConflict}
+	}
 	if err := c.takeTasks(ctx, spec, w.lease); err != nil {
 		return nil, err
 	}
@@ -152,7 +155,7 @@ func (c *Client) work(
 	running.Wait()
 
 	if interrupted {
-		_ = c.tracker.Interrupt(detached, spec.ID) // or else the next process that finds it does
+		_ = c.tracker.Interrupt(detached, spec.ID, false) // or else the next process that finds it does
 	} else {
 		_ = c.takeTasks(detached, spec, 0) // or else the ownership runs out
 	}

@@ -53,6 +53,9 @@ type Status struct {
 	Undo bool `json:"undo,omitempty"`
 	// Interrupted means that the import is paused because the process that ran it has ended.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// CutOff names a step that may have made calls whose outcomes a crash has lost, and which a
+	// revert would therefore miss. It is "" again once that step has run to its end.
+	CutOff string `json:"cut_off,omitempty"`
 	// Damaged means that the store has lost a part of the import. It can only be canceled and deleted.
 	Damaged bool `json:"damaged,omitempty"`
 	// WaitsFor is the ID of the import ahead, for an importer that runs one at a time.

@@ -154,7 +154,10 @@ func (c *Client) submit(
 
 	u := newUpload(imp, sheet, opts, owner.dryRun)
 	u.Spec.Meta = meta
-	u.identify(p, c.targetsOf(p), fileHash(), opts)
+	if c.tracker.Kept() {
+		u.Spec.Targets = p.Targets()
+	}
+	u.identify(p, fileHash(), opts)
 	spec, err = c.register(ctx, u)
 	if err != nil {
 		return nil, false, err

@@ -107,10 +107,36 @@ func (s *Store) admit(ctx context.Context, spec *tracker.Spec, ticket int) (time
 // Later returns the imports of the same importer and tenant that were uploaded after
 // this one and have begun to run, newest first.
 func (s *Store) Later(ctx context.Context, spec *tracker.Spec) ([]*tracker.Snapshot, error) {
+	later, err := s.siblings(ctx, spec, "", spec.ID)
+	hasNotBegun := func(other *tracker.Snapshot) bool { return other.Pass == 1 && other.Position == 0 }
+	return slices.DeleteFunc(later, hasNotBegun), err
+}
+
+// OutdateEarlier tells the older imports of a line that have rows left to run that this one
+// is being deleted. They can then no longer find out which keys it has written.
+func (s *Store) OutdateEarlier(ctx context.Context, spec *tracker.Spec) error {
+	earlier, err := s.siblings(ctx, spec, spec.ID, "")
+	if err != nil {
+		return err
+	}
+	for _, other := range earlier {
+		if other.Undo || other.Counts.Succeeded+other.Spec.Invalid == other.Spec.Rows {
+			continue
+		}
+		if err := s.Tracker.Outdate(ctx, other.Spec.ID, spec.ID); err != nil && !errors.Is(err, tracker.ErrGone) {
+			return err
+		}
+	}
+	return nil
+}
+
+// siblings returns the imports of the same importer, tenant and database whose IDs lie between
+// two others, newest first. "" is no bound.
+func (s *Store) siblings(ctx context.Context, spec *tracker.Spec, before, after string) ([]*tracker.Snapshot, error) {
 	const atOnce = 200
-	var later []*tracker.Snapshot
-	for before := ""; ; {
-		entries, err := s.Tracker.Entries(ctx, before, spec.ID, atOnce)
+	var found []*tracker.Snapshot
+	for {
+		entries, err := s.Tracker.Entries(ctx, before, after, atOnce)
 		if err != nil {
 			return nil, err
 		}
@@ -123,14 +149,13 @@ func (s *Store) Later(ctx context.Context, spec *tracker.Spec) ([]*tracker.Snaps
 			switch {
 			case errors.Is(err, tracker.ErrGone) || errors.Is(err, tracker.ErrDamaged):
 			case err != nil:
-				return nil, fmt.Errorf("the later import %s: %w", entry.ID, err)
-			case spec.Line != "" && other.Spec.Line != "" && spec.Line != other.Spec.Line: // another database
-			case !other.Spec.DryRun && !other.Damaged && (other.Pass > 1 || other.Position > 0):
-				later = append(later, other)
+				return nil, fmt.Errorf("import %s: %w", entry.ID, err)
+			case slices.Equal(other.Spec.Targets, spec.Targets) && !other.Spec.DryRun && !other.Damaged:
+				found = append(found, other)
 			}
 		}
 		if len(entries) < atOnce {
-			return later, nil
+			return found, nil
 		}
 	}
 }

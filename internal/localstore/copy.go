@@ -80,7 +80,7 @@ func (w *workingCopy) load(stateFile []byte, elsewhere bool) error {
 		return w.folder.unreadable("state", err)
 	}
 	if !elsewhere && !state.Idle && !state.Staged {
-		if err := w.store.copies.Interrupt(context.Background(), w.id); err != nil {
+		if err := w.store.copies.Interrupt(context.Background(), w.id, true); err != nil {
 			return err
 		}
 	}

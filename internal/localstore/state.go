@@ -15,11 +15,10 @@ import (
 
 // Origin is what a later command needs to go on with an import. It holds no secret.
 type Origin struct {
-	Path    string   `json:"path,omitempty"`    // of the YAML file, absolute; "" for an importer in Go
-	Dir     string   `json:"dir,omitempty"`     // where the importer's relative paths start
-	Steps   []string `json:"steps,omitempty"`   // a digest of what each step does
-	Targets []string `json:"targets,omitempty"` // the databases that it writes to
-	Served  bool     `json:"served,omitempty"`  // a server was working on it
+	Path   string   `json:"path,omitempty"`   // of the YAML file, absolute; "" for an importer in Go
+	Dir    string   `json:"dir,omitempty"`    // where the importer's relative paths start
+	Steps  []string `json:"steps,omitempty"`  // a digest of what each step does
+	Served bool     `json:"served,omitempty"` // a server was working on it
 }
 
 // state is one checkpoint of an import.

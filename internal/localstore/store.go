@@ -203,10 +203,18 @@ func (s *Store) Fetch(_ context.Context, id string, rows bool) (elsewhere bool, 
 	return s.workingCopy(id).fetch(rows)
 }
 
+// MayStart implements [tracker.Keeper].
+func (s *Store) MayStart(ctx context.Context, id string) error {
+	if s.Admit == nil {
+		return nil
+	}
+	return s.Admit(ctx, id)
+}
+
 // Change implements [tracker.Keeper].
 func (s *Store) Change(ctx context.Context, id string, change tracker.Change, script func() error) error {
-	if change.Starts && s.Admit != nil {
-		if err := s.Admit(ctx, id); err != nil {
+	if change.Starts {
+		if err := s.MayStart(ctx, id); err != nil {
 			return err
 		}
 	}
@@ -220,13 +228,4 @@ func (s *Store) OriginOf(id string) (Origin, error) {
 		return Origin{}, err
 	}
 	return state.Origin, nil
-}
-
-// IdentityOf returns the name that an import has in its ledger.
-func (s *Store) IdentityOf(ctx context.Context, id string) (string, error) {
-	spec, err := tracker.New(s).Spec(ctx, id)
-	if err != nil {
-		return "", err
-	}
-	return spec.Identity, nil
 }

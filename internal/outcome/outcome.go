@@ -7,6 +7,9 @@ import (
 	"github.com/rowstep/rowstep/internal/wording"
 )
 
+// CodeSuperseded is the code of a row that a later import has made stale.
+const CodeSuperseded wording.Code = "superseded"
+
 // State is how a step ended for a record. The numbers are stored.
 type State uint8
 

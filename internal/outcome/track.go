@@ -85,7 +85,8 @@ func (t Track) UndoDue(step int, ledger bool) bool {
 	if t.passed(step) || t.partial[slot{t.index, step, false}] != nil {
 		return true
 	}
-	return ledger && (t.Due(step) || e != nil && (e.State == Dead || e.State == Dropped))
+	neverAnswered := e != nil && (e.State == Dead || e.State == Dropped || e.Facts.Code == CodeSuperseded)
+	return ledger && (t.Due(step) || neverAnswered)
 }
 
 // Applied reports whether the step did its work and has not been undone.

@@ -129,3 +129,15 @@ func (p *Plan) Layout() *record.Layout {
 	}
 	return layout
 }
+
+// Targets names the plan's databases, as far as their names are known, in order and without secrets.
+func (p *Plan) Targets() []string {
+	var targets []string
+	for _, db := range p.Databases {
+		if target := db.Target(); target != "" {
+			targets = append(targets, target)
+		}
+	}
+	slices.Sort(targets)
+	return slices.Compact(targets)
+}

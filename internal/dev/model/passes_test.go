@@ -24,6 +24,7 @@ type upload struct {
 	built         map[*record]*product
 	createdBrands []*brand
 	retired       []*product
+	hasRetired    bool
 	// actuallyFailed settles the few cases in which rowstep may choose.
 	actuallyFailed func(*record) bool
 }
@@ -76,6 +77,16 @@ func (u *upload) undoIsSuperseded(r *record, step string) bool {
 	})
 }
 
+// retiredLater reports whether the latest import that has retired what its file lacks, lacks the record's key.
+func (u *upload) retiredLater(r *record) bool {
+	for _, later := range slices.Backward(u.later()) {
+		if later.hasRetired && !later.reverted {
+			return !slices.ContainsFunc(later.records, func(other *record) bool { return other.sku == r.sku })
+		}
+	}
+	return false
+}
+
 // run takes the pending records through the steps, up to the one at which it is canceled, if any.
 func (u *upload) run(canceledAt string) {
 	u.lastRun = u
@@ -119,7 +130,7 @@ func (u *upload) runStep(i int, step string) {
 		switch {
 		case step == build && parent != nil && parent.stopped():
 			r.state = "blocked"
-		case u.superseded(r), step == publish && u.refused[r.sku] && u.bulk:
+		case u.superseded(r), u.retiredLater(r), step == publish && u.refused[r.sku] && u.bulk:
 			r.state = "failed"
 		case step == publish && u.refused[r.sku]:
 			r.state = "dead"
@@ -175,6 +186,7 @@ func (u *upload) retireMissing() bool {
 		p.active = 0
 	}
 	u.retired = append(u.retired, missing...)
+	u.hasRetired = true
 	return true
 }
 

@@ -51,6 +51,8 @@ type Commit struct {
 	Block    int    // the step's, as in Batch
 	Size     int    // for later items; 0 keeps it
 	Halt     *Halt
+	// CutOff means that calls for some of Rest were canceled under way.
+	CutOff bool
 	// Remaining, unless empty, keeps the item and its lease, with only these records.
 	Remaining Ranges
 }
@@ -80,8 +82,10 @@ func (l *Lease) Commit(ctx context.Context, c *Commit) (Effects, error) {
 		Halt      *haltArgs `json:"halt,omitempty"`
 		Part      int       `json:"part"`
 		Remaining Ranges    `json:"remaining,omitempty"`
+		CutOff    bool      `json:"cut_off,omitempty"`
 	}{
-		l.holder, c.Counts, c.Erred, millis(c.Backoff), c.Error, rest, c.Size, c.Halt.args(), l.Parts + 1, c.Remaining,
+		l.holder, c.Counts, c.Erred, millis(c.Backoff), c.Error, rest, c.Size, c.Halt.args(),
+		l.Parts + 1, c.Remaining, c.CutOff,
 	}, c.Segments...)
 	if err == nil {
 		l.Parts++

@@ -15,6 +15,8 @@ type Keeper interface {
 	// its pages and outcomes may stay away. elsewhere says that another live process
 	// works on it. An unknown ID is no error.
 	Fetch(ctx context.Context, id string, rows bool) (elsewhere bool, err error)
+	// MayStart returns the error, if any, with which Change would refuse a change that Starts.
+	MayStart(ctx context.Context, id string) error
 	// Change calls script, which runs one operation, once this process owns the import.
 	Change(ctx context.Context, id string, c Change, script func() error) error
 }
@@ -47,12 +49,22 @@ func (t *Tracker) fetch(ctx context.Context, id string, rows bool) (elsewhere bo
 }
 
 // Interrupt puts an import to rest whose only process has ended. One that was under
-// way is paused, and goes on at once when it is resumed.
-func (t *Tracker) Interrupt(ctx context.Context, id string) error {
+// way is paused, and goes on at once when it is resumed. died says that the process
+// may have done more than the import's keys show.
+func (t *Tracker) Interrupt(ctx context.Context, id string, died bool) error {
 	_, _, err := run(ctx, t, id, Change{Op: "interrupt", Durable: true}, struct {
 		Reason string `json:"reason"`
-	}{Interrupted})
+		Died   bool   `json:"died"`
+	}{Interrupted, died})
 	return err
+}
+
+// MayStart returns the error, if any, with which a [Keeper] would refuse to set an import's steps going again.
+func (t *Tracker) MayStart(ctx context.Context, id string) error {
+	if t.keeper == nil {
+		return nil
+	}
+	return t.keeper.MayStart(ctx, id)
 }
 
 // Standing says what is left to do for an import.

@@ -51,6 +51,7 @@ type Pass struct {
 	ErrorsSeen   int     `json:"errors_seen"`
 	Requeues     int     `json:"requeues"`
 	Size         int     `json:"size"`
+	OutdatedBy   string  `json:"outdated_by"`
 }
 
 // Age is the time from the start of the pass to the claim.
@@ -127,4 +128,17 @@ func (l *Lease) Renew(ctx context.Context, calling bool) (stop bool, err error) 
 		return true, nil
 	}
 	return false, err
+}
+
+// BeginOnce notes that the call of a step that runs once is about to be made, so that
+// a crash cannot hide it from a revert. stop is as for [Lease.Renew].
+func (l *Lease) BeginOnce(ctx context.Context) (stop bool, err error) {
+	_, _, err = run(ctx, l.tracker, l.Import, Change{Op: "renew", Durable: true}, struct {
+		holder
+		Once bool `json:"once"`
+	}{l.holder, true})
+	if err != nil && !errors.Is(err, errStop) {
+		return false, err
+	}
+	return l.Renew(ctx, false) // a keeper that could not write the note has paused the import
 }

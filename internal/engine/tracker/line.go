@@ -34,3 +34,11 @@ func (t *Tracker) Evict(ctx context.Context, id string, ticket int) (evicted boo
 	}
 	return err == nil, err
 }
+
+// Outdate tells an import that a later one, whose writes are in place, has been deleted.
+func (t *Tracker) Outdate(ctx context.Context, id, laterID string) error {
+	_, _, err := run(ctx, t, id, Change{Op: "outdate", Durable: true}, struct {
+		By string `json:"by"`
+	}{laterID})
+	return err
+}

@@ -22,6 +22,7 @@ type Snapshot struct {
 	Cascade      bool   `json:"cascade"`
 	Revision     int    `json:"revision"`
 	Position     int    `json:"position"` // steps opened in this pass
+	CutOff       int    `json:"cut_off"`
 	Owned        bool   `json:"owned"`
 	OpenItems    int    `json:"open_items"`
 	SetupChanged bool   `json:"setup_changed"`
@@ -74,6 +75,17 @@ type Speed struct {
 
 // Errors returns the number of rows that are failed, blocked or dead.
 func (s *Snapshot) Errors() int { return s.Counts.Failed + s.Counts.Blocked + s.Counts.Dead }
+
+// Interrupted reports whether the import is paused because its process ended.
+func (s *Snapshot) Interrupted() bool { return s.State == Paused && s.Reason == Interrupted }
+
+// CutOffStep returns the step that may have made calls whose outcomes were lost in a crash, or nil.
+func (s *Snapshot) CutOffStep() *StepSpec {
+	if s.CutOff == 0 {
+		return nil
+	}
+	return &s.Spec.Steps[s.CutOff-1]
+}
 
 // Sample is the count at one moment.
 type Sample struct {

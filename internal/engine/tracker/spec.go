@@ -1,10 +1,13 @@
 package tracker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,6 +25,9 @@ type Spec struct {
 	FileHash string `json:"file_hash,omitempty"` // for an upload with a key
 	// Line names the list in which the import waits for its turn; "" if it need not.
 	Line string `json:"line,omitempty"`
+	// Targets names the databases that it writes to, if a [Keeper] has the import. A Redis
+	// serves one deployment, but a store in a folder serves all of its user's projects.
+	Targets []string `json:"targets,omitempty"`
 
 	Steps    []StepSpec     `json:"steps"`
 	Rows     int            `json:"rows"`
@@ -60,6 +66,15 @@ func (s *Spec) Step(name string) int {
 		}
 	}
 	return -1
+}
+
+// CheckTargets returns an error if the import was made for other databases than these.
+func (s *Spec) CheckTargets(targets []string) error {
+	if len(s.Targets) == 0 || slices.Equal(s.Targets, targets) {
+		return nil
+	}
+	return fmt.Errorf("import %s wrote to another database: to %s, but the importer now has %s",
+		s.ID, strings.Join(s.Targets, " and "), cmp.Or(strings.Join(targets, " and "), "none"))
 }
 
 // StandIn returns the index under which the outcomes of steps that run once are kept:

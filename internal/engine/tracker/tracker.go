@@ -123,7 +123,7 @@ var importScript = func() *redis.Script {
 	}
 	for _, op := range []string{
 		"claim", "commit", "renew", "status", "tick", "open", "finish", "release", "seal", "control", "amend",
-		"admit", "told", "requeue", "interrupt", "standing",
+		"admit", "outdate", "told", "requeue", "interrupt", "standing",
 	} {
 		text += "if ARGV[1] == '" + op + "' then\n" + luaFile(op) + "end\n"
 	}

@@ -121,6 +121,11 @@ func (li *leasedItem) prepare() (err error) {
 	}
 	li.imp = li.importOf(spec)
 	li.imp.AllowMissing = li.lease.AllowMissing
+	if len(spec.Targets) > 0 && li.key.Kind != tasks.Notify {
+		if err := spec.CheckTargets(li.imp.Plan.Targets()); err != nil {
+			return &plan.Halt{Kind: plan.Misconfigured, Err: err}
+		}
+	}
 	name := li.envelope.Body.Step
 	if name == "" {
 		return nil
@@ -204,7 +209,7 @@ func (li *leasedItem) leave(ctx context.Context, err error) {
 	if errors.Is(err, tracker.ErrDamaged) {
 		err = &plan.Halt{Kind: plan.Misconfigured, Err: err}
 	}
-	if halt, ok := errors.AsType[*plan.Halt](err); ok {
+	if halt, ok := errors.AsType[*plan.Halt](err); ok && li.key.Kind != tasks.Purge { // a deleted import cannot pause
 		li.release(0, li.halt(ctx, halt))
 		return
 	}

@@ -36,6 +36,12 @@ func (li *leasedItem) runOnce(ctx context.Context, s *tracker.Snapshot, opening 
 		*result = *skipped
 	} else {
 		call := func(ctx context.Context) error {
+			if deleted := li.lease.OutdatedBy; deleted != "" && li.step.Retires && !s.Undo {
+				return &finalError{reason: "it could retire what the later, deleted import " + deleted + " brought"}
+			}
+			if stop, err := li.lease.BeginOnce(ctx); stop || err != nil {
+				return errNotCalled
+			}
 			err := li.runner(s.Undo)(ctx, item)
 			switch {
 			case result.State.Passed():

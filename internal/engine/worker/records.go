@@ -44,54 +44,64 @@ func recordsWhere(
 // namedRecords is plan.Item.Named.
 func (li *leasedItem) namedRecords(ctx context.Context, item *plan.Item) iter.Seq2[*plan.Call, error] {
 	return func(yield func(*plan.Call, error) bool) {
-		later, err := li.worker.store.Later(ctx, li.spec)
+		files, err := li.namingFiles(ctx, item)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		if !li.yieldAll(ctx, item, li.spec, yield) {
-			return
-		}
-		for _, other := range later {
-			if other.State == tracker.Reverted && other.Counts.Applied == 0 {
-				continue
-			}
-			its := *item
-			its.Import = li.importOf(other.Spec)
-			if err := its.Import.Bind(other.Spec.Layout); err != nil {
-				yield(nil, fmt.Errorf("the later import %s: %w", other.Spec.ID, err))
-				return
-			}
-			if !li.yieldAll(ctx, &its, other.Spec, yield) {
-				return
+		for _, file := range files {
+			for call, err := range file {
+				if !yield(call, err) || err != nil {
+					return
+				}
 			}
 		}
 	}
 }
 
-// yieldAll yields a call for each of an import's records and excluded rows, and reports whether to go on.
-func (li *leasedItem) yieldAll(
-	ctx context.Context, item *plan.Item, spec *tracker.Spec, yield func(*plan.Call, error) bool,
-) bool {
-	call := &plan.Call{Item: item}
-	pages := record.Pages(spec.Records)
-	for n := range pages + record.Pages(spec.Excluded) {
-		read, page := li.tracker().Records, n
-		if n >= pages {
-			read, page = li.tracker().Excluded, n-pages
+// namingFiles returns the rows of this import, and of each later one that has not been taken back.
+func (li *leasedItem) namingFiles(ctx context.Context, item *plan.Item) ([]iter.Seq2[*plan.Call, error], error) {
+	later, err := li.worker.store.Later(ctx, li.spec)
+	if err != nil {
+		return nil, err
+	}
+	files := []iter.Seq2[*plan.Call, error]{li.allRows(ctx, item, li.spec)}
+	for _, other := range later {
+		if other.State == tracker.Reverted && other.Counts.Applied == 0 {
+			continue
 		}
-		records, err := read(ctx, spec, page, record.WithCells)
-		if err != nil {
-			yield(nil, err)
-			return false
+		otherItem := *item
+		otherItem.Import = li.importOf(other.Spec)
+		if err := otherItem.Import.Bind(other.Spec.Layout); err != nil {
+			return nil, fmt.Errorf("the later import %s: %w", other.Spec.ID, err)
 		}
-		call.Excluded = n >= pages
-		for i := range records {
-			call.Record = &records[i]
-			if !yield(call, nil) {
-				return false
+		files = append(files, li.allRows(ctx, &otherItem, other.Spec))
+	}
+	return files, nil
+}
+
+// allRows yields a call for each of an import's records and excluded rows.
+func (li *leasedItem) allRows(ctx context.Context, item *plan.Item, spec *tracker.Spec) iter.Seq2[*plan.Call, error] {
+	return func(yield func(*plan.Call, error) bool) {
+		call := &plan.Call{Item: item}
+		pages := record.Pages(spec.Records)
+		for n := range pages + record.Pages(spec.Excluded) {
+			call.Excluded = n >= pages
+			read, page := li.tracker().Records, n
+			if call.Excluded {
+				read, page = li.tracker().Excluded, n-pages
+			}
+			records, err := read(ctx, spec, page, record.WithCells)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range records {
+				call.Record = &records[i]
+				if !yield(call, nil) {
+					return
+				}
 			}
 		}
 	}
-	return true
 }

@@ -50,6 +50,7 @@ func (li *leasedItem) runRows(ctx context.Context) error {
 			p = portion{} // a call that timed out may still be using its memory
 		}
 	}
+	c.CutOff = ctx.Err() != nil && len(c.Rest) > 0
 	c.Rest = c.Rest.Join(rest)
 
 	elapsed := time.Since(began)

@@ -5,16 +5,13 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"slices"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/record"
-	"github.com/rowstep/rowstep/internal/wording"
 )
-
-// CodeSuperseded is the code of a row whose key a later import has written.
-const CodeSuperseded wording.Code = "superseded"
 
 // turnKey names one stay of an import at the head of its line. No other import of the
 // line writes during it, so what the later ones have written is read once.
@@ -28,6 +25,10 @@ type laterWrites struct {
 	seed    maphash.Seed
 	columns []int                    // of this import's key, in its layout
 	writers map[uint64]*tracker.Spec // by a hash of the key
+
+	// retirer is the latest of them that has retired the rows which its file lacks, or nil.
+	retirer *tracker.Spec
+	named   map[uint64]bool // by that file
 }
 
 // failSuperseded rejects the records of a portion that would overwrite a later import.
@@ -35,45 +36,54 @@ func (li *leasedItem) failSuperseded(ctx context.Context, p portion) error {
 	if !li.imp.Plan.OneAtATime || li.spec.DryRun {
 		return nil
 	}
+	if deleted := li.lease.OutdatedBy; deleted != "" && !li.undo() {
+		p.fill(superseded(&tracker.Spec{ID: deleted}, "may have written this key, and has been deleted"))
+		return nil
+	}
 	turn := turnKey{li.spec.ID, li.envelope.Body.Pass, li.lease.Ticket}
 	later, err := li.worker.laterWrites.get(turn, func() (*laterWrites, int, error) {
 		later, err := li.readLaterWrites(ctx)
-		return later, 1024 + 32*len(later.writers), err
+		return later, 1024 + 32*(len(later.writers)+len(later.named)), err
 	})
-	if err != nil || len(later.writers) == 0 {
+	if err != nil || len(later.writers) == 0 && later.retirer == nil {
 		return err
 	}
-	for i := range p.calls {
-		changed := p.calls[i].Applied && p.tracks[i].Forward[li.stepIndex].Effect != outcome.Unchanged
+	written := "has written this key"
+	if li.undo() {
+		written += "; revert that one first"
+	}
+	for i, call := range p.calls {
+		changed := call.Applied && p.tracks[i].Forward[li.stepIndex].Effect != outcome.Unchanged
 		if p.outcomes[i].State != outcome.None || li.undo() && !changed {
 			continue
 		}
-		if writer := later.writerOf(li.spec.Layout, p.calls[i].Record); writer != nil {
-			p.outcomes[i] = superseded(writer, li.undo())
+		if writer := later.writerOf(li.spec.Layout, call.Record); writer != nil {
+			p.outcomes[i] = superseded(writer, written)
+		} else if later.retires(li.spec.Layout, call.Record) {
+			p.outcomes[i] = superseded(later.retirer, "retires this key, which its file lacks")
 		}
 	}
 	return nil
 }
 
-func superseded(writer *tracker.Spec, undo bool) outcome.Outcome {
-	name := writer.ID
-	if writer.File != "" {
-		name += " (" + writer.File + ")"
-	}
-	message := "superseded: the later import " + name + " has written this key"
-	if undo {
-		message += "; revert that one first"
+// superseded is the outcome of a record that must give way to what a later import did.
+func superseded(later *tracker.Spec, did string) outcome.Outcome {
+	name := later.ID
+	if later.File != "" {
+		name += " (" + later.File + ")"
 	}
 	return outcome.Outcome{
-		State: outcome.Rejected, Message: message, Cause: "superseded by the later import " + name,
-		Facts: CodeSuperseded.With("import", writer.ID, "file", writer.File),
+		State: outcome.Rejected, Message: "superseded: the later import " + name + " " + did,
+		Cause: "superseded by the later import " + name,
+		Facts: outcome.CodeSuperseded.With("import", later.ID, "file", later.File),
 	}
 }
 
 func (li *leasedItem) readLaterWrites(ctx context.Context) (*laterWrites, error) {
 	names := li.keyColumns()
 	later := &laterWrites{
-		seed: maphash.MakeSeed(), columns: columnsNamed(li.spec.Layout, names), writers: map[uint64]*tracker.Spec{},
+		seed: maphash.MakeSeed(), columns: columnsNamed(li.spec.Layout, names),
+		writers: map[uint64]*tracker.Spec{}, named: map[uint64]bool{},
 	}
 	if len(later.columns) == 0 {
 		return later, nil
@@ -82,24 +92,74 @@ func (li *leasedItem) readLaterWrites(ctx context.Context) (*laterWrites, error)
 	if err != nil {
 		return later, err
 	}
-	// A later import that found a row as it wanted it keeps an older one from changing
-	// that row. It does not keep a revert from taking back what only the older one did.
-	wrote := func(track outcome.Track) bool { return track.Stays(li.undo()) }
-	for _, other := range slices.Backward(imports) {
+	for _, other := range imports {
 		columns := columnsNamed(other.Spec.Layout, names)
 		if columns == nil {
 			continue
 		}
-		for r, err := range recordsWhere(ctx, li.tracker(), other.Spec, wrote) {
-			if err != nil {
-				return later, fmt.Errorf("the later import %s: %w", other.Spec.ID, err)
-			}
-			for i := range r.Rows {
-				later.writers[later.hash(other.Spec.Layout, columns, &r.Rows[i])] = other.Spec
-			}
+		err := li.readWrites(ctx, later, other, columns)
+		if err == nil && later.retirer == nil && !li.undo() {
+			err = li.readRetirer(ctx, later, other, columns)
+		}
+		if err != nil {
+			return later, fmt.Errorf("the later import %s: %w", other.Spec.ID, err)
 		}
 	}
 	return later, nil
+}
+
+// readWrites notes the keys that another import has written, unless one after it has too.
+func (li *leasedItem) readWrites(
+	ctx context.Context, later *laterWrites, other *tracker.Snapshot, columns []int,
+) error {
+	// A later import that found a row as it wanted it keeps an older one from changing
+	// that row. It does not keep a revert from taking back what only the older one did.
+	wrote := func(track outcome.Track) bool {
+		mayHave := other.CutOff > 0 && other.State != tracker.Reverted && track.Due(other.CutOff-1)
+		return mayHave || track.Stays(li.undo())
+	}
+	for r, err := range recordsWhere(ctx, li.tracker(), other.Spec, wrote) {
+		if err != nil {
+			return err
+		}
+		for i := range r.Rows {
+			key := later.hash(other.Spec.Layout, columns, &r.Rows[i])
+			later.writers[key] = cmp.Or(later.writers[key], other.Spec)
+		}
+	}
+	return nil
+}
+
+// readRetirer makes another import the retirer, if it has retired what its file lacks among
+// the same stored rows as this one's. Parameters may choose those.
+func (li *leasedItem) readRetirer(
+	ctx context.Context, later *laterWrites, other *tracker.Snapshot, columns []int,
+) error {
+	spec := other.Spec
+	if other.Undo || !maps.Equal(spec.Params, li.spec.Params) {
+		return nil
+	}
+	pages, err := li.tracker().OutcomesOf(ctx, spec, spec.StandIn()/record.PageSize)
+	if err != nil {
+		return err
+	}
+	hasRetired := func(e *outcome.Event) bool {
+		step := li.imp.Plan.Step(spec.Steps[e.Step].Name)
+		return step != nil && step.Retires && e.State == outcome.Succeeded
+	}
+	if !slices.ContainsFunc(pages[0].History(spec.StandIn()), hasRetired) {
+		return nil
+	}
+	later.retirer = spec
+	for call, err := range li.allRows(ctx, nil, spec) {
+		if err != nil {
+			return err
+		}
+		for i := range call.Record.Rows {
+			later.named[later.hash(spec.Layout, columns, &call.Record.Rows[i])] = true
+		}
+	}
+	return nil
 }
 
 // keyColumns names the columns that tell which stored row a record writes.
@@ -150,4 +210,9 @@ func (w *laterWrites) writerOf(layout *record.Layout, r *record.Record) *tracker
 		}
 	}
 	return nil
+}
+
+// retires reports whether the record's key is one that the retirer's file lacks.
+func (w *laterWrites) retires(layout *record.Layout, r *record.Record) bool {
+	return w.retirer != nil && !w.named[w.hash(layout, w.columns, &r.Rows[0])]
 }

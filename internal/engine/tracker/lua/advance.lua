@@ -130,6 +130,7 @@ local function advance()
   if imp.more_rounds == 1 then
     send(create('open', {step = step_at(imp.position), round = imp.round + 1}))
   else
+    if imp.undo == 0 and imp.cut_off <= imp.position then imp.cut_off = 0 end
     local step = step_at(imp.position + 1)
     send(create(step and 'open' or 'finish', {step = step}))
   end

@@ -24,7 +24,7 @@ end
 local pass = {
   now = now, pass_at = imp.pass_at, prepared = imp.prepared == 1, max_errors = imp.max_errors,
   cascade = imp.cascade == 1, allow_missing = imp.allow_missing, ticket = imp.ticket, epoch = imp.epoch,
-  errors_seen = imp.errors_seen, requeues = imp.requeues, size = imp.size,
+  errors_seen = imp.errors_seen, requeues = imp.requeues, size = imp.size, outdated_by = imp.outdated_by,
 }
 return reply('ok', {
   redis.call('HGET', notice and OUTBOX or ITEMS, args.key), redis.call('HGET', CLAIMS, args.key), cjson.encode(pass),

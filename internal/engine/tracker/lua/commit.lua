@@ -7,11 +7,13 @@
 --          list stays an item, to keep its attempt number
 --          size: the item size that this item's speed suggests
 --          part, remaining: this is the item's n-th commit, and it goes on with these ranges
+--          cut_off: calls were canceled under way, and may have done their work
 -- ARGV     segments
 -- replies  ok; lost
 
 local claim = held(claim_of(args.key))
 if not claim then return reply('lost') end
+if args.cut_off then note_cut_off(args.key, claim) end
 if args.remaining then
   if args.part <= (claim.parts or 0) then return reply('ok') end
   claim.parts, claim.settled, claim.calling, claim.crashes = args.part, 0, 0, 0

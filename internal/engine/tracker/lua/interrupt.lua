@@ -1,10 +1,14 @@
 -- Puts an import to rest whose only process has ended. No listener is told.
 --
--- args     reason
+-- args     reason; died: the process may have done more than the keys show
 -- replies  ok
 
 if imp.state == 'queued' or imp.state == 'running' then imp.state, imp.reason = 'paused', args.reason end
 imp.owned_until, imp.hold_until = 0, 0
+for _, key in ipairs(redis.call('HKEYS', ITEMS)) do
+  local claim = claim_of(key)
+  if args.died or claim.status == 'leased' then note_cut_off(key, claim) end
+end
 for _, key in ipairs(redis.call('ZRANGE', OUT, 0, -1)) do
   local claim = claim_of(key)
   if is_notice(key) or imp.state == 'deleted' then

@@ -30,6 +30,7 @@ local TEXTS = {
   'id', 'state', 'reason', 'steps', 'extra', 'batch_extra', 'max_errors', 'token',
   'last_error',   -- of the records that wait to be tried again
   'notice_error', -- of a listener
+  'outdated_by',  -- a later import that had written, and has been deleted
 }
 local NUMBERS = {
   'format', 'version', 'retention',
@@ -39,6 +40,7 @@ local NUMBERS = {
   'prepared',      -- 1 once setup has run
   'setup_changed', -- 1 if it changed rows
   'position',      -- how many steps this pass has opened
+  'cut_off',       -- the position of a step some of whose calls may have been made with no outcome stored
   'round',         -- which round of an ordered step is open, from 0
   'more_rounds',   -- 1 if another follows
   'errors_seen',   -- rows that had not succeeded when this round opened
@@ -120,6 +122,7 @@ end
 --   settled   format 1: how many of the payload's records are committed already
 --   calling   1 while its next record is being called alone; crashes counts the
 --             leases lost in that call
+--   once      true for an open item that has begun the call of a step that runs once
 --   lease     ms that the present lease was given for, from leased_at
 --   born      created_at of the first attempt; sent_at is the last delivery
 local function claim_of(key)
@@ -151,6 +154,16 @@ local function held(claim)
 end
 
 local function is_notice(key) return string.find(key, '/notify/', 1, true) ~= nil end
+
+-- note_cut_off notes that an item's calls may have been made, though their outcomes will never come.
+local function note_cut_off(key, claim)
+  if imp.undo == 1 or is_notice(key) then return end
+  if claim.once then
+    imp.cut_off = math.max(imp.cut_off, imp.position + 1)
+  elseif imp.more_rounds == 1 or string.find(key, '/rows/', 1, true) then
+    imp.cut_off = math.max(imp.cut_off, imp.position)
+  end
+end
 
 -- leases returns the claims of the import's items whose lease has not run out.
 local function leases()

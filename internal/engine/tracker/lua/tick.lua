@@ -47,6 +47,7 @@ end
 local values, recovered = {'0', '0'}, 0
 for _, key in ipairs(redis.call('ZRANGEBYSCORE', OUT, '-inf', int(now))) do
   local claim = claim_of(key)
+  if claim and claim.status == 'leased' then note_cut_off(key, claim) end
   if not claim or imp.state == 'canceled' and not is_notice(key) then
     remove(key)
   elseif claim.status == 'sent' then
