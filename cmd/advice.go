@@ -11,6 +11,7 @@ import (
 
 	"github.com/rowstep/rowstep/cmd/internal/console"
 	"github.com/rowstep/rowstep/cmd/internal/redisurl"
+	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/internal/wording"
 	"github.com/rowstep/rowstep/workflow"
@@ -110,7 +111,9 @@ func (a *app) memoryAdvice(end conclusion, status *workflow.Status) advice {
 }
 
 // storedAdvice follows an import that is kept in Redis or in the local store.
-func (a *app) storedAdvice(s *store, end conclusion, status *workflow.Status) advice {
+func (a *app) storedAdvice(
+	s *store, end conclusion, status *workflow.Status, failures []workflow.FailureGroup,
+) advice {
 	lines := resultsAdvice(end.results)
 	switch {
 	case verdict(status) == exitOK:
@@ -126,6 +129,9 @@ func (a *app) storedAdvice(s *store, end conclusion, status *workflow.Status) ad
 	case status.Undo:
 		return append(lines, "to see what was left: "+a.storeCommand("results", status.ID, "-o", "results.xlsx"),
 			"to try that again: "+a.storeCommand("revert", status.ID, "--wait"))
+	case slices.ContainsFunc(failures, isSuperseded):
+		return append(lines, "a later import has overtaken this one; importing its rows again would overwrite that one's",
+			"to get each row's outcome: "+a.storeCommand("results", status.ID, "-o", "results.xlsx"))
 	}
 	if unsuccessful(status) > 0 {
 		lines = append(lines, a.correctionAdvice(s, end, status)...)
@@ -139,6 +145,12 @@ func (a *app) storedAdvice(s *store, end conclusion, status *workflow.Status) ad
 		lines = append(lines, "to take back what it has done: "+a.storeCommand("revert", status.ID, "--wait"))
 	}
 	return lines
+}
+
+func isSuperseded(group workflow.FailureGroup) bool {
+	return slices.ContainsFunc(group.Examples[0].Problems, func(problem workflow.Problem) bool {
+		return problem.Code == string(outcome.CodeSuperseded)
+	})
 }
 
 // canUndoAll reports whether a revert would take back every step that has run.
@@ -202,7 +214,11 @@ func (a *app) importCommand(in invocation, file string) string {
 	if in.dir == "" {
 		return a.storeCommand(in.words(file)...)
 	}
-	command := a.storeCommand(in.words(filepath.Join(a.startDir, file))...)
+	program := a.program
+	if filepath.Base(program) != program { // a path from where the user is
+		program = filepath.Join(a.startDir, program)
+	}
+	command := a.commandOf(program, in.words(filepath.Join(a.startDir, file))...)
 	return "(" + console.Command("cd", in.dir) + " && " + command + ")"
 }
 
@@ -245,8 +261,10 @@ func (a *app) adviseWorker(s *store, status *workflow.Status, importerArg string
 }
 
 // storeCommand is a command line for the same store as this one's, less a password.
-func (a *app) storeCommand(words ...string) string {
-	words = append([]string{a.program}, words...)
+func (a *app) storeCommand(words ...string) string { return a.commandOf(a.program, words...) }
+
+func (a *app) commandOf(program string, words ...string) string {
+	words = append([]string{program}, words...)
 	switch {
 	case a.redisFlag != "":
 		words = append(words, "--redis", redisurl.Redact(a.redisFlag))

@@ -130,14 +130,21 @@ func (file *fileOutcome) document() json.RawMessage {
 		document, _ := json.Marshal(file.status) // plain data
 		return document
 	}
-	cause := file.err
 	if !file.tried {
-		cause = errors.New(file.path + " was not started")
+		return problem.New(http.StatusConflict, "%s was not started", file.path).JSON()
 	}
-	if document := web.ProblemJSON(cause); document != nil {
+	if document := problemJSON(file.err); document != nil {
 		return document
 	}
-	return problem.New(http.StatusInternalServerError, "%s", withoutPasswords(cause.Error())).JSON()
+	return problem.New(http.StatusInternalServerError, "%s", withoutPasswords(file.err.Error())).JSON()
+}
+
+// problemJSON is the problem document for a file that is refused or cannot be opened, or else nil.
+func problemJSON(err error) json.RawMessage {
+	if errors.Is(err, errUnreadable) {
+		return problem.New(http.StatusBadRequest, "%s", withoutPasswords(err.Error())).JSON()
+	}
+	return web.ProblemJSON(err)
 }
 
 // refused returns err. With asJSON it first prints the API's problem document for it, if there is one.
@@ -145,8 +152,8 @@ func (a *app) refused(err error, asJSON bool) error {
 	if !asJSON {
 		return err
 	}
-	if document := web.ProblemJSON(err); document != nil {
-		_ = console.JSON(a.stdout, json.RawMessage(document)) // a lost result is reported when the command ends
+	if document := problemJSON(err); document != nil {
+		_ = console.JSON(a.stdout, document) // a lost result is reported when the command ends
 	}
 	return err
 }

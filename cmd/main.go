@@ -20,7 +20,7 @@ import (
 )
 
 // Main runs the command in os.Args and exits: with 0 if every row is fine, 1 if
-// the job could not be done, 2 for wrong usage, and 3 if an import finished but
+// the work could not be done, 2 for wrong usage, and 3 if an import finished but
 // some of its rows did not succeed.
 //
 // The first interrupt, SIGTERM or SIGHUP stops the command in good order, and a
@@ -73,6 +73,12 @@ func (a *app) execute(ctx context.Context, args []string) exitStatus {
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	a.stderr.End()
+	lost := a.stdout.Err()
+	// A reader that has closed the pipe, such as head, has all that it wanted.
+	closed := errors.Is(lost, syscall.EPIPE)
+	if closed && errors.Is(err, lost) {
+		err = nil
+	}
 	status := a.report(err)
 	if status == exitUsage {
 		console.Line(a.stderr, "see: %s --help", command.CommandPath())
@@ -80,8 +86,7 @@ func (a *app) execute(ctx context.Context, args []string) exitStatus {
 	if a.closeErr != nil {
 		status = a.report(a.closeErr)
 	}
-	// A reader that has closed the pipe, such as head, has all that it wanted.
-	if lost := a.stdout.Err(); lost != nil && !errors.Is(err, lost) && !errors.Is(lost, syscall.EPIPE) {
+	if lost != nil && !errors.Is(err, lost) && !closed {
 		return a.report(fmt.Errorf("cannot write to standard output: %w", withoutPath(lost)))
 	}
 	return status
@@ -128,8 +133,8 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// worse returns the status that tells of more trouble: a job that was not done
-// outweighs one in which some rows failed.
+// worse returns the status that tells of more trouble: work that was not done
+// outweighs an import in which some rows failed.
 func (s exitStatus) worse(other exitStatus) exitStatus {
 	if s == exitOK || s == exitSomeRows && other != exitOK {
 		return other

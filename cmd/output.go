@@ -45,7 +45,7 @@ func (a *app) outputFlags(c *cobra.Command, formats []string) *output {
 
 // check finds out, before any work is done, whether the output can be written.
 // It settles the format.
-func (out *output) check(source *input) error {
+func (out *output) check(sheet *input) error {
 	if err := out.settleFormat(); err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (out *output) check(source *input) error {
 	}
 	if info, err := os.Stat(out.path); err == nil {
 		switch {
-		case source != nil && os.SameFile(info, source.info):
+		case sheet != nil && os.SameFile(info, sheet.info):
 			return usagef("%s is the file being read; choose another name for the results", out.path)
 		case !info.Mode().IsRegular():
 			return out.failed(errors.New("it is not an ordinary file"))
@@ -151,7 +151,7 @@ func failedFlag(c *cobra.Command, failedOnly *bool) {
 	c.Flags().BoolVar(failedOnly, "failed", false, "keep only the rows that did not succeed in the results")
 }
 
-func (r *resultsFile) check(source *input) error {
+func (r *resultsFile) check(sheet *input) error {
 	switch {
 	case r.path == "" && r.failedOnly:
 		return usagef("--failed needs --results OUT")
@@ -160,7 +160,7 @@ func (r *resultsFile) check(source *input) error {
 	case r.path == "":
 		return nil
 	}
-	return r.output.check(source)
+	return r.output.check(sheet)
 }
 
 // isSheet reports whether the file was asked for, in a format that people can correct.

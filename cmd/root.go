@@ -29,7 +29,7 @@ IMPORTER is ` + a.importerHelp() + `.
 FILE is a workbook, a CSV or a JSON Lines file, or - for standard input.
 ID is an import's ID, or enough of its start to be unique.
 
-Exit status: 0 every row is fine; 1 the job could not be done; 2 wrong usage;
+Exit status: 0 every row is fine; 1 the work could not be done; 2 wrong usage;
 3 finished, but some rows did not succeed.`,
 		Example: `  rowstep init products.xlsx > products.yaml
   rowstep run products.yaml products.xlsx

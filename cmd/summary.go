@@ -64,37 +64,36 @@ func (a *app) conclude(ctx context.Context, s *store, status *workflow.Status, e
 		printWarnings(w, status.Warnings)
 	}
 	printMissingRows(w, status.Missing, missing)
-	if err := printRowDetails(ctx, w, s, status); err != nil {
+	if err := printWarnedRows(ctx, w, s, status); err != nil {
 		return err
 	}
+	failures, err := failuresOf(ctx, s, status)
+	if err != nil {
+		return err
+	}
+	printFailures(w, failures)
 	switch {
 	case status.DryRun:
 		a.trialAdvice(end.invocation, verdict(status) != exitOK).print(w)
 	case s.kind == inMemory:
 		a.memoryAdvice(end, status).print(w)
 	default:
-		a.storedAdvice(s, end, status).print(w)
+		a.storedAdvice(s, end, status, failures).print(w)
 	}
 	return verdict(status)
 }
 
-// printRowDetails names some of the rows that the counts are about.
-func printRowDetails(ctx context.Context, w io.Writer, s *store, status *workflow.Status) error {
-	if err := printWarnedRows(ctx, w, s, status); err != nil {
-		return err
-	}
+// failuresOf returns the failures of an import's current pass, by cause.
+func failuresOf(ctx context.Context, s *store, status *workflow.Status) ([]workflow.FailureGroup, error) {
 	if unsuccessful(status) == 0 {
-		return nil
+		return nil, nil
 	}
 	failures, err := s.Failures(ctx, status.ID)
-	if err != nil {
-		return err
+	if !status.Undo {
+		return failures, err
 	}
-	if status.Undo { // rows that left nothing to undo are old news
-		failures = slices.DeleteFunc(failures, func(g workflow.FailureGroup) bool { return len(g.Examples[0].Applied) == 0 })
-	}
-	printFailures(w, failures)
-	return nil
+	leftNothingToUndo := func(group workflow.FailureGroup) bool { return len(group.Examples[0].Applied) == 0 }
+	return slices.DeleteFunc(failures, leftNothingToUndo), err
 }
 
 // printMissingRows lists the stored rows that a dry run would retire.

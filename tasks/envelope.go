@@ -19,7 +19,8 @@ type JobID string
 func (id JobID) Version() (int, error) {
 	version, bare := 0, string(id)
 	if len(id) == ulid.EncodedSize+1 && '1' <= id[0] && id[0] <= '9' {
-		version, bare = int(id[0]-'0'), bare[1:]
+		version = int(id[0]-'0')
+		bare = bare[1:]
 	}
 	if _, err := ulid.ParseStrict(bare); err != nil {
 		return 0, fmt.Errorf("%q is not a job ID: %w", id, err)

@@ -53,8 +53,8 @@ type Report struct {
 	Headers  []Header `json:"headers"`
 	Warnings []string `json:"warnings,omitempty"`
 
-	sheet  *intake.Sheet
-	source *report.Source
+	sheet   *intake.Sheet
+	results *report.Source
 }
 
 // Header is one of a file's headers, and the column that it matched, if any.
@@ -75,16 +75,16 @@ func Check(ctx context.Context, imp *importer.Importer, file io.Reader, opts Che
 	if err != nil {
 		return nil, err
 	}
-	source, err := report.OfSheet(upload, sheet)
+	results, err := report.OfSheet(upload, sheet)
 	if err != nil {
 		return nil, errors.Join(err, sheet.Close())
 	}
 	r := &Report{
 		Importer: imp.Name(), File: opts.File, Sheet: sheet.Layout.Sheet, Sheets: sheet.Sheets, Source: sheet.Source,
 		Rows: sheet.Rows, Excluded: sheet.Excluded, Repeated: sheet.Repeated,
-		Valid: source.Counts[report.Valid], Failed: source.Counts[report.Failed], Blocked: source.Counts[report.Blocked],
+		Valid: results.Counts[report.Valid], Failed: results.Counts[report.Failed], Blocked: results.Counts[report.Blocked],
 		References: len(sheet.Links), OutsideReferences: sheet.OutsideReferences,
-		Headers: headers(upload.Plan, sheet.Layout), Warnings: sheet.Warnings, sheet: sheet, source: source,
+		Headers: headers(upload.Plan, sheet.Layout), Warnings: sheet.Warnings, sheet: sheet, results: results,
 	}
 	r.Reason = limit.Check(r.Failed+r.Blocked, r.Rows)
 	return r, nil
@@ -99,11 +99,11 @@ func headers(p *plan.Plan, layout *record.Layout) (all []Header) {
 
 // Results yields the rows in sheet order, each [RowValid], [RowFailed], [RowBlocked] or [RowExcluded].
 func (r *Report) Results(opts RowsOptions) iter.Seq2[Row, error] {
-	return fallible(func(yield func(Row) bool) error { return eachRow(r.source, opts, yield) })
+	return fallible(func(yield func(Row) bool) error { return eachRow(r.results, opts, yield) })
 }
 
 // Failures groups the failed and blocked rows by cause, as [Client.Failures] does.
-func (r *Report) Failures() ([]FailureGroup, error) { return failures(r.source) }
+func (r *Report) Failures() ([]FailureGroup, error) { return failures(r.results) }
 
 // WriteResults writes the rows with their problems, as [Client.WriteResults] does.
 func (r *Report) WriteResults(w io.Writer, opts ResultsOptions) error {
@@ -112,7 +112,7 @@ func (r *Report) WriteResults(w io.Writer, opts ResultsOptions) error {
 
 // WriteResultsContext is [Report.WriteResults], but stops when ctx ends.
 func (r *Report) WriteResultsContext(ctx context.Context, w io.Writer, opts ResultsOptions) error {
-	return writeResults(ctx, r.source, w, opts, "checked")
+	return writeResults(ctx, r.results, w, opts, "checked")
 }
 
 // Close removes the report's temporary files.

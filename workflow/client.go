@@ -36,6 +36,15 @@ func NewClient(rdb redis.UniversalClient, opts ClientOptions) *Client {
 // Ping reports whether Redis answers.
 func (c *Client) Ping(ctx context.Context) error { return c.store.Redis.Ping(ctx).Err() }
 
+// mayChange refuses a Redis user who lacks a right, since a script that is stopped half-way
+// would leave an import half changed.
+func (c *Client) mayChange(ctx context.Context) error {
+	if err := c.store.CheckAccess(ctx); errors.Is(err, tracker.ErrNoAccess) {
+		return err
+	}
+	return nil // any other trouble is for the change itself to report
+}
+
 var idPattern = regexp.MustCompile(`^[0-9A-Z]{1,26}$`)
 
 // resolve returns the ID that a prefix stands for.

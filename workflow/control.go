@@ -27,6 +27,9 @@ func (c *Client) Cancel(ctx context.Context, id string) (*Status, error) {
 }
 
 func (c *Client) control(ctx context.Context, id string, action tracker.Action, reason string) (*Status, error) {
+	if err := c.mayChange(ctx); err != nil {
+		return nil, err
+	}
 	s, err := c.snapshotAsItIs(ctx, id)
 	if err != nil {
 		return nil, err
@@ -46,6 +49,9 @@ func (c *Client) control(ctx context.Context, id string, action tracker.Action, 
 // its steps did stays, and can no longer be reverted. If it ran one at a time, the
 // rows that older imports have yet to run fail as superseded from then on.
 func (c *Client) Delete(ctx context.Context, id string) error {
+	if err := c.mayChange(ctx); err != nil {
+		return err
+	}
 	s, err := c.snapshotAsItIs(ctx, id)
 	if err == nil {
 		err = needFinished(s)

@@ -88,6 +88,9 @@ func explain(id string, err error) error {
 	if errors.Is(err, tracker.ErrGone) {
 		return errorf(ErrNotFound, "there is no import %s; it may have expired or been deleted", id)
 	}
+	if tracker.IsFull(err) {
+		return tracker.ErrFull
+	}
 	if _, ok := errors.AsType[*report.NoRowError](err); ok {
 		return kindError{err, ErrNotFound}
 	}

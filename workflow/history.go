@@ -36,12 +36,12 @@ func (c *Client) History(ctx context.Context, id string, row int) (*RowHistory, 
 	if err != nil {
 		return nil, err
 	}
-	source := c.rowsOf(ctx, s)
-	entry, err := source.Row(row)
+	results := c.rowsOf(ctx, s)
+	entry, err := results.Row(row)
 	if err != nil {
 		return nil, explain(s.Spec.ID, err)
 	}
-	history := &RowHistory{Row: newRow(source, source.Result(entry)), Events: []Event{}}
+	history := &RowHistory{Row: newRow(results, results.Result(entry)), Events: []Event{}}
 	if entry.State == report.Excluded {
 		excluded := Event{At: s.Spec.CreatedAt, Pass: 1, Outcome: string(RowExcluded), Message: history.Message}
 		history.Events = append(history.Events, excluded)

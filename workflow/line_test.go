@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rowstep/rowstep/importer"
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -152,4 +153,49 @@ func TestRunDoesNotWaitBehindAnImportThatNoWorkerServes(t *testing.T) {
 		r.want(r.ok(r.Work(r.ctx, imp, older, workflow.WorkOptions{})), "completed 3/3 succeeded=2 failed=1")
 		target.want(t, "A:1 B:2 C:1")
 	})
+}
+
+func TestRetryBringsBackNothingThatALaterImportRetired(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		imp := r.configure(importer.Config[part]{OneAtATime: new(true), Workflow: []step{
+			{Name: "save", Run: pass, Undo: pass}, {Name: "retire", Once: true, Run: pass, Undo: pass},
+		}})
+		plan.Of(imp).Steps[1].Retires = true
+		older := r.submit(imp, olderPrices, workflow.SubmitOptions{})
+		r.ok(r.Cancel(r.ctx, older))
+		newer := r.run(imp, "SKU,Price\nB,2\nC,-1\n").ID
+
+		r.ok(r.Retry(r.ctx, older, workflow.RetryOptions{}))
+		r.wait(older)
+		r.wantRows(older, workflow.RowsOptions{},
+			"2 failed save superseded: the later import "+newer+" retires this key, which its file lacks",
+			"3 failed save superseded: the later import "+newer+" has written this key",
+			"4 succeeded")
+
+		r.ok(r.Revert(r.ctx, newer, workflow.RevertOptions{}))
+		r.ok(r.Retry(r.ctx, older, workflow.RetryOptions{}))
+		r.want(r.wait(older), "completed 6/6 succeeded=3")
+	})
+}
+
+func TestDeletingALaterImportLetsNoOlderOneOverwriteIt(t *testing.T) {
+	for want, revertFirst := range map[string]bool{"B:2": false, "A:1 B:1 C:1": true} {
+		t.Run(want, func(t *testing.T) {
+			inBubble(t, func(r *rig) {
+				target := &shelf{}
+				imp := target.importer(r)
+				older := r.submit(imp, olderPrices, workflow.SubmitOptions{})
+				r.ok(r.Pause(r.ctx, older))
+				newer := r.run(imp, newerPrices).ID
+				if revertFirst {
+					r.ok(r.Revert(r.ctx, newer, workflow.RevertOptions{}))
+					r.wait(newer)
+				}
+				r.check(r.Delete(r.ctx, newer))
+				r.ok(r.Resume(r.ctx, older))
+				r.wait(older)
+				target.want(t, want)
+			})
+		})
+	}
 }

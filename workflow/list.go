@@ -72,7 +72,8 @@ func (l listed) status(workers []tracker.Worker) *Status {
 		State: Unreadable, Reason: l.unreadable.Error(), Damaged: true, Actions: []Action{}, CreatedAt: uploadTime(l.ID),
 	}
 	if errors.Is(l.unreadable, record.ErrNewerFormat) {
-		status.Reason, status.Damaged = "needs a newer rowstep", false
+		status.Reason = "needs a newer rowstep"
+		status.Damaged = false
 	}
 	return status
 }

@@ -46,7 +46,8 @@ func (c *Client) Retry(ctx context.Context, id string, opts RetryOptions) (*Stat
 	default:
 		return nil, errorf(ErrConflict, "import %s has nothing to retry: every row succeeded", id)
 	}
-	a.MaxErrors, a.AllowMissing = opts.MaxErrors, opts.AllowMissing
+	a.MaxErrors = opts.MaxErrors
+	a.AllowMissing = opts.AllowMissing
 	return c.amend(ctx, s.Spec, a)
 }
 
@@ -207,6 +208,9 @@ func (c *Client) deadRecords(ctx context.Context, id string, rows []int) (*track
 func (c *Client) amend(ctx context.Context, spec *tracker.Spec, a *tracker.Amendment) (*Status, error) {
 	if spec.DryRun {
 		return nil, errorf(ErrConflict, "import %s was a dry run", spec.ID)
+	}
+	if err := c.mayChange(ctx); err != nil {
+		return nil, err
 	}
 	effects, err := c.tracker.Amend(ctx, spec.ID, a)
 	if err != nil {

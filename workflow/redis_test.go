@@ -2,6 +2,7 @@ package workflow_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -55,13 +56,15 @@ func TestLeastACLIsEnoughAndLessIsNamed(t *testing.T) {
 		}
 	}
 
+	kept := r.ok(r.Run(r.ctx, imp, strings.NewReader(numbered(1)), workflow.RunOptions{})).ID
 	for lacking, rules := range map[string][]any{"LSET": {"-lset"}, "asynq:": {"resetkeys", "~rowstep:*"}} {
 		r.check(admin.Do(r.ctx, append(leastACL(t), rules...)...).Err())
 		client := workflow.NewClient(rdb, workflow.ClientOptions{})
 		_, submitErr := client.Submit(r.ctx, imp, strings.NewReader(numbered(1)), workflow.SubmitOptions{})
 		worker, err := workflow.NewWorker(rdb, workflow.WorkerOptions{}, imp)
 		r.check(err)
-		for _, err := range []error{submitErr, worker.Run(r.ctx)} {
+		_, revertErr := client.Revert(r.ctx, kept, workflow.RevertOptions{})
+		for _, err := range []error{submitErr, worker.Run(r.ctx), revertErr, client.Delete(r.ctx, kept)} {
 			if err == nil || !strings.Contains(err.Error(), "lacks a right") || !strings.Contains(err.Error(), lacking) {
 				t.Errorf("without %s: %v", lacking, err)
 			}
@@ -100,6 +103,9 @@ func TestFullRedisCanBeFreed(t *testing.T) {
 	r.check(tracker.New(r.rdb).SetDue(r.ctx, expired, 0))
 
 	r.check(r.rdb.ConfigSet(r.ctx, "maxmemory", "1").Err())
+	if _, err := r.Revert(r.ctx, deleted, workflow.RevertOptions{Force: true}); !errors.Is(err, tracker.ErrFull) {
+		t.Errorf("a revert gives %v", err)
+	}
 	r.check(r.Delete(r.ctx, deleted))
 	r.work(imp, workflow.WorkerOptions{Lease: 200 * time.Millisecond})
 	for r.rdb.Exists(r.ctx, "rowstep:{"+deleted+"}:pages", "rowstep:{"+expired+"}:pages").Val() > 0 {

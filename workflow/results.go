@@ -51,13 +51,13 @@ func (c *Client) WriteResults(ctx context.Context, id string, w io.Writer, opts 
 	return writeResults(ctx, c.rowsOf(ctx, s), w, opts, string(newStatus(s, nil).State))
 }
 
-func writeResults(ctx context.Context, source *report.Source, w io.Writer, opts ResultsOptions, state string) error {
+func writeResults(ctx context.Context, results *report.Source, w io.Writer, opts ResultsOptions, state string) error {
 	format, err := opts.Format.among(XLSX, CSV, JSONL)
 	if err != nil {
 		return err
 	}
 	file := report.ResultsFile{Format: format, FailedOnly: opts.Failed, ImportState: state, SpellOption: opts.SpellOption}
-	return explain(source.Spec.ID, tooLarge(source.WriteResults(ctx, w, file)))
+	return explain(results.Spec.ID, tooLarge(results.WriteResults(ctx, w, file)))
 }
 
 // WriteTemplate writes a blank sheet for an importer, as XLSX or CSV.

@@ -79,7 +79,7 @@ func (c *Client) rowsOf(ctx context.Context, s *tracker.Snapshot) *report.Source
 	return report.OfImport(ctx, c.tracker, s)
 }
 
-func eachRow(source *report.Source, opts RowsOptions, yield func(Row) bool) error {
+func eachRow(results *report.Source, opts RowsOptions, yield func(Row) bool) error {
 	selection := report.Selection{After: opts.After, Query: opts.Query, Warned: opts.Warned}
 	for _, state := range opts.States {
 		if !slices.Contains(report.States, report.State(state)) {
@@ -87,18 +87,18 @@ func eachRow(source *report.Source, opts RowsOptions, yield func(Row) bool) erro
 		}
 		selection.States = append(selection.States, report.State(state))
 	}
-	for entry, err := range source.Entries(selection) {
-		if err != nil || !yield(newRow(source, source.Result(entry))) {
-			return explain(source.Spec.ID, err)
+	for entry, err := range results.Entries(selection) {
+		if err != nil || !yield(newRow(results, results.Result(entry))) {
+			return explain(results.Spec.ID, err)
 		}
 	}
 	return nil
 }
 
-func newRow(source *report.Source, r workbook.Result) Row {
+func newRow(results *report.Source, r workbook.Result) Row {
 	row := Row{
 		Number: r.Row.Number, State: RowState(r.State), Step: r.Step, Message: r.Message, RecordID: r.RecordID,
-		Warnings: r.Warnings, Applied: r.Applied, Effect: r.Effect, Values: workbook.Values(source.Spec.Layout, r.Row),
+		Warnings: r.Warnings, Applied: r.Applied, Effect: r.Effect, Values: workbook.Values(results.Spec.Layout, r.Row),
 	}
 	for _, problem := range r.Problems {
 		row.Problems = append(row.Problems, Problem(problem))
@@ -128,16 +128,16 @@ func (c *Client) Failures(ctx context.Context, id string) ([]FailureGroup, error
 	return failures(c.rowsOf(ctx, s))
 }
 
-func failures(source *report.Source) ([]FailureGroup, error) {
-	found, err := source.Failures()
+func failures(results *report.Source) ([]FailureGroup, error) {
+	found, err := results.Failures()
 	if err != nil {
-		return nil, explain(source.Spec.ID, err)
+		return nil, explain(results.Spec.ID, err)
 	}
 	groups := make([]FailureGroup, len(found))
 	for i, f := range found {
 		groups[i] = FailureGroup{State: RowState(f.State), Step: f.Step, Cause: f.Text, Rows: f.Rows}
 		for _, example := range f.Examples {
-			groups[i].Examples = append(groups[i].Examples, newRow(source, example))
+			groups[i].Examples = append(groups[i].Examples, newRow(results, example))
 		}
 	}
 	return groups, nil

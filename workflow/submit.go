@@ -139,7 +139,7 @@ func (c *Client) submit(
 
 	id, err := c.newID(ctx)
 	if err != nil {
-		return nil, false, fmt.Errorf("storing the rows in Redis: %w", err)
+		return nil, false, fmt.Errorf("storing the rows: %w", err)
 	}
 	fileHash := func() string { return "" }
 	if !owner.dryRun && (opts.Key != "" || p.AppliesTwice()) {
@@ -250,12 +250,12 @@ func (c *Client) register(ctx context.Context, u *upload) (spec *tracker.Spec, e
 		}
 	}()
 	if err := c.tracker.Stage(ctx, &u.Upload); err != nil {
-		return nil, fmt.Errorf("storing the rows in Redis: %w", err)
+		return nil, fmt.Errorf("storing the rows: %w", err)
 	}
 	for {
 		id, err := c.tracker.Register(ctx, u.entry)
 		if err != nil {
-			return nil, fmt.Errorf("storing the rows in Redis: %w", err)
+			return nil, fmt.Errorf("storing the rows: %w", err)
 		}
 		if id == u.Spec.ID {
 			break

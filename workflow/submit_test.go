@@ -30,6 +30,9 @@ func TestKeyMakesAnUploadIdempotent(t *testing.T) {
 
 		_, err := r.Submit(r.ctx, imp, strings.NewReader(numbered(4)), opts)
 		r.wantError(err, workflow.ErrConflict, "another file")
+		otherShop := workflow.SubmitOptions{Key: opts.Key, Params: map[string]string{"shop": "b"}}
+		_, err = r.Submit(r.ctx, imp, strings.NewReader(numbered(3)), otherShop)
+		r.wantError(err, workflow.ErrConflict, "other parameters")
 		opts.Tenant = "north"
 		if r.submit(imp, numbered(4), opts) == first {
 			r.t.Error("a key reaches across tenants")

@@ -54,8 +54,10 @@ func (c *Client) watch(
 				if !yield(s, nil) || s.Finished() {
 					return
 				}
-				last, id = s, s.ID
-				yielded, answered = time.Now(), time.Now()
+				last = s
+				id = s.ID
+				yielded = time.Now()
+				answered = time.Now()
 			}
 			select {
 			case <-ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
@@ -50,6 +51,9 @@ func (w *workingCopy) save() error {
 	// Deleting makes room, so it must work on a full disk too.
 	if errors.Is(err, tracker.ErrGone) || err != nil && c != nil && c.deleted {
 		w.remove()
+		if w.store.exists(w.id) {
+			return fmt.Errorf("%w: %s cannot be removed", ErrUnwritable, w.folder.dir)
+		}
 		return nil
 	}
 	if err != nil {
@@ -103,7 +107,7 @@ func (w *workingCopy) write(c *checkpoint) error {
 func (w *workingCopy) saveNow(change tracker.Change, wasOwned bool) error {
 	err := w.save()
 	switch {
-	case err == nil:
+	case err == nil || !w.owned.Load():
 	case w.state.Staged: // nothing has run
 		w.remove()
 	case !wasOwned:

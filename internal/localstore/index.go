@@ -106,9 +106,6 @@ func (s *Store) Forget(_ context.Context, id string) (importer string, err error
 	if err := w.save(); err != nil || w.state != nil {
 		return "", err
 	}
-	if s.exists(id) {
-		return "", fmt.Errorf("%w: %s cannot be removed", ErrUnwritable, w.folder.dir)
-	}
 	return importer, nil
 }
 

@@ -137,7 +137,9 @@ func decodeRuns(data []byte) ([]run, error) {
 	in := newReader(string(body))
 	for end := 0; in.Rest != ""; {
 		var r run
-		r.Record, r.count, r.Rows = end+in.int(), in.int(), in.int()
+		r.Record = end + in.int()
+		r.count = in.int()
+		r.Rows = in.int()
 		r.read(in, version)
 		if in.Damaged || r.count > record.PageSize {
 			return nil, errDamaged
@@ -149,8 +151,12 @@ func decodeRuns(data []byte) ([]run, error) {
 }
 
 func (o *Outcome) read(in *reader, version byte) {
-	o.State, o.Effect = State(in.int()), Effect(in.int())
-	o.Message, o.Cause, o.Column, o.RecordID = in.Text(), in.Text(), in.Text(), in.Text()
+	o.State = State(in.int())
+	o.Effect = Effect(in.int())
+	o.Message = in.Text()
+	o.Cause = in.Text()
+	o.Column = in.Text()
+	o.RecordID = in.Text()
 	for range in.Count() {
 		o.Outputs = append(o.Outputs, Output{in.Text(), record.Type(in.Text()), in.Text()})
 	}

@@ -119,7 +119,9 @@ type Change struct {
 }
 
 func (s State) String() string {
-	names := [...]string{"none", "succeeded", "skipped", "rejected", "erred", "dead", "blocked", "invalid", "cleared", "dropped"}
+	names := [...]string{
+		"none", "succeeded", "skipped", "rejected", "erred", "dead", "blocked", "invalid", "cleared", "dropped",
+	}
 	if int(s) < len(names) {
 		return names[s]
 	}

@@ -51,7 +51,8 @@ func TestEachResultOfAStepHasItsOutcome(t *testing.T) {
 	}
 	it := itemOf(len(results))
 	err := PerRecord(func(_ context.Context, c *Call) error { return results[c.Record.Index](c) })(t.Context(), it)
-	const want = "succeeded skipped rejected:rejected erred:step_error erred:step_error rejected:outputs_too_large none none"
+	const want = "succeeded skipped rejected:rejected erred:step_error erred:step_error " +
+		"rejected:outputs_too_large none none"
 	if got := statesOf(it); !errors.Is(err, halt) || got != want {
 		t.Errorf("got  %s, %v\nwant %s", got, err, want)
 	}

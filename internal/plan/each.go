@@ -59,7 +59,8 @@ func (it *Item) Each(ctx context.Context, fn func(context.Context, *Call) error)
 			l.mu.Lock()
 			l.overBudget = it.Budget > 0 && now.Sub(started) >= it.Budget
 			if l.current != seen {
-				seen, seenSince = l.current, now
+				seen = l.current
+				seenSince = now
 			} else if seen >= 0 && now.Sub(seenSince) >= it.Step.Timeout {
 				l.abandoned = true
 				it.Outcomes[seen] = it.Step.TimedOut()

@@ -158,7 +158,9 @@ func (c *Call) Outcome(err error) outcome.Outcome {
 	}
 	o := outcome.Outcome{State: outcome.Erred, Partial: c.Draft.Partial, Message: err.Error(), Facts: wording.FactsOf(err)}
 	if r, ok := errors.AsType[*Rejection](err); ok {
-		o.State, o.Cause, o.Column = outcome.Rejected, r.Cause, r.Column
+		o.State = outcome.Rejected
+		o.Cause = r.Cause
+		o.Column = r.Column
 		if r.Facts.Code != "" {
 			o.Facts = r.Facts
 		}

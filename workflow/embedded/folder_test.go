@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -188,6 +189,43 @@ func TestNoStepOpensThatAFullDiskWouldForget(t *testing.T) {
 	status, err = second.Work(t.Context(), imp, status.ID, workflow.WorkOptions{})
 	if err != nil || status.Succeeded != 1 || linked.Load() != 1 {
 		t.Errorf("once there is room: %+v, %v", status, err)
+	}
+}
+
+// A copy of the folder, made during a call, is what a process leaves that is killed in it.
+func TestARevertWaitsForTheCallsThatACrashCutOff(t *testing.T) {
+	t.Parallel()
+	for _, once := range []bool{false, true} {
+		dir, crashed := t.TempDir(), t.TempDir()
+		var copied sync.Once
+		link := func(context.Context, *importer.Row[part]) error {
+			copied.Do(func() {
+				for os.CopyFS(crashed, os.DirFS(dir)) != nil { // a checkpoint has renamed a file meanwhile
+					crashed = t.TempDir()
+				}
+			})
+			return nil
+		}
+		imp, err := importer.New(importer.Config[part]{Name: "parts", Workflow: []importer.Step[part]{
+			{Name: "build", Run: succeed, Undo: succeed}, {Name: "link", Once: once, Run: link, Undo: succeed},
+		}})
+		must(t, err)
+		id := open(t, dir).run(imp, "SKU\nA\n", workflow.SubmitOptions{}).ID
+
+		p := open(t, crashed)
+		_, err = p.Revert(t.Context(), id, workflow.RevertOptions{})
+		if refusal, ok := errors.AsType[*workflow.NoUndoError](err); !ok || !refusal.CutOff {
+			t.Fatalf("once=%t: a revert gives %v", once, err)
+		}
+		if status := p.list()[0]; !status.Interrupted || status.CutOff != "link" {
+			t.Errorf("once=%t: the refusal has left %+v", once, status)
+		}
+		_, err = p.Resume(t.Context(), id)
+		must(t, err)
+		_, err = p.Work(t.Context(), imp, id, workflow.WorkOptions{})
+		must(t, err)
+		_, err = p.Revert(t.Context(), id, workflow.RevertOptions{})
+		must(t, err)
 	}
 }
 

@@ -140,7 +140,8 @@ func (a *amender) replace(index int, stop *outcome.Event, state outcome.State) *
 	}
 	o := &outcome.Outcome{State: state}
 	if state == outcome.Dropped {
-		o.Message, o.Facts = stop.Message, stop.Facts
+		o.Message = stop.Message
+		o.Facts = stop.Facts
 	}
 	w.Add(index, stop.Rows, o)
 	a.replaced += stop.Rows

@@ -131,7 +131,9 @@ type recordLabel struct {
 func label(blockages []blockage, layout *record.Layout, pages PageReader) (map[int32]recordLabel, error) {
 	labels := map[int32]recordLabel{}
 	for _, b := range blockages {
-		labels[b.From], labels[b.To], labels[b.root] = recordLabel{}, recordLabel{}, recordLabel{}
+		labels[b.From] = recordLabel{}
+		labels[b.To] = recordLabel{}
+		labels[b.root] = recordLabel{}
 	}
 	var page []record.Record
 	for _, index := range slices.Sorted(maps.Keys(labels)) {

@@ -15,6 +15,15 @@ import (
 // ErrNoAccess says that the Redis user's ACL lacks something that rowstep needs.
 var ErrNoAccess = errors.New("the Redis user lacks a right that rowstep needs")
 
+// ErrFull says that Redis takes no more data.
+var ErrFull = errors.New("the Redis is at its maxmemory; raise that, or delete finished imports")
+
+// IsFull reports whether err is the refusal of a command, also in a script, for want of memory.
+func IsFull(err error) bool {
+	_, answered := errors.AsType[redis.Error](err)
+	return answered && strings.Contains(err.Error(), "OOM ")
+}
+
 var accessScript = script("access")
 
 // CheckAccess returns an ErrNoAccess, which names what was refused, if the user may not

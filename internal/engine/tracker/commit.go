@@ -63,7 +63,8 @@ func (l *Lease) Commit(ctx context.Context, c *Commit) (Effects, error) {
 	// retry over the workers.
 	head, tail := c.Rest.SplitBlocks((c.Rest.Len()+1)/2, c.Block)
 	if l.Attempt == 1 || c.Halt != nil {
-		head, tail = c.Rest, nil
+		head = c.Rest
+		tail = nil
 	}
 	var rest []Ranges
 	for _, half := range []Ranges{head, tail} {

@@ -138,8 +138,11 @@ func (t *Tracker) parseSnapshot(ctx context.Context, id string, values []string)
 	if err := json.Unmarshal([]byte(values[0]), &described); err != nil {
 		return nil, err
 	}
-	s.Now, s.PassAt, s.NextTryAt = described.Now.Time, described.PassAt.Time, described.NextTryAt.Time
-	s.FinishedAt, s.ExpiresAt = described.FinishedAt.Time, described.ExpiresAt.Time
+	s.Now = described.Now.Time
+	s.PassAt = described.PassAt.Time
+	s.NextTryAt = described.NextTryAt.Time
+	s.FinishedAt = described.FinishedAt.Time
+	s.ExpiresAt = described.ExpiresAt.Time
 	if oldest, err := tasks.ParseKey(values[1]); err == nil {
 		s.OldestItem = oldest.CreatedAt
 	}

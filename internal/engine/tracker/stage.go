@@ -3,7 +3,6 @@ package tracker
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +40,8 @@ type Upload struct {
 
 // Stage stores an upload. Nothing runs until it is sealed.
 func (t *Tracker) Stage(ctx context.Context, u *Upload) error {
-	u.Spec.Format, u.Spec.Links = format, len(u.Links)
+	u.Spec.Format = format
+	u.Spec.Links = len(u.Links)
 	pages, excluded := record.Pages(u.Spec.Records), record.Pages(u.Spec.Excluded)
 	group, groupCtx := errgroup.WithContext(ctx)
 	for first := range min(stagers, pages+excluded) {
@@ -79,7 +79,9 @@ func (t *Tracker) stagePages(ctx context.Context, u *Upload, first int) error {
 	for n := first; n < all; n += stagers {
 		field, read, page := strconv.Itoa(n), u.Page, n
 		if n >= pages {
-			field, read, page = excludedField(n-pages), u.ExcludedPage, n-pages
+			field = excludedField(n - pages)
+			read = u.ExcludedPage
+			page = n - pages
 		}
 		data, err := read(page)
 		if err != nil {
@@ -93,7 +95,8 @@ func (t *Tracker) stagePages(ctx context.Context, u *Upload, first int) error {
 		if err := t.stageFields(ctx, u.Spec.ID, map[string][]any{"pages": fields}); err != nil {
 			return err
 		}
-		fields, size = nil, 0
+		fields = nil
+		size = 0
 	}
 	return nil
 }
@@ -108,7 +111,7 @@ func (t *Tracker) stageFields(ctx context.Context, id string, fields map[string]
 		return nil
 	})
 	if slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return redis.IsOOMError(cmd.Err()) }) {
-		return errors.New("it is at its maxmemory; raise that, or delete finished imports")
+		return ErrFull
 	}
 	return err
 }

@@ -47,7 +47,8 @@ func (li *leasedItem) call(ctx context.Context, item *plan.Item, p portion) *pla
 	if unsettled < len(p.calls) {
 		return li.callUnsettled(ctx, item, p)
 	}
-	item.Calls, item.Outcomes = p.calls, p.outcomes
+	item.Calls = p.calls
+	item.Outcomes = p.outcomes
 	returned := false
 	err := plan.Recover(func() error {
 		err := li.runner(item.Undo)(ctx, item)

@@ -57,7 +57,8 @@ func (c *commit) add(ctx context.Context, p portion) {
 			o.State = outcome.Dead
 		}
 		if !o.State.Passed() {
-			o.Message, o.Cause = clip(o.Message), clip(o.Cause)
+			o.Message = clip(o.Message)
+			o.Cause = clip(o.Cause)
 			c.report(ctx, r.Rows[0].Number, o)
 		}
 		rows := len(r.Rows)

@@ -130,7 +130,8 @@ func (li *leasedItem) prepare() (err error) {
 	if name == "" {
 		return nil
 	}
-	li.step, li.stepIndex = li.imp.Plan.Step(name), spec.Step(name)
+	li.step = li.imp.Plan.Step(name)
+	li.stepIndex = spec.Step(name)
 	switch {
 	case li.step == nil || li.stepIndex < 0:
 		return forAnotherWorker{fmt.Errorf("its importer has no step %q", name)}

@@ -81,7 +81,8 @@ func (l *loader) load(ctx context.Context, ranges tracker.Ranges, p *portion) (r
 	if l.paged() {
 		expected = min(expected, record.PageSize)
 	}
-	p.calls, p.tracks = slices.Grow(p.calls[:0], expected), slices.Grow(p.tracks[:0], expected)
+	p.calls = slices.Grow(p.calls[:0], expected)
+	p.tracks = slices.Grow(p.tracks[:0], expected)
 	l.outcomes = map[int]*outcome.Page{}
 
 	undo := l.undo()

@@ -55,7 +55,8 @@ func (li *leasedItem) runOnce(ctx context.Context, s *tracker.Snapshot, opening 
 		}
 		// The runner enforces the step's timeout.
 		limits := hook{attempts: li.step.Attempts, backoff: li.step.Backoff, timeout: li.step.Timeout + hookTimeout}
-		limits.name, limits.call = "step "+li.step.Name, call
+		limits.name = "step " + li.step.Name
+		limits.call = call
 		if !li.callHook(ctx, limits) {
 			return nil
 		}

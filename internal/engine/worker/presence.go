@@ -33,7 +33,8 @@ func (p *presence) init(importers []string, concurrency int) {
 
 func (w *Worker) heartbeat(ctx context.Context) error {
 	self := w.presence.self
-	self.Busy, self.SeenAt = int(w.presence.busy.Load()), time.Now().UTC()
+	self.Busy = int(w.presence.busy.Load())
+	self.SeenAt = time.Now().UTC()
 	if w.only != nil {
 		self.Import = w.only.ID
 	}

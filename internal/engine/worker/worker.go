@@ -89,7 +89,8 @@ func New(store *engine.Store, opts Options, plans map[string]*plan.Plan) (*Worke
 // queue. It must come before Run. The channel gets a value whenever the import may
 // have finished or paused.
 func (w *Worker) Dedicate(ctx context.Context, spec *tracker.Spec, dryRun *plan.DryRun) (<-chan struct{}, error) {
-	w.only, w.dryRun = spec, dryRun
+	w.only = spec
+	w.dryRun = dryRun
 	return w.halted, w.heartbeat(ctx) // so that the import's first status has its worker
 }
 
