@@ -19,7 +19,7 @@ type JobID string
 func (id JobID) Version() (int, error) {
 	version, bare := 0, string(id)
 	if len(id) == ulid.EncodedSize+1 && '1' <= id[0] && id[0] <= '9' {
-		version = int(id[0]-'0')
+		version = int(id[0] - '0')
 		bare = bare[1:]
 	}
 	if _, err := ulid.ParseStrict(bare); err != nil {

@@ -59,8 +59,11 @@ func (c *Client) Delete(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	hasWritten := mayBeInEffect(s) || s.Counts.Unchanged > 0
-	if s.Spec.Line == "" || !hasWritten || c.store.OutdateEarlier(ctx, s.Spec) == nil {
+	standing, err := c.tracker.Standing(ctx, s.Spec.ID)
+	if err != nil {
+		return explain(s.Spec.ID, err)
+	}
+	if !standing.Outdates || c.store.OutdateEarlier(ctx, s.Spec) == nil {
 		return c.remove(ctx, s)
 	}
 	// A store that is full has room for the notes only afterwards.

@@ -199,3 +199,19 @@ func TestDeletingALaterImportLetsNoOlderOneOverwriteIt(t *testing.T) {
 		})
 	}
 }
+
+func TestALaterImportThatHasExpiredIsNotOverwritten(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		target := &shelf{}
+		imp := target.importer(r)
+		plan.Of(imp).Steps[0].Purge = func(context.Context, *plan.Import) error { return nil }
+		older := r.submit(imp, olderPrices, workflow.SubmitOptions{})
+		r.ok(r.Pause(r.ctx, older))
+		r.work(imp, workflow.WorkerOptions{})
+		r.wait(r.submit(imp, newerPrices, workflow.SubmitOptions{Retention: time.Second}))
+		time.Sleep(4 * time.Second)
+		r.ok(r.Resume(r.ctx, older))
+		r.want(r.wait(older), "completed 3/3 failed=3")
+		target.want(t, "B:2")
+	})
+}

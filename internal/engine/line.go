@@ -112,15 +112,15 @@ func (s *Store) Later(ctx context.Context, spec *tracker.Spec) ([]*tracker.Snaps
 	return slices.DeleteFunc(later, hasNotBegun), err
 }
 
-// OutdateEarlier tells the older imports of a line that have rows left to run that this one
-// is being deleted. They can then no longer find out which keys it has written.
+// OutdateEarlier tells the older imports of a line that have rows left to run that this one,
+// whose writes are in place, is being removed. They can then no longer look up its keys.
 func (s *Store) OutdateEarlier(ctx context.Context, spec *tracker.Spec) error {
 	earlier, err := s.siblings(ctx, spec, spec.ID, "")
 	if err != nil {
 		return err
 	}
 	for _, other := range earlier {
-		if other.Undo || other.Counts.Succeeded+other.Spec.Invalid == other.Spec.Rows {
+		if other.Outdated || other.Undo || other.Counts.Succeeded+other.Spec.Invalid == other.Spec.Rows {
 			continue
 		}
 		if err := s.Tracker.Outdate(ctx, other.Spec.ID, spec.ID); err != nil && !errors.Is(err, tracker.ErrGone) {

@@ -32,6 +32,7 @@ func (w *workingCopy) gather() (*checkpoint, error) {
 	c.state.Staged = standing.Staged
 	c.state.Idle = standing.Idle
 	c.state.Purges = standing.Purges
+	c.state.Outdates = standing.Outdates
 	c.state.ExpiresAt = standing.ExpiresAt
 	c.state.Keys, err = w.store.dumpKeys(w.id)
 	w.unsaved = err != nil

@@ -1,8 +1,10 @@
 package localstore
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strconv"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/rowstep/rowstep/internal/engine"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
 )
 
@@ -70,9 +73,13 @@ func (s *Store) sweep() {
 // sweepImport removes an import if it is due, and reports whether its mark can go.
 func (s *Store) sweepImport(folder importFolder, mark string) bool {
 	// Look first without the lock, which would make an interrupted import seem to run.
-	if state, err := folder.readState(); err == nil && !state.Staged && !state.expired() &&
-		mark == s.expiryMark(folder.id, state.sweepAt()) {
-		return false
+	if seen, err := folder.readState(); err == nil && !seen.Staged {
+		if !seen.expired() && mark == s.expiryMark(folder.id, seen.sweepAt()) {
+			return false
+		}
+		if seen.expired() && seen.Outdates && errors.Is(s.outdateEarlier(folder.id), tracker.ErrElsewhere) {
+			return false // any other failure must not keep a full disk from being freed
+		}
 	}
 	lock, err := folder.own()
 	if err != nil {
@@ -94,6 +101,17 @@ func (s *Store) sweepImport(folder importFolder, mark string) bool {
 		return mark != s.expiryMark(folder.id, state.sweepAt())
 	}
 	return true
+}
+
+// outdateEarlier keeps older imports from overwriting one that has expired.
+func (s *Store) outdateEarlier(id string) error {
+	ctx := context.Background()
+	store := engine.NewStore(s, slog.New(slog.DiscardHandler))
+	spec, err := store.Tracker.Spec(ctx, id)
+	if err != nil {
+		return err
+	}
+	return store.OutdateEarlier(ctx, spec)
 }
 
 // awaitsPurge reports whether an expired import's ledger entries would make an upload

@@ -29,9 +29,10 @@ type state struct {
 	Entry  tracker.Entry `json:"entry"`
 	Origin Origin        `json:"origin"`
 
-	Staged    bool      `json:"staged,omitempty"` // its upload has not ended
-	Idle      bool      `json:"idle,omitempty"`   // nothing happens to it until a person acts
-	Purges    bool      `json:"purges,omitempty"` // it has entries in a ledger
+	Staged    bool      `json:"staged,omitempty"`   // its upload has not ended
+	Idle      bool      `json:"idle,omitempty"`     // nothing happens to it until a person acts
+	Purges    bool      `json:"purges,omitempty"`   // it has entries in a ledger
+	Outdates  bool      `json:"outdates,omitempty"` // see [tracker.Standing]
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 
 	Pages    extent `json:"pages"`

@@ -284,6 +284,27 @@ func TestTheStoreShrinksAsImportsExpire(t *testing.T) {
 	})
 }
 
+func TestAnInterruptedImportOverwritesNoLaterOneThatHasExpired(t *testing.T) {
+	t.Parallel()
+	dir, imp := t.TempDir(), parts(t, succeed, succeed)
+	first := open(t, dir)
+	older, err := first.Submit(t.Context(), imp, strings.NewReader("SKU\nA\n"), workflow.SubmitOptions{})
+	must(t, err)
+	must(t, first.store.Close())
+	second := open(t, dir)
+	options := workflow.RunOptions{SubmitOptions: workflow.SubmitOptions{Retention: time.Second}}
+	_, _ = second.Run(t.Context(), imp, strings.NewReader("SKU\nA\n"), options) // on a busy machine it may expire at once
+	must(t, second.store.Close())
+	time.Sleep(time.Second)
+
+	third := open(t, dir)
+	_, err = third.Resume(t.Context(), older.ID)
+	must(t, err)
+	if status, err := third.Work(t.Context(), imp, older.ID, workflow.WorkOptions{}); err != nil || status.Failed != 1 {
+		t.Errorf("the older import ended as %+v, %v", status, err)
+	}
+}
+
 func TestAStoreOfANewerReleaseOrAnothersFolderIsRefused(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]string{"format": "newer", "trash/letter.txt": "other files"} {

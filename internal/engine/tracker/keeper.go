@@ -70,10 +70,12 @@ func (t *Tracker) MayStart(ctx context.Context, id string) error {
 // Standing says what is left to do for an import.
 type Standing struct {
 	// Idle means that it has finished or paused, with no call under way and no listener to tell.
-	Idle      bool      `json:"idle"`
-	Staged    bool      `json:"staged"`
-	Deleted   bool      `json:"deleted"` // and its ledger is yet to be purged
-	Purges    bool      `json:"purges"`  // it has a ledger
+	Idle    bool `json:"idle"`
+	Staged  bool `json:"staged"`
+	Deleted bool `json:"deleted"` // and its ledger is yet to be purged
+	Purges  bool `json:"purges"`  // it has a ledger
+	// Outdates means that it has writes in place which older imports of its line must not overwrite.
+	Outdates  bool      `json:"outdates"`
 	ExpiresAt time.Time `json:"-"`
 }
 

@@ -35,7 +35,7 @@ func (t *Tracker) Evict(ctx context.Context, id string, ticket int) (evicted boo
 	return err == nil, err
 }
 
-// Outdate tells an import that a later one, whose writes are in place, has been deleted.
+// Outdate tells an import that a later one, whose writes are in place, is being removed.
 func (t *Tracker) Outdate(ctx context.Context, id, laterID string) error {
 	_, _, err := run(ctx, t, id, Change{Op: "outdate", Durable: true}, struct {
 		By string `json:"by"`

@@ -23,6 +23,7 @@ type Snapshot struct {
 	Revision     int    `json:"revision"`
 	Position     int    `json:"position"` // steps opened in this pass
 	CutOff       int    `json:"cut_off"`
+	Outdated     bool   `json:"outdated"`
 	Owned        bool   `json:"owned"`
 	OpenItems    int    `json:"open_items"`
 	SetupChanged bool   `json:"setup_changed"`

@@ -189,6 +189,9 @@ func (li *leasedItem) afterRevert(ctx context.Context, counts *tracker.Counts) b
 // purge removes a deleted or expired import from its steps' ledgers, then from Redis.
 func (li *leasedItem) purge(ctx context.Context) {
 	call := func(ctx context.Context) error {
+		if err := li.outdateEarlier(ctx); err != nil {
+			return err
+		}
 		if err := PurgeLedgers(ctx, li.imp); err != nil {
 			return errors.New(err.Error()) // not a halt: an import that is gone cannot wait or pause
 		}

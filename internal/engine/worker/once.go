@@ -36,8 +36,8 @@ func (li *leasedItem) runOnce(ctx context.Context, s *tracker.Snapshot, opening 
 		*result = *skipped
 	} else {
 		call := func(ctx context.Context) error {
-			if deleted := li.lease.OutdatedBy; deleted != "" && li.step.Retires && !s.Undo {
-				return &finalError{reason: "it could retire what the later, deleted import " + deleted + " brought"}
+			if removed := li.lease.OutdatedBy; removed != "" && li.step.Retires && !s.Undo {
+				return &finalError{reason: "the later import " + removed + " is no longer kept, so its rows could be retired"}
 			}
 			if stop, err := li.lease.BeginOnce(ctx); stop || err != nil {
 				return errNotCalled

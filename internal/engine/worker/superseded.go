@@ -36,8 +36,8 @@ func (li *leasedItem) failSuperseded(ctx context.Context, p portion) error {
 	if !li.imp.Plan.OneAtATime || li.spec.DryRun {
 		return nil
 	}
-	if deleted := li.lease.OutdatedBy; deleted != "" && !li.undo() {
-		p.fill(superseded(&tracker.Spec{ID: deleted}, "may have written this key, and has been deleted"))
+	if removed := li.lease.OutdatedBy; removed != "" && !li.undo() {
+		p.fill(superseded(&tracker.Spec{ID: removed}, "may have written this key, and is no longer kept"))
 		return nil
 	}
 	turn := turnKey{li.spec.ID, li.envelope.Body.Pass, li.lease.Ticket}
@@ -215,4 +215,13 @@ func (w *laterWrites) writerOf(layout *record.Layout, r *record.Record) *tracker
 // retires reports whether the record's key is one that the retirer's file lacks.
 func (w *laterWrites) retires(layout *record.Layout, r *record.Record) bool {
 	return w.retirer != nil && !w.named[w.hash(layout, w.columns, &r.Rows[0])]
+}
+
+// outdateEarlier keeps older imports from overwriting one that has expired.
+func (li *leasedItem) outdateEarlier(ctx context.Context) error {
+	standing, err := li.tracker().Standing(ctx, li.spec.ID)
+	if err != nil || !standing.Outdates {
+		return err
+	}
+	return li.worker.store.OutdateEarlier(ctx, li.spec)
 }

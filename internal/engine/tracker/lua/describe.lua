@@ -44,7 +44,7 @@ local function describe()
       state = imp.state, reason = imp.reason, pass = imp.pass, undo = imp.undo == 1, cascade = imp.cascade == 1,
       revision = imp.revision, position = imp.position, owned = imp.owned_until > now, open_items = #keys,
       setup_changed = imp.setup_changed == 1, requeues = imp.requeues, holding = imp.hold_until > now,
-      in_line = in_line, ticket = imp.ticket, cut_off = imp.cut_off,
+      in_line = in_line, ticket = imp.ticket, cut_off = imp.cut_off, outdated = imp.outdated_by ~= '',
       waits_for = in_line and imp.turn == 0 and redis.call('HGET', IMPORT, 'waits_for') or '',
       last_error = imp.retrying > 0 and imp.last_error or '', slow_call = has_slow_call(),
       listeners = imp.listeners, notifying = imp.notifying, notice_error = imp.notice_error,

@@ -30,7 +30,7 @@ local TEXTS = {
   'id', 'state', 'reason', 'steps', 'extra', 'batch_extra', 'max_errors', 'token',
   'last_error',   -- of the records that wait to be tried again
   'notice_error', -- of a listener
-  'outdated_by',  -- a later import that had written, and has been deleted
+  'outdated_by',  -- a later import that had written, and is no longer kept
 }
 local NUMBERS = {
   'format', 'version', 'retention',
@@ -54,6 +54,7 @@ local NUMBERS = {
   'retrying',      -- items past their first attempt
   'requeues',      -- requests for dead letters to run again when this pass ends
   'line', 'turn', 'ticket', -- see line.lua
+  'outdates',      -- 1 if it has expired with writes that older imports of its line must not overwrite
   'listeners', 'notices', 'notifying', -- see outbox.lua
   'owned_until',   -- until then, tasks go to the private queue of the process that runs it
   'progress_at',   -- when work last began or went on

@@ -21,3 +21,10 @@ local function leave_line()
     if claim and not is_notice(key) then wait(key, claim, now) end
   end
 end
+
+-- outdates reports whether the import has writes in place that older ones of its line must not overwrite.
+local function outdates()
+  if imp.line == 0 then return false end
+  local rows = redis.call('HMGET', COUNTS, 'applied', 'unchanged')
+  return imp.outdates == 1 or imp.cut_off > 0 and imp.undo == 0 or (rows[1] or '0') + (rows[2] or '0') > 0
+end

@@ -1,4 +1,4 @@
--- Notes that a later import of the line has been deleted, and with it the list of the keys that it wrote.
+-- Notes that a later import of the line is being removed, and with it the list of the keys that it wrote.
 --
 -- args     by: its ID
 -- replies  ok

@@ -11,6 +11,7 @@ local RECHECK_TASK_AFTER = 5000
 local POISON_CRASHES = 2
 
 if imp.state ~= 'deleted' and expired() then
+  imp.outdates = outdates() and 1 or 0
   local discarded = discard()
   if discarded[1] == 'ok' then discarded[5] = {'0', '0'} end
   return discarded
