@@ -17,7 +17,7 @@ import (
 var (
 	unfinishedStates = []workflow.State{workflow.Queued, workflow.Running, workflow.Paused, workflow.Reverting}
 	allStates        = slices.Concat(unfinishedStates,
-		[]workflow.State{workflow.Completed, workflow.Failed, workflow.Canceled, workflow.Reverted})
+		[]workflow.State{workflow.Completed, workflow.Failed, workflow.Canceled, workflow.Reverted, workflow.Unreadable})
 )
 
 func (a *app) listCommand() *cobra.Command {
