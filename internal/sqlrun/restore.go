@@ -107,6 +107,9 @@ func (r *restorer) subtract(u undoing, stored []dialect.Value) bool {
 			wanted[i] = before
 		}
 	}
+	if len(u.Before) == 0 {
+		u.member.call.Draft.Count(r.table.Name+" rows kept, since others have added to them", 1)
+	}
 	r.change(u.member, stored, wanted)
 	return true
 }

@@ -82,6 +82,8 @@ func (u *upload) undoUpsert(r *record, p *product, before, after fields) bool {
 		return true
 	case !u.stored(p):
 		return r.created && u.products[p.sku] == nil
+	case r.created && u.addStock && u.has("stock") && p.stock != after.stock:
+		return p.subtractIfOnlyStockDiffers(after)
 	case r.created:
 		if p.fields != after || u.referredTo(p) {
 			return false
@@ -110,6 +112,17 @@ func (u *upload) undoUpsert(r *record, p *product, before, after fields) bool {
 		return false
 	}
 	p.fields = restored
+	return true
+}
+
+// subtractIfOnlyStockDiffers keeps a created product for the stock that others have added.
+func (p *product) subtractIfOnlyStockDiffers(created fields) bool {
+	added := created.stock
+	created.stock = p.stock
+	if p.fields != created {
+		return false
+	}
+	p.stock -= added
 	return true
 }
 
