@@ -49,7 +49,7 @@ func main() {
 	if os.Getenv(actAsProgram) != "" {
 		program()
 	}
-	runs := flag.Int("runs", 5, "runs of each contender, of which the median counts")
+	runs := flag.Int("runs", 3, "runs of each contender, of which the median counts")
 	only := flag.String("only", "", "run only these scenarios, separated by commas")
 	flag.Parse()
 

@@ -8,6 +8,7 @@
 package dialect
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -121,3 +122,14 @@ const (
 	// BlockingLimit is how long a dry run may hold up another session.
 	BlockingLimit = 2 * time.Second
 )
+
+// Raw is [sql.Conn.Raw] for a connection that may be in a [sql.Tx]. That method would wait
+// for ever for the transaction's end if fn's error said that the connection is broken.
+func Raw(conn *sql.Conn, fn func(driverConn any) error) error {
+	var failure error
+	err := conn.Raw(func(driverConn any) error {
+		failure = fn(driverConn)
+		return nil
+	})
+	return cmp.Or(err, failure)
+}

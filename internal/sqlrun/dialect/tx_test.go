@@ -186,3 +186,24 @@ func TestLedger(t *testing.T) {
 			"0 1 [0 255 39] [2] false")
 	})
 }
+
+func TestALentTransactionEndsWhenItsConnectionBreaks(t *testing.T) {
+	for kind, sql := range map[testdb.Kind]struct{ id, kill string }{
+		testdb.Postgres: {"SELECT pg_backend_pid()", "SELECT pg_terminate_backend(%s, 10000)"},
+		testdb.MySQL:    {"SELECT CONNECTION_ID()", "KILL %s"},
+	} {
+		t.Run(string(kind), func(t *testing.T) {
+			r := on(t, kind, "CREATE TABLE t (n integer)")
+			tx := r.beginWith(dialect.Options{Lend: true})
+			r.app.Exec(r, fmt.Sprintf(sql.kill, r.query(sql.id)))
+			for range 3 { // a driver may report it in another way once it knows
+				if err := tx.Exec(ctx, r.stmt("INSERT INTO t VALUES (1)")); dialect.Classify(err).Class != dialect.Down {
+					t.Fatalf("got %v", err)
+				}
+			}
+			tx.Rollback()
+			r.begin("t")
+			r.equal(r.query("SELECT count(*) FROM t"), "0")
+		})
+	}
+}

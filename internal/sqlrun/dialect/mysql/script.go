@@ -110,7 +110,7 @@ func (s *script) runSome(ctx context.Context, requests []request, size int) erro
 		parts = []string{requests[0].sql, marker}
 	}
 	results := reader{requests: requests}
-	err := s.conn.Raw(func(conn any) error {
+	err := dialect.Raw(s.conn, func(conn any) error {
 		queryer, ok := conn.(driver.QueryerContext)
 		if !ok {
 			return dialect.Misconfiguredf("the pool's connections are %T; open it with github.com/go-sql-driver/mysql", conn)

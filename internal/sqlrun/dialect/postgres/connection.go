@@ -31,7 +31,7 @@ func (db *database) connect(ctx context.Context) (connection, error) {
 
 // use calls fn while nothing else uses the connection. It is safe for concurrent use.
 func (c connection) use(fn func(*pgx.Conn) error) error {
-	return c.Raw(func(driverConn any) error {
+	return dialect.Raw(c.Conn, func(driverConn any) error {
 		conn, ok := driverConn.(*stdlib.Conn)
 		if !ok {
 			return dialect.Misconfiguredf(
