@@ -44,6 +44,13 @@ func TestARefusalHasACodeAndNamesNoFlag(t *testing.T) {
 	}
 }
 
+func TestResultsNameAnOptionAsTheirReaderKnowsIt(t *testing.T) {
+	s := newSite(t, web.Options{})
+	results := "/api/imports/" + s.upload("SKU;Name;Price\nA-1;Anvil;1,234\n").ID + "/results?format=csv"
+	s.get(results).is(http.StatusOK, "the option `")
+	s.with("Sec-Fetch-Dest", "document").get(results).is(http.StatusOK, "the option “")
+}
+
 func TestEveryReadOptionIsOnTheUploadPage(t *testing.T) {
 	s := newSiteFor(t, web.Options{}, declareInYAML(t, "columns: [sku]\nsources: {acme: {files: acme*}}"))
 	page := s.postParts("/upload", "importer=products", "file=@list.csv:sku\nA\n").is(http.StatusOK).body

@@ -14,7 +14,7 @@ import (
 
 var states = []workflow.State{
 	workflow.Queued, workflow.Running, workflow.Paused, workflow.Completed,
-	workflow.Failed, workflow.Canceled, workflow.Reverting, workflow.Reverted,
+	workflow.Failed, workflow.Canceled, workflow.Reverting, workflow.Reverted, workflow.Unreadable,
 }
 
 var rowStates = []workflow.RowState{
@@ -131,6 +131,9 @@ func getResults(req *request) error {
 	opts := workflow.ResultsOptions{Format: format, Failed: p.boolean("failed")}
 	if p.err != nil {
 		return p.err
+	}
+	if req.isBrowser() {
+		opts.SpellOption = spellOption
 	}
 	contents := "results"
 	if opts.Failed {

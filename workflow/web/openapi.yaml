@@ -428,6 +428,7 @@ components:
           description: "Why the import is waiting, paused, failed or canceled, and what a revert left."
         undo: {type: boolean, description: "The current pass is a revert, also if it is paused, canceled or failed."}
         interrupted: {type: boolean, description: It is paused because the process that ran it has ended.}
+        cut_off: {type: string, description: A step whose last calls a crash may have left unrecorded.}
         damaged: {type: boolean, description: The store has lost a part of it.}
         waits_for: {type: string, description: The ID of the import that is ahead in the line.}
         actions:

@@ -88,8 +88,7 @@ func (req *request) log(err error) {
 
 func (req *request) fail(err error) {
 	p := req.explain(err)
-	// Pages link to the API for downloads, so a browser may be the caller there too.
-	if !req.isAPI() || req.r.Header.Get("Sec-Fetch-Dest") == "document" {
+	if req.isBrowser() {
 		if err := render(req, p.Status, "problem", p); err == nil {
 			return
 		}

@@ -42,6 +42,11 @@ func (req *request) isAPI() bool {
 	return p == "/healthz" || p == "/api" || strings.HasPrefix(p, "/api/")
 }
 
+// isBrowser reports whether a person reads the answer. Pages link to the API for downloads.
+func (req *request) isBrowser() bool {
+	return !req.isAPI() || req.r.Header.Get("Sec-Fetch-Dest") == "document"
+}
+
 func (req *request) pick(routes []route) (route, error) {
 	if len(routes) == 0 {
 		return route{}, problem.New(http.StatusNotFound, "there is nothing at %s", req.r.URL.Path)
