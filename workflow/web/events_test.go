@@ -77,6 +77,7 @@ func TestShutdownEndsEventStreams(t *testing.T) {
 }
 
 func TestTransfersOutlastTheServersTimeouts(t *testing.T) {
+	t.Parallel()
 	const timeout = 500 * time.Millisecond
 	s := newSiteOn(t, newSite(t, web.Options{}).rdb, web.Options{}, func(server *http.Server) {
 		server.ReadTimeout, server.WriteTimeout = timeout, timeout

@@ -46,7 +46,7 @@ func TestARefusalHasACodeAndNamesNoFlag(t *testing.T) {
 
 func TestResultsNameAnOptionAsTheirReaderKnowsIt(t *testing.T) {
 	s := newSite(t, web.Options{})
-	results := "/api/imports/" + s.upload("SKU;Name;Price\nA-1;Anvil;1,234\n").ID + "/results?format=csv"
+	results := "/api/imports/" + s.upload(goodSheet+"D-4,Drill,80,red\n").ID + "/results?format=csv"
 	s.get(results).is(http.StatusOK, "the option `")
 	s.with("Sec-Fetch-Dest", "document").get(results).is(http.StatusOK, "the option “")
 }

@@ -399,7 +399,10 @@ components:
           description: Fail the import before its next step once more rows than this have failed.
           examples: ["10", 5%]
 
-    State: {type: string, enum: [queued, running, paused, completed, failed, canceled, reverting, reverted]}
+    State:
+      type: string
+      enum: [queued, running, paused, completed, failed, canceled, reverting, reverted, unreadable]
+      description: Only a list has unreadable, for an import that is damaged or needs a newer rowstep.
     RowState: {type: string, enum: [succeeded, failed, blocked, dead, reverted, pending, excluded]}
     Strings: {type: object, additionalProperties: {type: string}}
     Values:
@@ -419,10 +422,7 @@ components:
         id: {type: string}
         importer: {type: string}
         file: {type: string}
-        state:
-          type: string
-          enum: [queued, running, paused, completed, failed, canceled, reverting, reverted, unreadable]
-          description: Only a list has unreadable, for an import that is damaged or needs a newer rowstep.
+        state: {$ref: "#/components/schemas/State"}
         reason:
           type: string
           description: "Why the import is waiting, paused, failed or canceled, and what a revert left."

@@ -104,6 +104,7 @@ func (s *site) uploadUntil(ctx context.Context, fields ...string) {
 }
 
 func TestDryRunsTakeTurnsAndEndWithTheirCaller(t *testing.T) {
+	t.Parallel()
 	imp, running := stalling(t)
 	s := newSiteFor(t, web.Options{}, imp)
 	ctx, leave := context.WithCancel(t.Context())
@@ -116,6 +117,7 @@ func TestDryRunsTakeTurnsAndEndWithTheirCaller(t *testing.T) {
 }
 
 func TestADryRunHasATimeLimit(t *testing.T) {
+	t.Parallel()
 	imp, _ := stalling(t)
 	s := newSiteFor(t, web.Options{DryRunTimeout: 100 * time.Millisecond}, imp)
 	p := s.tryUpload(goodSheet, "dry_run=true").refused(http.StatusGatewayTimeout, "limit of 100ms")
