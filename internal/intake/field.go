@@ -23,7 +23,7 @@ type field struct {
 
 	typ      record.Type      // of its cells
 	spelling *spelling.Column // nil for texts and lists
-	// direct means that a cell of text needs nothing but Value.
+	// direct means that the column has no setting that cleans its cells.
 	direct bool
 
 	slot *string // of a wide list: where the cell's value goes
@@ -55,8 +55,7 @@ func (t *table) fieldAt(cell int) *field {
 	if f.Wide == nil && (f.typ == record.Date || f.typ == record.Datetime) {
 		f.spelling.SetBounds(f.Min, f.Max)
 	}
-	f.direct = f.Blank == nil && !f.Rewrites() && f.Recase == nil && !f.Link && f.Type != record.List &&
-		t.sheet.Delimiter != 0
+	f.direct = f.Blank == nil && !f.Rewrites() && f.Recase == nil && !f.Link && f.Type != record.List
 	for _, row := range t.sample() {
 		if cell < len(row.Cells) && row.Cells[cell].Kind == sheet.Text {
 			f.amongTexts = true
@@ -64,6 +63,11 @@ func (t *table) fieldAt(cell int) *field {
 		}
 	}
 	return f
+}
+
+// takesPlainly reports whether a cell needs nothing but [Value].
+func (f *field) takesPlainly(c *sheet.Cell) bool {
+	return f.direct && c.Across == 0 && (f.spelling != nil || c.Kind == sheet.Text && f.amongTexts)
 }
 
 // noteNullWord reports whether a text of a column of numbers, dates or booleans probably means a blank.

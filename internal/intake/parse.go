@@ -93,7 +93,7 @@ func (p *parser) parseCells(from *line, row *record.Row, unparsed bool) {
 		switch {
 		case unparsed && f.spelling != nil && f.column != p.table.mapping.plan.GroupBy:
 			value = plainValue(f, from, row)
-		case f.direct:
+		case f.takesPlainly(c):
 			value, fault = Value(c, from.Number, f.typ, f.spelling)
 			if fault == spelling.Ambiguous {
 				value, fault = p.ahead.settle(f, *c, from.Number)

@@ -120,7 +120,7 @@ func CheckNumber(typ record.Type, number string) Fault {
 	return ""
 }
 
-// plainNumber is the short way for 17 and 12.50.
+// plainNumber is the short way for 17, and for 12.50 or 12,50 once the decimal mark is known.
 func (c *Column) plainNumber(text string) (value string, ok bool) {
 	whole, rest := cutDigits(text)
 	if whole == "" || len(text) > 18 || whole[0] == '0' && len(whole) > 1 {
@@ -129,13 +129,19 @@ func (c *Column) plainNumber(text string) (value string, ok bool) {
 	if rest == "" {
 		return text, true
 	}
-	if c.open != DecimalPoint || c.typ != record.Decimal || rest[0] != '.' {
+	isDecimalMark := rest[0] == '.' && c.open == DecimalPoint || rest[0] == ',' && c.open == DecimalComma
+	fraction, after := cutDigits(rest[1:])
+	if !isDecimalMark || c.typ != record.Decimal || after != "" {
 		return "", false
 	}
-	if _, after := cutDigits(rest[1:]); after != "" {
-		return "", false
+	fraction = strings.TrimRight(fraction, "0")
+	switch {
+	case fraction == "":
+		return whole, true
+	case rest[0] == '.':
+		return text[:len(whole)+1+len(fraction)], true
 	}
-	return strings.TrimSuffix(strings.TrimRight(text, "0"), "."), true
+	return c.keep(append(append(append(c.scratch, whole...), '.'), fraction...)), true
 }
 
 // splitNumeral takes the sign, a currency, a percent sign and the
