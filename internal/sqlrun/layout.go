@@ -44,6 +44,20 @@ func lastingKey(table *dialect.Table, key dialect.Key) []*dialect.Column {
 	return table.Primary
 }
 
+// uniqueColumns returns columns in which no two rows agree, but for nulls; or nil. It prefers those of the key.
+func uniqueColumns(table *dialect.Table, key dialect.Key) []*dialect.Column {
+	coversAll := func(x *dialect.Index) bool { return x != nil && x.Unique && x.Where == "" && x.Columns() != nil }
+	switch at := slices.IndexFunc(table.Indexes, coversAll); {
+	case hasSurePrimary(table):
+		return table.Primary
+	case coversAll(key.Index):
+		return key.Columns
+	case at >= 0:
+		return table.Indexes[at].Columns()
+	}
+	return table.Primary
+}
+
 // hasSurePrimary reports whether the table has a primary key that holds no null.
 func hasSurePrimary(table *dialect.Table) bool {
 	mayBeNull := func(c *dialect.Column) bool { return !c.NotNull && !c.Serial || c.Generated }

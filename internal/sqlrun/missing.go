@@ -131,10 +131,7 @@ type missingRows struct {
 func (r *retirer) findMissing(ctx context.Context, keep int) (found missingRows, err error) {
 	tg := r.tg
 	l := layout{tg.table, slices.Clone(tg.read)}
-	r.again = tg.key
-	if hasSurePrimary(tg.table) {
-		r.again = dialect.Key{Columns: tg.table.Primary}
-	}
+	r.again = dialect.Key{Columns: uniqueColumns(tg.table, tg.key)}
 	r.againIndexes = l.add(r.again.Columns...)
 	q := &scanQuery{table: tg.table, key: tg.key, columns: l.read}
 	if rule := &tg.missing; rule.where != "" {

@@ -65,6 +65,20 @@ func TestMissing(t *testing.T) {
 	})
 }
 
+func TestMissingInATableWhoseOnlyKeyIsWiderThanTheFiles(t *testing.T) {
+	onAll(t, func(t *testing.T, d *database) {
+		for _, key := range []string{"PRIMARY KEY", "UNIQUE"} {
+			d.exec(`DROP TABLE IF EXISTS goods;
+				CREATE TABLE goods (shop {text}, code integer, active integer, ` + key + ` (shop, code));
+				INSERT INTO goods VALUES ('a', 1, 1), ('a', 2, 1), ('b', 2, 1)`)
+			r := d.run(d.load(fmt.Sprintf(feed, "set: {active: 0}, max: 1")), feedOf(1), inShop)
+			d.want("SELECT shop, code FROM goods WHERE active = 0", "a 2")
+			r.Revert()
+			d.want("SELECT shop, code FROM goods WHERE active = 0", "")
+		}
+	})
+}
+
 func TestMissingDeletesNoMoreThanItRestores(t *testing.T) {
 	onAll(t, func(t *testing.T, d *database) {
 		d.exec(`CREATE TABLE goods (id {serial}, shop {text}, code integer, active integer, UNIQUE (shop, code));

@@ -7,6 +7,7 @@ import (
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 	"github.com/rowstep/rowstep/internal/sqlrun/ledger"
+	"github.com/rowstep/rowstep/internal/wording"
 )
 
 // write retires some of the rows that the scan found, after locking them and reading them again.
@@ -16,13 +17,7 @@ func (r *retirer) write(ctx context.Context, scanned [][]dialect.Value) error {
 	image := l.image(r.again.Columns, tg.read[tg.keyWidth:], deletes || !hasSurePrimary(tg.table))
 	guard := r.guardFor(&l, tg.cascade)
 	keys := projectAll(scanned, r.againIndexes)
-	// An image has all rows with its key, whichever of them an index covers.
-	search := dialect.Search{Table: tg.table, Key: dialect.Key{Columns: r.again.Columns}, Columns: l.read}
-	search.Lock = dialect.ForDelete
-	if !hasSurePrimary(tg.table) && (tg.key.Index == nil || tg.key.Index.Where != "") {
-		return misconfigured("missing needs %s to have a primary key, or a unique index on the whole of its key",
-			tg.table.Name)
-	}
+	search := dialect.Search{Table: tg.table, Key: r.again, Columns: l.read, Lock: dialect.ForDelete}
 	before, err := r.find(ctx, search, keys)
 	if err != nil {
 		return err
@@ -34,7 +29,13 @@ func (r *retirer) write(ctx context.Context, scanned [][]dialect.Value) error {
 	var writes []rowWrite
 	var doomed []doomedRow
 	for i, rows := range before {
-		if len(rows) != 1 || r.isSet(rows[0]) || !slices.Equal(rows[0][:tg.keyWidth], scanned[i][:tg.keyWidth]) {
+		if len(rows) > 1 {
+			message := tg.table.Name + " has several rows for " + wording.Quote(r.spellKey(scanned[i])) +
+				" that no unique column tells apart; none was retired"
+			r.member.reject(rejection(codeSeveralStored, message, "table", tg.table.Name))
+			return nil
+		}
+		if len(rows) == 0 || r.isSet(rows[0]) || !slices.Equal(rows[0][:tg.keyWidth], scanned[i][:tg.keyWidth]) {
 			keys[i] = nil // someone has come between
 			continue
 		}

@@ -121,6 +121,9 @@ func (b *binder) target(ctx context.Context, a *action) *target {
 	if a.kind != syncAction {
 		tg.key = table.Key(tg.key.Columns)
 	}
+	if a.kind == missingAction && uniqueColumns(table, tg.key) == nil {
+		b.problem("missing needs %s to have a primary key or a unique index", table.Name)
+	}
 	for _, returned := range a.upsert.Returning {
 		b.column(table, returned.Column)
 	}

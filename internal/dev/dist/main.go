@@ -66,7 +66,7 @@ func build(goos, goarch string) (name string, archive []byte, err error) {
 	}
 	base := strings.Join([]string{"rowstep", version, goos, goarch}, "_")
 	if err := errors.Join(copyInto(dir, "LICENSE"), copyInto(dir, "README.md")); err != nil {
-		return err
+		return "", nil, err
 	}
 	if err := os.Rename(dir, filepath.Join(stage, base)); err != nil {
 		return "", nil, err
