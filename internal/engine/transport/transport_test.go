@@ -14,8 +14,8 @@ import (
 
 	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
+	"github.com/rowstep/rowstep/internal/localstore/memory"
 	"github.com/rowstep/rowstep/tasks"
-	"github.com/rowstep/rowstep/workflow/embedded"
 )
 
 func task(importID string, n int) tracker.Task {
@@ -32,10 +32,10 @@ func must(t *testing.T, err error) {
 }
 
 func openStore(t *testing.T) redis.UniversalClient {
-	store, err := embedded.Open()
+	store, err := memory.Open()
 	must(t, err)
 	t.Cleanup(func() { store.Close() })
-	return store.Client()
+	return store.Client
 }
 
 func start(t *testing.T, rdb redis.UniversalClient, concurrency int, handle func(string), queues ...string) *Receiver {
