@@ -106,10 +106,13 @@ func (r *Reading) SourceFor(file, name string) (*Source, error) {
 	return found, nil
 }
 
+// fits reports whether a pattern matches the file's name, with or without the ending of an archive.
 func (s *Source) fits(file string) bool {
 	base := strings.ToLower(file[strings.LastIndexAny(file, `/\`)+1:])
+	unpacked := strings.TrimSuffix(strings.TrimSuffix(base, ".gz"), ".zip")
 	return base != "" && slices.ContainsFunc(s.Files, func(pattern string) bool {
 		fits, _ := path.Match(pattern, base) // checked when the importer was declared
-		return fits
+		fitsUnpacked, _ := path.Match(pattern, unpacked)
+		return fits || fitsUnpacked
 	})
 }
