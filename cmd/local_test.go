@@ -91,16 +91,20 @@ func TestAKilledRunIsResumedOrReverted(t *testing.T) {
 				s.status("revert", killed.ID)
 				want = 0
 			}
-			written := s.written()
-			for line, times := range written {
-				if times != 1 {
-					t.Errorf("%s was written %d times", line, times)
-				}
-			}
-			if len(written) != want {
-				t.Errorf("%d lines are in the table, want %d", len(written), want)
-			}
+			wantEachOnce(t, s.written(), want)
 		})
+	}
+}
+
+func wantEachOnce(t *testing.T, written map[string]int, lines int) {
+	t.Helper()
+	for line, times := range written {
+		if times != 1 {
+			t.Errorf("%s was written %d times", line, times)
+		}
+	}
+	if len(written) != lines {
+		t.Errorf("%d lines are in the table, want %d", len(written), lines)
 	}
 }
 

@@ -37,7 +37,7 @@ func TestAPoisonRowDiesAlone(t *testing.T) {
 				t.Fatalf("the worker ended with %v", worker.Wait())
 			}
 			worker = s.startWorker("--lease", "1s")
-			crashes = crashes + 1
+			crashes++
 		default:
 		}
 		return s.status("status", id).Finished()

@@ -38,7 +38,7 @@ func TestListenerHearsEveryChangeInOrderThoughItFails(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		var heard hearing
 		var reachable, mended atomic.Bool
-		save := func(_ context.Context, row *row) error {
+		save := func(context.Context, *row) error {
 			if !mended.Load() {
 				return importer.Misconfigured(errors.New("no table"))
 			}

@@ -75,7 +75,7 @@ func TestLeastACLIsEnoughAndLessIsNamed(t *testing.T) {
 func TestCommitThatRedisRefusesPausesTheImport(t *testing.T) {
 	r := newRig(t, testserver.Redis(t).Client(), time.Minute)
 	var refused atomic.Bool
-	imp := r.importer(step{Name: "save", Run: func(ctx context.Context, row *row) error {
+	imp := r.importer(step{Name: "save", Run: func(ctx context.Context, _ *row) error {
 		if refused.Swap(true) {
 			return nil
 		}

@@ -192,13 +192,14 @@ func (c *Client) awaitRest(ctx context.Context, id string, nudge <-chan struct{}
 	)
 	for began := time.Now(); time.Since(began) < longest; {
 		s, err := c.tracker.Snapshot(ctx, id)
-		if gone(err) {
+		switch {
+		case gone(err):
 			if standing, err := c.tracker.Standing(ctx, id); err != nil || !standing.Deleted {
 				return
 			}
-		} else if err != nil || s.Elsewhere || !awaitsListeners(s) {
+		case err != nil || s.Elsewhere || !awaitsListeners(s):
 			return
-		} else if (s.NoticeError != "" || s.Notifying == 0) && time.Since(began) > afterFailure {
+		case (s.NoticeError != "" || s.Notifying == 0) && time.Since(began) > afterFailure:
 			return
 		}
 		select {

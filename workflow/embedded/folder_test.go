@@ -53,9 +53,9 @@ func open(t *testing.T, dir string) *process {
 	return &process{workflow.NewClient(store.Client(), options), t, store}
 }
 
-func (p *process) run(imp *importer.Importer, sheet string, options workflow.SubmitOptions) *workflow.Status {
+func (p *process) run(imp *importer.Importer, sheet string) *workflow.Status {
 	p.t.Helper()
-	status, err := p.Run(p.t.Context(), imp, strings.NewReader(sheet), workflow.RunOptions{SubmitOptions: options})
+	status, err := p.Run(p.t.Context(), imp, strings.NewReader(sheet), workflow.RunOptions{})
 	must(p.t, err)
 	return status
 }
@@ -174,7 +174,7 @@ func TestNoStepOpensThatAFullDiskWouldForget(t *testing.T) {
 		return os.Symlink("/dev/full", full)
 	}, func(context.Context, *importer.Row[part]) error { linked.Add(1); return nil })
 	first := open(t, dir)
-	status := first.run(imp, "SKU\nA\n", workflow.SubmitOptions{})
+	status := first.run(imp, "SKU\nA\n")
 	if status.State != workflow.Paused || !strings.Contains(status.Reason, "no space") || linked.Load() != 0 {
 		t.Fatalf("after %d calls of the second step: %+v", linked.Load(), status)
 	}
@@ -210,7 +210,7 @@ func TestARevertWaitsForTheCallsThatACrashCutOff(t *testing.T) {
 			{Name: "build", Run: succeed, Undo: succeed}, {Name: "link", Once: once, Run: link, Undo: succeed},
 		}})
 		must(t, err)
-		id := open(t, dir).run(imp, "SKU\nA\n", workflow.SubmitOptions{}).ID
+		id := open(t, dir).run(imp, "SKU\nA\n").ID
 
 		p := open(t, crashed)
 		_, err = p.Revert(t.Context(), id, workflow.RevertOptions{})
@@ -246,7 +246,7 @@ func TestAnImportThatCannotBeReadIsNamedAndLeft(t *testing.T) {
 	} {
 		dir, imp := t.TempDir(), parts(t, succeed, succeed)
 		writer := open(t, dir)
-		id := writer.run(imp, "SKU\nA\n", workflow.SubmitOptions{}).ID
+		id := writer.run(imp, "SKU\nA\n").ID
 		must(t, writer.store.Close())
 		folder := filepath.Join(dir, "imports", id)
 		path := filepath.Join(folder, c.file)
@@ -258,7 +258,7 @@ func TestAnImportThatCannotBeReadIsNamedAndLeft(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), id) {
 			t.Errorf("%s: a revert gives %v, want %q", c.file, err, c.want)
 		}
-		if got := p.run(imp, "SKU\nB\n", workflow.SubmitOptions{}); got.Succeeded != 1 {
+		if got := p.run(imp, "SKU\nB\n"); got.Succeeded != 1 {
 			t.Errorf("%s: the next import is %+v", c.file, got)
 		}
 		if imports := p.list(); len(imports) != 2 || (imports[1].State == workflow.Unreadable) != (c.file == "state") {
