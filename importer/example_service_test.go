@@ -125,6 +125,9 @@ func ExampleStateChange() {
 // A unit test calls a step with a literal.
 func ExampleRow() {
 	step := func(_ context.Context, row *importer.Row[Article]) error {
+		if row.Value.SKU == "" {
+			return importer.Reject("there is no SKU")
+		}
 		row.SetRecordID(strings.ToLower(row.Text("sku")))
 		return nil
 	}

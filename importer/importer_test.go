@@ -66,14 +66,20 @@ func TestWrongConfigNamesItsSetting(t *testing.T) {
 	}
 	for want, change := range map[string]func(*config){
 		"name: must be": func(c *config) { c.Name = "my parts" },
-		`key: there is no column "skus"; did you`:   func(c *config) { c.Key = []string{"skus"} },
-		"unknown_columns:":                          func(c *config) { c.UnknownColumns = "drop" },
-		`column "size": type:`:                      func(c *config) { c.Columns = []importer.Column{{Name: "size", Type: "float"}} },
-		"give either a Workflow":                    func(c *config) { c.Workflow = []importer.Step[part]{{Name: "a", Run: run}} },
-		"needs at least one step":                   steps(),
-		"step 1 has no name":                        steps(importer.Step[part]{Run: run}),
-		`step "a": needs either Run or Action`:      steps(importer.Step[part]{Name: "a"}),
-		`step "a": name: is used by an earlier`:     steps(importer.Step[part]{Name: "a", Run: run}, importer.Step[part]{Name: "a", Run: run}),
+		`key: there is no column "skus"; did you`: func(c *config) { c.Key = []string{"skus"} },
+		"unknown_columns:":                        func(c *config) { c.UnknownColumns = "drop" },
+		`column "size": type:`: func(c *config) {
+			c.Columns = []importer.Column{{Name: "size", Type: "float"}}
+		},
+		"give either a Workflow": func(c *config) {
+			c.Workflow = []importer.Step[part]{{Name: "a", Run: run}}
+		},
+		"needs at least one step":              steps(),
+		"step 1 has no name":                   steps(importer.Step[part]{Run: run}),
+		`step "a": needs either Run or Action`: steps(importer.Step[part]{Name: "a"}),
+		`step "a": name: is used by an earlier`: steps(
+			importer.Step[part]{Name: "a", Run: run}, importer.Step[part]{Name: "a", Run: run},
+		),
 		`step "a": rate: "fast" is not a rate`:      steps(importer.Step[part]{Name: "a", Run: run, Rate: "fast"}),
 		`step "a": timeout: must not be negative`:   steps(importer.Step[part]{Name: "a", Run: run, Timeout: -time.Second}),
 		`step "a": item_size: must be from 1 to 10`: steps(importer.Step[part]{Name: "a", Run: run, ItemSize: 1 << 20}),

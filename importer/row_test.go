@@ -44,10 +44,13 @@ func (c component) MarshalText() ([]byte, error) {
 func collecting(t *testing.T, got *[]everything) *importer.Importer {
 	imp, err := importer.New(importer.Config[everything]{
 		Name: "everything",
-		Workflow: []importer.Step[everything]{{Name: "build", Concurrency: 1, Run: func(_ context.Context, row *importer.Row[everything]) error {
-			*got = append(*got, row.Value)
-			return nil
-		}}},
+		Workflow: []importer.Step[everything]{{
+			Name: "build", Concurrency: 1,
+			Run: func(_ context.Context, row *importer.Row[everything]) error {
+				*got = append(*got, row.Value)
+				return nil
+			},
+		}},
 		Validate: func(row *importer.Row[everything]) error {
 			if row.Value.Weight > 100 {
 				return errors.Join(importer.RejectColumn("weight", "too heavy"), errors.New("needs a pallet"))
@@ -97,7 +100,10 @@ func TestValuesThatDoNotFitFailBeforeAnyStep(t *testing.T) {
 	var got []everything
 	result := workflowtest.Run(t, collecting(t, &got), strings.NewReader(
 		"SKU,Stock,Weight,Parts\nA,256,,\nB,,101,\nC,,,\"sku=A,qty=two\"\nd,,,\n"))
-	for number, want := range map[int]string{2: `"256" is out of range`, 3: "too heavy; needs a pallet", 4: "has an invalid qty", 5: "does not match the pattern"} {
+	for number, want := range map[int]string{
+		2: `"256" is out of range`, 3: "too heavy; needs a pallet",
+		4: "has an invalid qty", 5: "does not match the pattern",
+	} {
 		if row := result.Row(number); row.State != workflow.RowFailed || !strings.Contains(row.Message, want) {
 			t.Errorf("row %d is %s: %s; want %q", number, row.State, row.Message, want)
 		}

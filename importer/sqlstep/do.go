@@ -58,7 +58,7 @@ type SQL struct {
 	When string
 }
 
-func (a SQL) declare() (sqlrun.Action, error) {
+func (a SQL) declare() (sqlrun.Action, error) { //nolint:unparam // the other actions can be wrong
 	declared := sqlrun.Action{Each: a.Each, When: a.When, SQL: []string{a.Run}}
 	if a.Undo != "" {
 		declared.Undo = []string{a.Undo}

@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/rowstep/rowstep/internal/intake/sheet"
 	"github.com/rowstep/rowstep/internal/plan"
@@ -49,6 +50,8 @@ type Sheet struct {
 
 	records, excluded *pageFile
 	cycles            *cycles // nil if there are none
+
+	compressingLarge sync.Mutex
 }
 
 // Invalid is a record that no step may see, and the number of its rows.
@@ -172,8 +175,13 @@ func (s *Sheet) fill(ctx context.Context, imp *plan.Import, t *table) error {
 	return nil
 }
 
-// Page returns a page in its stored form. It does the work of compressing it.
+// Page returns a page in its stored form. It does the work of compressing it, for several
+// callers at once unless the pages are large.
 func (s *Sheet) Page(n int) ([]byte, error) {
+	if s.records.size(n) > largePage {
+		s.compressingLarge.Lock()
+		defer s.compressingLarge.Unlock()
+	}
 	page, err := s.plainPage(n)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,9 @@ import (
 	"github.com/rowstep/rowstep/internal/wording"
 )
 
+// largePage is the size beyond which only one page at a time is in memory.
+const largePage = 8 << 20
+
 // A pageFile keeps records as pages that are not compressed. It is written
 // first, and may then be read concurrently.
 type pageFile struct {
@@ -47,15 +50,22 @@ func (f *pageFile) flush() error {
 	return err
 }
 
+// size returns the bytes of a page, or 0 if there is none.
+func (f *pageFile) size(n int) int64 {
+	switch {
+	case n < 0 || n >= len(f.ends):
+		return 0
+	case n == 0:
+		return f.ends[0]
+	}
+	return f.ends[n] - f.ends[n-1]
+}
+
 func (f *pageFile) page(n int) ([]byte, error) {
-	if n < 0 || n >= len(f.ends) {
+	page := make([]byte, f.size(n))
+	if len(page) == 0 {
 		return nil, fmt.Errorf("there is no page %d", n)
 	}
-	var start int64
-	if n > 0 {
-		start = f.ends[n-1]
-	}
-	page := make([]byte, f.ends[n]-start)
-	_, err := f.spool.ReadAt(page, start)
+	_, err := f.spool.ReadAt(page, f.ends[n]-f.size(n))
 	return page, err
 }

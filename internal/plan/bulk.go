@@ -14,7 +14,7 @@ import (
 // of a single record means. An error of the whole call stands for every record.
 type BulkFunc func(ctx context.Context, calls []*Call) (results []error, err error)
 
-// ErrTooMany, in the error of a [BulkFunc], asks for the call to be halved. For a
+// ErrTooMany in the error of a [BulkFunc] asks for the call to be halved. For a
 // single record the error counts as any other.
 var ErrTooMany = errors.New("too many records for one call")
 

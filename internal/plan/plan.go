@@ -44,8 +44,7 @@ type Plan struct {
 	// Setup runs before the first step, at least once. It may return a [*Halt].
 	Setup  func(ctx context.Context, imp *Import) error
 	Finish func(ctx context.Context, imp *Import, counts Counts) error
-	// Export emits rows of canonical values in the order of Columns.
-	Export func(ctx context.Context, imp *Import, emit func(values []string) error) error
+	Export Exporter
 
 	// RowMaker is a func(*Call) *importer.Row[T] for the importer's own T. An
 	// action that calls a typed Go function asserts it when it is bound.
@@ -141,3 +140,6 @@ func (p *Plan) Targets() []string {
 	slices.Sort(targets)
 	return slices.Compact(targets)
 }
+
+// An Exporter emits the stored records, as rows of canonical values in the order of [Plan.Columns].
+type Exporter func(ctx context.Context, imp *Import, emit func(values []string) error) error

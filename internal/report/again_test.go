@@ -86,7 +86,7 @@ func TestAnEditedGroupIsAppliedWhole(t *testing.T) {
 	imp := compile(t, config{GroupBy: "order", Columns: []importer.Column{{Name: "order"}, {Name: "item"}}})
 	results := run(t, imp, "order,item\n1,bolt\n2,nut\n1,pin\n", workflow.ReadOptions{}).results(asCSV)
 	equal(t, states(checked(t, imp, strings.Replace(results, "pin", "peg", 1), workflow.ReadOptions{})), "val exc val")
-	withoutLast := results[:strings.Index(results, "1,pin")]
+	withoutLast, _, _ := strings.Cut(results, "1,pin")
 	equal(t, states(checked(t, imp, withoutLast, workflow.ReadOptions{})), "val exc")
 }
 

@@ -208,7 +208,11 @@ func BenchmarkLargeImport(b *testing.B) {
 		"search":   func() { equal(b, len(u.rows(workflow.RowsOptions{Query: "p199999"})), 1) },
 		"failures": func() { _, _ = u.client.Failures(b.Context(), u.ID) },
 		"first page": func() {
-			for row := range u.client.Rows(b.Context(), u.ID, workflow.RowsOptions{States: []workflow.RowState{"failed"}}) {
+			failed := workflow.RowsOptions{States: []workflow.RowState{"failed"}}
+			for row, err := range u.client.Rows(b.Context(), u.ID, failed) {
+				if err != nil {
+					b.Fatal(err)
+				}
 				if row.Number > 200 {
 					break
 				}

@@ -12,11 +12,9 @@ import (
 	"github.com/rowstep/rowstep/internal/wording/suggest"
 )
 
-type exportHook = func(ctx context.Context, imp *plan.Import, emit func(values []string) error) error
-
 // Export returns p's Export hook, which runs the query. The query may name
 // import.tenant and params.NAME. Its errors are [*PlaceError], with Offset.
-func (db *DB) Export(p *plan.Plan, query string) (exportHook, error) {
+func (db *DB) Export(p *plan.Plan, query string) (plan.Exporter, error) {
 	c := compiler{db: db, plan: p, scope: scope.OfImport(p)}
 	statements, err := c.statements("export", []string{query})
 	if err != nil {

@@ -63,32 +63,11 @@ func (g *referenceGuard) holders(
 	if err != nil {
 		return nil, err
 	}
-	doomed := make(map[string]int, len(rows))
 	byGroup := map[*member][]int{}
-	for i, row := range rows {
-		doomed[dialect.Fingerprint(project(row, g.locator))] = i
-		if groups != nil {
-			byGroup[groups[i]] = append(byGroup[groups[i]], i)
-		}
+	for i, group := range groups {
+		byGroup[group] = append(byGroup[group], i)
 	}
-	type hold struct {
-		row int
-		by  *dialect.Reference
-	}
-	var held []hold
-	ifItStays := make([][]hold, len(rows)) // what each doomed row refers to
-	for n := range g.references {
-		reference := &g.references[n]
-		for i, referrers := range found[n].Rows {
-			for _, referrer := range referrers {
-				if other, goes := doomed[dialect.Fingerprint(referrer)]; goes && reference.From == reference.To {
-					ifItStays[other] = append(ifItStays[other], hold{i, reference})
-				} else {
-					held = append(held, hold{i, reference})
-				}
-			}
-		}
-	}
+	held, ifItStays := g.holds(rows, found)
 	for next := 0; next < len(held); next++ {
 		h := held[next]
 		if holders[h.row] != nil {
@@ -104,6 +83,35 @@ func (g *referenceGuard) holders(
 		}
 	}
 	return holders, nil
+}
+
+// A hold is a reference to one of the doomed rows.
+type hold struct {
+	row int
+	by  *dialect.Reference
+}
+
+// holds sorts the references that were found: those from rows that stay and, for each
+// doomed row, those that count only if it stays.
+func (g *referenceGuard) holds(rows [][]dialect.Value, found []*dialect.Result) (held []hold, ifItStays [][]hold) {
+	doomed := make(map[string]int, len(rows))
+	for i, row := range rows {
+		doomed[dialect.Fingerprint(project(row, g.locator))] = i
+	}
+	ifItStays = make([][]hold, len(rows))
+	for n := range g.references {
+		reference := &g.references[n]
+		for i, referrers := range found[n].Rows {
+			for _, referrer := range referrers {
+				if other, goes := doomed[dialect.Fingerprint(referrer)]; goes && reference.From == reference.To {
+					ifItStays[other] = append(ifItStays[other], hold{i, reference})
+				} else {
+					held = append(held, hold{i, reference})
+				}
+			}
+		}
+	}
+	return held, ifItStays
 }
 
 func (g *referenceGuard) findReferrers(

@@ -62,7 +62,7 @@ func TestSyncDoesNotCascade(t *testing.T) {
 func TestConstantsScopeASync(t *testing.T) {
 	for name, unique := range map[string]string{"no index": "", "an index without the constant": ", UNIQUE (sku, part)"} {
 		t.Run(name, func(t *testing.T) {
-			onAll(t, func(t *testing.T, d *database) {
+			onAll(t, func(_ *testing.T, d *database) {
 				d.exec(`CREATE TABLE links (id {serial}, sku {text}, part {text}, kind {text}` + unique + `);
 					INSERT INTO links (sku, part, kind) VALUES ('a', 'x', 'upsell'), ('a', 'y', 'related')`)
 				const all = "SELECT part, kind FROM links ORDER BY 1"
@@ -139,7 +139,7 @@ workflow: [{sync: {table: stock, parent: sku, each: stock,
 }
 
 func TestNoUndoWhereNothingWasWritten(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onBoth(t, func(_ *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n integer PRIMARY KEY); INSERT INTO t VALUES (1); CREATE TABLE log (n integer)")
 		d.run(d.load(`
 columns: [{name: n, type: integer}]
@@ -154,7 +154,7 @@ workflow:
 }
 
 func TestDefaultOfAnAbsentColumnServesNewRowsOnly(t *testing.T) {
-	onBoth(t, func(t *testing.T, d *database) {
+	onBoth(t, func(_ *testing.T, d *database) {
 		d.exec("CREATE TABLE t (sku text PRIMARY KEY, name text, stock integer); INSERT INTO t VALUES ('a', '', 8)")
 		for _, statement := range []string{
 			"UPDATE t SET name = :name, stock = :stock WHERE sku = :sku",

@@ -66,7 +66,7 @@ func TestMissing(t *testing.T) {
 }
 
 func TestMissingInATableWhoseOnlyKeyIsWiderThanTheFiles(t *testing.T) {
-	onAll(t, func(t *testing.T, d *database) {
+	onAll(t, func(_ *testing.T, d *database) {
 		for _, key := range []string{"PRIMARY KEY", "UNIQUE"} {
 			d.exec(`DROP TABLE IF EXISTS goods;
 				CREATE TABLE goods (shop {text}, code integer, active integer, ` + key + ` (shop, code));

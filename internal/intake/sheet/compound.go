@@ -73,7 +73,7 @@ func (k *errorKeeper) ReadAt(p []byte, offset int64) (int, error) {
 	if n == len(p) {
 		return n, nil
 	}
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure of the source
+	if err == io.EOF { // a wrapped EOF is a failure of the source
 		err = errCutShort
 	}
 	k.err = cmp.Or(k.err, err)

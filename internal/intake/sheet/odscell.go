@@ -191,7 +191,8 @@ func (p *odsParser) spellValue(typ odsType) {
 	case typ == odsTime:
 		c.text, c.kind = p.appendTime(dst, format)
 	case typ == odsDate && string(p.value) == dayZero:
-		c.text = append(dst, '0')
+		dst = append(dst, '0')
+		c.text = dst
 		c.kind = BadDate
 	case typ == odsDate:
 		c.text, c.kind = appendISO(dst, bytes.TrimPrefix(p.value, []byte(dayZero)), format)

@@ -72,7 +72,7 @@ func (p *Packed) Read(buf []byte) (int, error) {
 	if err := CheckSize(p.size); err != nil {
 		return 0, err
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure of the source
+	if err != nil && err != io.EOF { // a wrapped EOF is a failure of the source
 		return n, damagedArchive(err)
 	}
 	return n, err

@@ -120,7 +120,7 @@ func (u *upload) checked() (results []Result) {
 		r := Result{Row: &u.rows[i], State: "valid"}
 		for _, p := range r.Row.Problems {
 			r.State = "failed"
-			r.Message = r.Message + p.Message
+			r.Message += p.Message
 		}
 		results = append(results, r)
 	}

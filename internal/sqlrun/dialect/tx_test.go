@@ -182,7 +182,7 @@ func TestLedger(t *testing.T) {
 		r.must(err)
 		pruned, err := ledger.Recorded(ctx, tx, "A")
 		r.must(err)
-		r.equal(fmt.Sprint(view.State(3), view.State(2000), entries[2000].Image, shared[0].Idle, pruned),
+		r.equal(fmt.Sprintf("%d %d %v %v %t", view.State(3), view.State(2000), entries[2000].Image, shared[0].Idle, pruned),
 			"0 1 [0 255 39] [2] false")
 	})
 }

@@ -29,9 +29,9 @@ var declared = sqlstep.SQL{
 }
 
 var byDriver = map[string]func(*sql.DB) *sqlstep.DB{
-	"pgx":    func(pool *sql.DB) *sqlstep.DB { return sqlstep.Postgres(pool) },
-	"sqlite": func(pool *sql.DB) *sqlstep.DB { return sqlstep.SQLite(pool) },
-	"mysql":  func(pool *sql.DB) *sqlstep.DB { return sqlstep.MySQL(pool) },
+	"pgx":    sqlstep.Postgres,
+	"sqlite": sqlstep.SQLite,
+	"mysql":  sqlstep.MySQL,
 }
 
 // insert and undo spell their numbers out, since the drivers mark parameters differently.
