@@ -43,6 +43,8 @@ type Item struct {
 	// Overhead is for a runner to report the part of its time that any item would
 	// have cost, whatever its size: round trips, the commit, a scan of a table.
 	Overhead time.Duration
+	// RoundTrip is for a runner to report how far away its target is.
+	RoundTrip time.Duration
 
 	// File yields the import's valid records in order. Each is valid until the next.
 	File iter.Seq2[*record.Record, error]

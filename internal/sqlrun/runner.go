@@ -99,6 +99,7 @@ func (r *runner) mayStartAgain(err error) bool {
 func (r *runner) reportTimes(run *itemRun) {
 	trip := time.Duration(r.roundTrip.Load())
 	fixed := trip*time.Duration(r.trips) + run.scanning
+	run.RoundTrip = trip
 	run.Overhead = trip + fixed + run.closing
 	run.Worked = run.Overhead + max(run.working-fixed, run.working/16, time.Microsecond)
 }

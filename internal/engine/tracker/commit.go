@@ -50,6 +50,7 @@ type Commit struct {
 	Rest     Ranges // not run
 	Block    int    // the step's, as in Batch
 	Size     int    // for later items; 0 keeps it
+	Limit    int    // as in Batch; it counts only with a Size
 	Halt     *Halt
 	// CutOff means that calls for some of Rest were canceled under way.
 	CutOff bool
@@ -80,12 +81,13 @@ func (l *Lease) Commit(ctx context.Context, c *Commit) (Effects, error) {
 		Error     string    `json:"error,omitempty"`
 		Rest      []Ranges  `json:"rest,omitempty"`
 		Size      int       `json:"size,omitempty"`
+		Limit     int       `json:"limit,omitempty"`
 		Halt      *haltArgs `json:"halt,omitempty"`
 		Part      int       `json:"part"`
 		Remaining Ranges    `json:"remaining,omitempty"`
 		CutOff    bool      `json:"cut_off,omitempty"`
 	}{
-		l.holder, c.Counts, c.Erred, millis(c.Backoff), c.Error, rest, c.Size, c.Halt.args(),
+		l.holder, c.Counts, c.Erred, millis(c.Backoff), c.Error, rest, c.Size, c.Limit, c.Halt.args(),
 		l.Parts + 1, c.Remaining, c.CutOff,
 	}, c.Segments...)
 	if err == nil {

@@ -60,6 +60,7 @@ func (li *leasedItem) runRows(ctx context.Context) error {
 			records: c.settled, bytesEach: loader.bytes / loader.records,
 			worked: cmp.Or(item.Worked, worked), overhead: item.Overhead,
 		})
+		c.Limit = li.itemLimit(c.Size, item.RoundTrip)
 	}
 	c.Halt = li.halt(ctx, halt)
 	c.store()

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"cmp"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,6 +38,10 @@ const (
 	// much larger than others, which spares the target most of its commits.
 	serialItems = 2
 	serialScale = 4
+	// A quick step with Redis and its target within nearby is bound by the processors. More
+	// than itemsPerCore at once would then only take memory, and be in each other's way.
+	nearby       = 5 * time.Millisecond
+	itemsPerCore = 2
 	// A dry run has one item out, and each of them costs it a subtransaction.
 	dryRunScale = 8
 )
@@ -92,20 +97,32 @@ func (li *leasedItem) byteBudget() int {
 // shape sets how a batch is cut at first.
 func (li *leasedItem) shape(batch *tracker.Batch) {
 	batch.Size = firstItemSize * int(li.targetWork()/leastWork)
-	batch.Limit = li.step.Concurrency
-	batch.Block = li.step.BulkSize
 	if li.serial() {
 		batch.Size = firstItemSize * serialScale
-		batch.Limit = min(cmp.Or(batch.Limit, serialItems), serialItems)
 	}
 	if li.step.Quick {
 		batch.Size = max(batch.Size, firstQuickItemSize)
 	}
+	batch.Limit = li.itemLimit(batch.Size, 0)
+	batch.Block = li.step.BulkSize
 	if li.step.ItemSize > 0 {
 		batch.Size = li.step.ItemSize
 		batch.Fixed = true
 		batch.Due = 0 // so that no item is cut wider for the records that it will pass over
 	}
+}
+
+// itemLimit returns how many items of a size may be out at once, or 0 for as many as the workers take.
+func (li *leasedItem) itemLimit(size int, toTarget time.Duration) int {
+	worker, own := li.worker, li.step.Concurrency
+	isNear := toTarget+time.Duration(worker.costs.roundTrip.Load()) < nearby
+	switch {
+	case li.serial():
+		return min(cmp.Or(own, serialItems), serialItems)
+	case own == 0 && li.step.Quick && li.step.ItemSize == 0 && size >= firstQuickItemSize && isNear:
+		return max(1, worker.window(li.spec)*itemsPerCore*runtime.GOMAXPROCS(0)/worker.opts.Concurrency)
+	}
+	return own
 }
 
 // A measure is what one item took.
