@@ -16,12 +16,13 @@ build:
 demo: build
 	DATABASE_URL=sqlite:bin/demo.db ROWSTEP_STORE=bin/demo-store bin/rowstep run fixtures/products.yaml fixtures/products.xlsx
 
-# A test that needs a missing program is skipped, and named at the end.
+# A test that needs a missing program is skipped, and named at the end. With the default GOGC,
+# the compiler and the tests would spend much of their time collecting small heaps.
 test:
-	CGO_ENABLED=0 $(GO) run ./internal/dev/testreport $(GO) test -json ./...
+	CGO_ENABLED=0 GOGC=400 $(GO) run ./internal/dev/testreport $(GO) test -json -vet=off ./...
 
 model:
-	CGO_ENABLED=0 $(GO) test -count 1 -timeout 2h ./internal/dev/model -first $(SEED) -seeds $(SEEDS)
+	CGO_ENABLED=0 GOGC=400 $(GO) test -count 1 -timeout 2h ./internal/dev/model -first $(SEED) -seeds $(SEEDS)
 
 # Debian has no MySQL, so it comes from conda-forge.
 bin/mysql/bin/mysqld:

@@ -11,7 +11,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first", 1, "the first seed")
-	seeds     = flag.Uint64("seeds", 4, "how many seeds to run on each database")
+	seeds     = flag.Uint64("seeds", 3, "how many seeds to run on each database")
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

@@ -45,9 +45,6 @@ func statements(traits *dialect.Traits) (all []string) {
 	for _, table := range tables {
 		all = append(all, "CREATE TABLE IF NOT EXISTS "+table.name+" ("+types.Replace(table.columns)+")"+traits.TableOptions)
 	}
-	if traits.KeepUncompressed != nil {
-		all = append(all, traits.KeepUncompressed(tables[1].name, "entries"))
-	}
 	return all
 }
 
@@ -73,6 +70,9 @@ func Create(ctx context.Context, tx *dialect.Tx) error {
 	}
 	for _, sql := range statements(tx.Traits()) {
 		tx.Send(ctx, plainStmt(sql), nil, dialect.NoOwner, dialect.Sink{})
+	}
+	if keep := tx.Traits().KeepUncompressed; keep != nil {
+		tx.Send(ctx, plainStmt(keep(tables[1].name, "entries")), nil, dialect.NoOwner, dialect.Sink{})
 	}
 	return adviseOnCreating(tx.Flush(ctx))
 }
