@@ -17,12 +17,12 @@ import (
 
 const frozenVariable = "SQLRUN_FROZEN_WORKER"
 
-// TestFrozenWorker is the worker that freeze starts. It stops itself at the worst
-// moment: with its rows written, the ledger locked and its lease confirmed.
-func TestFrozenWorker(t *testing.T) {
+// actAsFrozenWorker does so, and reports true, in the process that freeze starts. That stops
+// itself at the worst moment: with its rows written, the ledger locked and its lease confirmed.
+func actAsFrozenWorker(t *testing.T) bool {
 	url := os.Getenv(frozenVariable)
 	if url == "" {
-		t.Skip("runs only as the child of another test")
+		return false
 	}
 	it := item(t, (&database{TB: t, url: url}).load(plainInsert), 0, 100)
 	it.Lease = 2 * time.Second
@@ -35,10 +35,11 @@ func TestFrozenWorker(t *testing.T) {
 	if err := deliver(it); (err != nil) != (&database{url: url}).isPostgres() {
 		t.Fatalf("after waking: %v", err)
 	}
+	return true
 }
 
 func freeze(t *testing.T, d *database) *testserver.Process {
-	cmd := exec.Command(os.Args[0], "-test.run=^TestFrozenWorker$")
+	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), frozenVariable+"="+d.url)
 	out, err := cmd.StdoutPipe()
 	must(t, err)
@@ -52,6 +53,9 @@ func freeze(t *testing.T, d *database) *testserver.Process {
 }
 
 func TestPostgresEndsAFrozenTransaction(t *testing.T) {
+	if actAsFrozenWorker(t) {
+		return
+	}
 	t.Parallel()
 	d := postgres(t)
 	d.exec(plainTable)
@@ -63,6 +67,9 @@ func TestPostgresEndsAFrozenTransaction(t *testing.T) {
 }
 
 func TestSQLiteWaitsForAFrozenWriter(t *testing.T) {
+	if actAsFrozenWorker(t) {
+		return
+	}
 	for signal, want := range map[syscall.Signal]string{syscall.SIGCONT: "150 150", syscall.SIGKILL: "100 100"} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
