@@ -178,6 +178,28 @@ func TestRetryBringsBackNothingThatALaterImportRetired(t *testing.T) {
 	})
 }
 
+func TestOnlyTheParametersOfMissingTellWhatALaterImportRetired(t *testing.T) {
+	for shop, want := range map[string]string{"north": "succeeded=0", "south": "succeeded=2"} {
+		inBubble(t, func(r *rig) {
+			imp := r.configure(importer.Config[part]{OneAtATime: new(true), Workflow: []step{
+				{Name: "save", Run: pass}, {Name: "retire", Once: true, Run: pass},
+			}})
+			retire := plan.Of(imp).Steps[1]
+			retire.Retires, retire.RetiresWithin = true, []string{"shop"}
+			with := func(shop, day string) workflow.SubmitOptions {
+				return workflow.SubmitOptions{Params: map[string]string{"shop": shop, "day": day}}
+			}
+			older := r.submit(imp, "SKU,Price\nA,1\nB,1\n", with("north", "monday"))
+			r.ok(r.Cancel(r.ctx, older))
+			r.wait(r.submit(imp, "SKU,Price\nZ,2\n", with(shop, "tuesday")))
+			r.ok(r.Retry(r.ctx, older, workflow.RetryOptions{}))
+			if got := fmt.Sprint("succeeded=", r.wait(older).Succeeded); got != want {
+				t.Errorf("after a file for %s: %s, want %s", shop, got, want)
+			}
+		})
+	}
+}
+
 func TestDeletingALaterImportLetsNoOlderOneOverwriteIt(t *testing.T) {
 	for want, revertFirst := range map[string]bool{"B:2": false, "A:1 B:1 C:1": true} {
 		t.Run(want, func(t *testing.T) {

@@ -74,6 +74,8 @@ type Step struct {
 	AfterRevert func(ctx context.Context, imp *Import, pass int) ([]outcome.Amount, error)
 	// Retires means that this Once step acts on the stored rows that [Item.Named] lacks.
 	Retires bool
+	// RetiresWithin names the parameters that choose among which stored rows it does so.
+	RetiresWithin []string
 	// Overwrites means that the step replaces what an earlier import stored.
 	Overwrites bool
 	// Key has the indexes of the columns whose values pick the stored row that the step overwrites.

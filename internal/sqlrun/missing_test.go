@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/workflow"
 )
 
@@ -77,6 +78,13 @@ func TestMissingInATableWhoseOnlyKeyIsWiderThanTheFiles(t *testing.T) {
 			d.want("SELECT shop, code FROM goods WHERE active = 0", "")
 		}
 	})
+}
+
+func TestMissingNamesTheParametersThatChooseItsRows(t *testing.T) {
+	yaml := strings.Replace(fmt.Sprintf(feed, "set: {active: params.state}"), ":import.tenant", ":params.shop", 1)
+	if got := plan.Of(sqlite(t).load(yaml)).Steps[1].RetiresWithin; fmt.Sprint(got) != "[shop]" {
+		t.Errorf("got %v", got)
+	}
 }
 
 func TestMissingDeletesNoMoreThanItRestores(t *testing.T) {

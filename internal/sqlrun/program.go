@@ -90,6 +90,9 @@ func (p *program) describe(s *plan.Step) {
 			continue
 		}
 		s.Overwrites = true
+		if a.kind == missingAction {
+			s.RetiresWithin = a.scopingParams()
+		}
 		if s.Key == nil && a.kind == upsertAction && a.each == "" {
 			s.Key = a.keyColumns()
 		}
@@ -114,6 +117,20 @@ func (a *action) keyColumns() (columns []int) {
 		}
 	}
 	return columns
+}
+
+// scopingParams names the parameters by which a missing picks stored rows.
+func (a *action) scopingParams() (names []string) {
+	sources := slices.Clone(a.missing.params)
+	for _, m := range a.by {
+		sources = append(sources, m.sources...)
+	}
+	for _, s := range sources {
+		if name, isParam := strings.CutPrefix(s.ref.Name, "params."); isParam {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // idle is [plan.Step.Idle].

@@ -42,6 +42,9 @@ func (r *rig) playLocally(ctx context.Context) error {
 		return err
 	}
 	status, err = r.passLocally(ctx, status.Pass+1, r.revertStrikes, func(s *workflow.Status) []string {
+		if s.CutOff != "" { // the check allows for the requests that this leaves
+			return []string{"revert", s.ID, "--wait", "--force"}
+		}
 		return []string{"revert", s.ID, "--wait"}
 	})
 	if err == nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
-	"maps"
 	"slices"
 
 	"github.com/rowstep/rowstep/internal/engine/tracker"
@@ -136,16 +135,18 @@ func (li *leasedItem) readRetirer(
 	ctx context.Context, later *laterWrites, other *tracker.Snapshot, columns []int,
 ) error {
 	spec := other.Spec
-	if other.Undo || !maps.Equal(spec.Params, li.spec.Params) {
+	if other.Undo {
 		return nil
 	}
 	pages, err := li.tracker().OutcomesOf(ctx, spec, spec.StandIn()/record.PageSize)
 	if err != nil {
 		return err
 	}
+	differs := func(param string) bool { return spec.Params[param] != li.spec.Params[param] }
 	hasRetired := func(e *outcome.Event) bool {
 		step := li.imp.Plan.Step(spec.Steps[e.Step].Name)
-		return step != nil && step.Retires && e.State == outcome.Succeeded
+		return step != nil && step.Retires && e.State == outcome.Succeeded &&
+			!slices.ContainsFunc(step.RetiresWithin, differs)
 	}
 	if !slices.ContainsFunc(pages[0].History(spec.StandIn()), hasRetired) {
 		return nil
