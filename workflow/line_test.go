@@ -191,6 +191,7 @@ func TestOnlyTheParametersOfMissingTellWhatALaterImportRetired(t *testing.T) {
 			}
 			older := r.submit(imp, "SKU,Price\nA,1\nB,1\n", with("north", "monday"))
 			r.ok(r.Cancel(r.ctx, older))
+			r.work(imp, workflow.WorkerOptions{})
 			r.wait(r.submit(imp, "SKU,Price\nZ,2\n", with(shop, "tuesday")))
 			r.ok(r.Retry(r.ctx, older, workflow.RetryOptions{}))
 			if got := fmt.Sprint("succeeded=", r.wait(older).Succeeded); got != want {
