@@ -179,26 +179,30 @@ func TestRetryBringsBackNothingThatALaterImportRetired(t *testing.T) {
 }
 
 func TestOnlyTheParametersOfMissingTellWhatALaterImportRetired(t *testing.T) {
-	for shop, want := range map[string]string{"north": "succeeded=0", "south": "succeeded=2"} {
-		inBubble(t, func(r *rig) {
-			imp := r.configure(importer.Config[part]{OneAtATime: new(true), Workflow: []step{
-				{Name: "save", Run: pass}, {Name: "retire", Once: true, Run: pass},
-			}})
-			retire := plan.Of(imp).Steps[1]
-			retire.Retires, retire.RetiresWithin = true, []string{"shop"}
-			with := func(shop, day string) workflow.SubmitOptions {
-				return workflow.SubmitOptions{Params: map[string]string{"shop": shop, "day": day}}
+	inBubble(t, func(r *rig) {
+		imp := r.configure(importer.Config[part]{OneAtATime: new(true), Workflow: []step{
+			{Name: "save", Run: pass}, {Name: "retire", Once: true, Run: pass},
+		}})
+		retire := plan.Of(imp).Steps[1]
+		retire.Retires, retire.RetiresWithin = true, []string{"shop"}
+		with := func(shop, day string) workflow.SubmitOptions {
+			return workflow.SubmitOptions{Params: map[string]string{"shop": shop, "day": day}}
+		}
+		succeeding := map[string]int{"north": 0, "south": 1}
+		older := map[string]string{}
+		for shop := range succeeding {
+			older[shop] = r.submit(imp, "SKU,Price\n"+shop+",1\n", with(shop, "monday"))
+			r.ok(r.Cancel(r.ctx, older[shop]))
+		}
+		r.work(imp, workflow.WorkerOptions{})
+		r.wait(r.submit(imp, "SKU,Price\nZ,2\n", with("north", "tuesday")))
+		for shop, want := range succeeding {
+			r.ok(r.Retry(r.ctx, older[shop], workflow.RetryOptions{}))
+			if got := r.wait(older[shop]).Succeeded; got != want {
+				t.Errorf("%d rows of %s succeeded, want %d", got, shop, want)
 			}
-			older := r.submit(imp, "SKU,Price\nA,1\nB,1\n", with("north", "monday"))
-			r.ok(r.Cancel(r.ctx, older))
-			r.work(imp, workflow.WorkerOptions{})
-			r.wait(r.submit(imp, "SKU,Price\nZ,2\n", with(shop, "tuesday")))
-			r.ok(r.Retry(r.ctx, older, workflow.RetryOptions{}))
-			if got := fmt.Sprint("succeeded=", r.wait(older).Succeeded); got != want {
-				t.Errorf("after a file for %s: %s, want %s", shop, got, want)
-			}
-		})
-	}
+		}
+	})
 }
 
 func TestDeletingALaterImportLetsNoOlderOneOverwriteIt(t *testing.T) {
