@@ -3,7 +3,9 @@ package workflow
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"io"
 	"log/slog"
 	"regexp"
 	"strings"
@@ -20,6 +22,8 @@ import (
 type Client struct {
 	tracker *tracker.Tracker
 	store   *engine.Store
+	// entropy keeps this client's IDs of one millisecond in order, whatever others make meanwhile.
+	entropy io.Reader
 }
 
 // ClientOptions configures a [Client].
@@ -29,8 +33,9 @@ type ClientOptions struct {
 
 // NewClient returns a client on the caller's Redis client, which it never closes.
 func NewClient(rdb redis.UniversalClient, opts ClientOptions) *Client {
+	entropy := &ulid.LockedMonotonicReader{MonotonicReader: ulid.Monotonic(rand.Reader, 0)}
 	store := engine.NewStore(rdb, cmp.Or(opts.Logger, slog.Default()))
-	return &Client{tracker: store.Tracker, store: store}
+	return &Client{entropy: entropy, tracker: store.Tracker, store: store}
 }
 
 // Ping reports whether Redis answers.

@@ -176,7 +176,7 @@ func (c *Client) newID(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	id, err := ulid.New(ulid.Timestamp(now), ulid.DefaultEntropy())
+	id, err := ulid.New(ulid.Timestamp(now), c.entropy)
 	return id.String(), err
 }
 
