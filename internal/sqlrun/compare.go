@@ -93,5 +93,5 @@ func stillHold(stored, image [][]dialect.Value, n int) bool {
 
 // holds reports whether a stored value is still that of an image.
 func holds(stored, was dialect.Value) bool {
-	return isNull(stored) == isNull(was) && stored.Holds(was)
+	return dialect.IsNull(stored) == dialect.IsNull(was) && stored.Holds(was)
 }

@@ -195,7 +195,7 @@ func suppressed(table *dialect.Table, participle string) *plan.Rejection {
 
 func blankKey(m *mapping, at scope.At, table *dialect.Table) *plan.Rejection {
 	sources := m.blamed()
-	s := sources[max(slices.IndexFunc(sources, func(s *source) bool { return isNull(s.value(at)) }), 0)]
+	s := sources[max(slices.IndexFunc(sources, func(s *source) bool { return dialect.IsNull(s.value(at)) }), 0)]
 	r := rejection(codeBlankKey, s.title+" is blank, but it is needed to find the row in "+table.Name,
 		"table", table.Name, "column", s.title)
 	r.Column = s.cell

@@ -131,7 +131,7 @@ func (g *referenceGuard) findReferrers(
 		}
 		keys := projectAll(rows, g.keys[n])
 		for i, key := range keys {
-			if slices.ContainsFunc(key, isNull) { // a null is referred to by nothing
+			if slices.ContainsFunc(key, dialect.IsNull) { // a null is referred to by nothing
 				keys[i] = nil
 			}
 		}
@@ -142,8 +142,6 @@ func (g *referenceGuard) findReferrers(
 	}
 	return found, tx.Flush(ctx)
 }
-
-func isNull(v dialect.Value) bool { return v.Kind == dialect.Null }
 
 // protect fails the members whose rows are referred to. allow names the setting that lets a delete cascade.
 func (c *chunk) protect(ctx context.Context, g *referenceGuard, doomed []doomedRow, allow string) error {

@@ -110,7 +110,7 @@ func (r *retirer) isSet(stored []dialect.Value) bool {
 		value := stored[r.tg.keyWidth+i]
 		switch {
 		case slices.Contains(r.tg.missing.stamped, f.column), allVary && f.source.ref.Kind == scope.ImportID:
-			if isNull(value) {
+			if dialect.IsNull(value) {
 				return false
 			}
 		case (allVary || !varies(f)) && !value.Holds(r.set[i]):
@@ -173,7 +173,7 @@ func (r *retirer) findMissing(ctx context.Context, keep int) (found missingRows,
 
 func (r *retirer) hasBlank(key []dialect.Value) bool {
 	for i, v := range key {
-		if isNull(v) && !r.tg.fields[i].isFixed() {
+		if dialect.IsNull(v) && !r.tg.fields[i].isFixed() {
 			return true
 		}
 	}

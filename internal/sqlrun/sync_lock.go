@@ -16,7 +16,7 @@ func (c *chunk) claimParents(ctx context.Context, a *action, children *dialect.T
 	}
 	reference, places := a.parentReference(children)
 	parentKeys := projectAll(keys, places)
-	hasNull := func(key []dialect.Value) bool { return slices.ContainsFunc(key, isNull) }
+	hasNull := func(key []dialect.Value) bool { return slices.ContainsFunc(key, dialect.IsNull) }
 	if reference == nil || slices.ContainsFunc(parentKeys, hasNull) {
 		c.takeTurn(ctx, children)
 		return nil

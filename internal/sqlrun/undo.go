@@ -199,7 +199,7 @@ func checkInserted(l *layout, stored []dialect.Value, inserted []insertedValue, 
 	for _, one := range inserted {
 		column := l.read[one.index]
 		was, misfit := column.Fit(one.source.value(p.at))
-		if is := stored[one.index]; misfit == nil && !is.Holds(was) && !isNull(was) && !alike(is, was) {
+		if is := stored[one.index]; misfit == nil && !is.Holds(was) && !dialect.IsNull(was) && !alike(is, was) {
 			p.member.reject(changedSince(l.table, fmt.Sprintf("%s was %s and is now %s", column.Name, quote(was), quote(is))))
 		}
 	}

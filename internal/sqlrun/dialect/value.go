@@ -46,6 +46,9 @@ type Value struct {
 // String returns a Text value, also for "".
 func String(text string) Value { return Value{Kind: Text, Text: text} }
 
+// IsNull reports whether a value is SQL's NULL.
+func IsNull(v Value) bool { return v.Kind == Null }
+
 // Int returns an Integer value.
 func Int(n int) Value { return Value{Kind: Integer, Text: strconv.Itoa(n)} }
 

@@ -84,10 +84,8 @@ func (s *session) Delete(ctx context.Context, set *dialect.Set) error {
 // isWholeRow reports whether the set's key is the locator of a table that has no key.
 func isWholeRow(set *dialect.Set) bool {
 	return slices.Equal(set.Key.Columns, set.Table.Locator.Columns) &&
-		(!set.Table.Unique(set.Key.Columns) || slices.ContainsFunc(set.Keys[0], isNull))
+		(!set.Table.Unique(set.Key.Columns) || slices.ContainsFunc(set.Keys[0], dialect.IsNull))
 }
-
-func isNull(v dialect.Value) bool { return v.Kind == dialect.Null }
 
 // rowByRow writes one row for each key, also where the table has it twice.
 func (s *session) rowByRow(ctx context.Context, set *dialect.Set, head func(i int) string) error {
@@ -95,7 +93,7 @@ func (s *session) rowByRow(ctx context.Context, set *dialect.Set, head func(i in
 		same := dialect.Join(set.Key.Columns, " AND ", func(n int, c *dialect.Column) string {
 			literal := string(appendLiteral(nil, textFor(c, key[n])))
 			switch {
-			case isNull(key[n]):
+			case dialect.IsNull(key[n]):
 				return c.SQL + " IS NULL"
 			case c.Family == dialect.FloatFamily, c.Family == dialect.JSONFamily:
 				return c.SQL + " = " + asColumn(literal, c)

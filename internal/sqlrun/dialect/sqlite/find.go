@@ -75,7 +75,7 @@ func (s *session) find(ctx context.Context, set *dialect.Set) error {
 	if !ok || set.Any && indexed || set.Len() == 1 {
 		return s.findEach(ctx, set)
 	}
-	if !indexed && !slices.ContainsFunc(set.Keys[0], isNull) && len(set.Key.Columns) > 0 {
+	if !indexed && !slices.ContainsFunc(set.Keys[0], dialect.IsNull) && len(set.Key.Columns) > 0 {
 		if done, err := s.findByScan(ctx, set, keys); done || err != nil {
 			return err
 		}
@@ -83,8 +83,6 @@ func (s *session) find(ctx context.Context, set *dialect.Set) error {
 	return s.forKeys(ctx, set, keys, dialect.ReadList(set.Returning),
 		" CROSS JOIN "+set.Table.SQL+" ON "+set.Match(keyColumn), set.Found)
 }
-
-func isNull(v dialect.Value) bool { return v.Kind == dialect.Null }
 
 // forKeys reads columns from the table of the keys and what is joined to it.
 func (s *session) forKeys(ctx context.Context, set *dialect.Set, keys, columns, joined string,

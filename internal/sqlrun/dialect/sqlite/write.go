@@ -173,7 +173,7 @@ func (s *session) lacksParent(ctx context.Context, set *dialect.Set, i int, r di
 	var match []string
 	for n, c := range set.Table.Named(r.FromColumns) {
 		at := slices.Index(set.Columns, c)
-		if at < 0 || isNull(set.Rows[i][at]) || set.Rows[i][at].Kind == dialect.Omitted {
+		if at < 0 || dialect.IsNull(set.Rows[i][at]) || set.Rows[i][at].Kind == dialect.Omitted {
 			return false
 		}
 		s.bind(toDriver(set.Rows[i][at]))
