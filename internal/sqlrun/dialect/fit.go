@@ -55,6 +55,19 @@ func (c *Column) Fit(v Value) (Value, *Misfit) {
 	return c.FitFamily(v)
 }
 
+// TakesAsItIs is a quick test for the usual values that [Column.Fit] would leave alone. It says no to many others.
+func (c *Column) TakesAsItIs(v *Value) bool {
+	switch {
+	case c.Fitter != nil:
+		return false
+	case v.Kind == Text && c.Family == TextFamily:
+		return c.Labels == nil && (c.Length == 0 || len(v.Text) <= c.Length)
+	case v.Kind == Integer && c.Family == IntegerFamily:
+		return v.Text != "" && v.Text[0] != '-' && len(v.Text) < len(c.Max) && (c.Min == "0" || strings.HasPrefix(c.Min, "-"))
+	}
+	return false
+}
+
 // FitFamily is for the dialects: it fits a value by the column's family and limits alone.
 func (c *Column) FitFamily(v Value) (Value, *Misfit) {
 	switch c.Family {

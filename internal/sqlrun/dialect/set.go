@@ -78,6 +78,9 @@ func (s *Set) passesOver(i int) bool {
 
 // split sorts what a caller gave into sets that one statement each can serve.
 func (s *Set) split() []*Set {
+	if s.hasOneShape() {
+		return []*Set{s.subset(nil)}
+	}
 	var groups [][]int
 	byShape := map[string]int{}
 	var shape []byte
@@ -99,6 +102,23 @@ func (s *Set) split() []*Set {
 		sets[i] = s.subset(places)
 	}
 	return sets
+}
+
+// hasOneShape reports whether one statement can serve the whole set, as it usually can.
+func (s *Set) hasOneShape() bool {
+	var first, shape []byte
+	for i := range s.Len() {
+		if s.passesOver(i) {
+			return false
+		}
+		shape = s.appendShape(shape[:0], i)
+		if i == 0 {
+			first = slices.Clone(shape)
+		} else if !slices.Equal(shape, first) {
+			return false
+		}
+	}
+	return s.Len() > 0
 }
 
 // appendShape appends where a key has nulls and an update leaves columns alone. The rows
@@ -123,9 +143,10 @@ func (s *Set) appendShape(shape []byte, i int) []byte {
 	return shape
 }
 
+// subset returns the rows at the places, or all for nil, without the columns that none of them sets.
 func (s *Set) subset(places []int) *Set {
 	part := *s
-	if len(places) < s.Len() {
+	if places != nil {
 		part.places, part.Keys, part.Rows = places, pick(s.Keys, places), pick(s.Rows, places)
 	}
 	var used []int

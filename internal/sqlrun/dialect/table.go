@@ -38,6 +38,8 @@ type Table struct {
 	SQL      string // the name, quoted
 	Returns  bool   // a write can return its rows as they are stored
 	Lockable bool   // a locking read sees the rows that a plain one does
+	// MayDefer means that the database has a deferrable constraint, which a write might reach.
+	MayDefer bool
 	// Overrides means that the table has its own answer to a conflict, such as to replace the row.
 	Overrides bool
 }
@@ -111,6 +113,8 @@ type Index struct {
 type IndexPart struct {
 	Columns    []*Column
 	Expression string // "" for a plain column
+	// Sorted is for the dialects: the index is known to have the column in the usual order of its type.
+	Sorted bool
 }
 
 // Columns returns the columns that the index's parts are made from.

@@ -139,6 +139,14 @@ func (r *rig) checkFitting(table *dialect.Table, i int, f fitting) {
 	if again := restored.Rows[0][0][0]; again != stored {
 		r.Errorf("%+v: %#v is restored as %#v", f, stored, again)
 	}
+	first := (i + 1) * 10_000
+	r.insertMany(table, c, first, fitted, stored)
+	ends := r.tx.Find(ctx, dialect.Search{Table: table, Key: w.Key, Columns: w.Returning},
+		[][]dialect.Value{{dialect.Int(first)}, {dialect.Int(first + 1)}})
+	r.flush()
+	if a, b := ends.Rows[0][0][0], ends.Rows[1][0][0]; a != stored || b != stored {
+		r.Errorf("%+v: in a large set %#v is stored as %#v, and restored as %#v", f, stored, a, b)
+	}
 	if got, err := rows[0][0].As(f.typ, ","); err != nil || got != f.want {
 		r.Errorf("%+v: the export gives %q, %v", f, got, err)
 	}

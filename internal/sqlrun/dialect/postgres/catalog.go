@@ -18,7 +18,8 @@ const (
 				AND has_any_column_privilege(c.oid, 'UPDATE'),
 			has_any_column_privilege(c.oid, 'SELECT'), has_any_column_privilege(c.oid, 'INSERT'),
 			has_any_column_privilege(c.oid, 'UPDATE'), has_table_privilege(c.oid, 'DELETE'),
-			ARRAY(SELECT atttypid` + ofColumns + `), ARRAY(SELECT atttypmod` + ofColumns + `)
+			ARRAY(SELECT atttypid` + ofColumns + `), ARRAY(SELECT atttypmod` + ofColumns + `),
+			EXISTS (SELECT FROM pg_constraint WHERE condeferrable)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 		WHERE c.oid = coalesce(to_regclass($1), to_regclass(lower($1))) AND relkind IN ('r', 'p', 'v', 'm', 'f')`
 	ofColumns = ` FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
@@ -34,10 +35,13 @@ const (
 		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
 		WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 
+	// The collation 100 is the database's default.
 	selectIndexes = `SELECT indexrelid::regclass, indisunique, indisprimary, NOT indimmediate,
 			pg_get_expr(indpred, indrelid), attname, pg_get_indexdef(indexrelid, place::int, false),
 			(SELECT collnamespace::regnamespace || '.' || quote_ident(collname) FROM pg_collation
-				WHERE oid = indcollation[place - 1] AND NOT collisdeterministic AND oid <> coalesce(attcollation, 0))
+				WHERE oid = indcollation[place - 1] AND NOT collisdeterministic AND oid <> coalesce(attcollation, 0)),
+			amname = 'btree' AND (SELECT opcdefault FROM pg_opclass WHERE oid = indclass[place - 1])
+				AND indcollation[place - 1] = attcollation AND attcollation IN (0, 100)
 		FROM pg_index JOIN pg_class x ON x.oid = indexrelid JOIN pg_am a ON a.oid = relam,
 			unnest(indkey::int2[]) WITH ORDINALITY k (number, place)
 			LEFT JOIN pg_attribute ON attrelid = $1 AND attnum = number
@@ -84,6 +88,7 @@ func (s *session) Describe(ctx context.Context, name []string) (*dialect.Table, 
 	t := &dialect.Table{
 		Name: row[2].Text, FullName: sqltext.Quote(row[1].Text, row[2].Text),
 		View: row[3].True(), Plain: row[4].True(), Returns: row[4].True(), Lockable: row[5].True(),
+		MayDefer: row[12].True(),
 	}
 	t.SQL = t.FullName
 	for i, right := range []string{"SELECT", "INSERT", "UPDATE", "DELETE"} {
@@ -119,7 +124,7 @@ func readIndexes(t *dialect.Table, rows [][]dialect.Value) {
 		if row[7].Kind != dialect.Null {
 			part.Expression = "(" + part.Expression + ") COLLATE " + row[7].Text
 		} else if row[5].Kind != dialect.Null {
-			part = dialect.IndexPart{Columns: t.Named([]string{row[5].Text})}
+			part = dialect.IndexPart{Columns: t.Named([]string{row[5].Text}), Sorted: row[8].True()}
 		}
 		t.Indexes = dialect.AddIndex(t.Indexes, dialect.Index{
 			Name: row[0].Text, Unique: row[1].True(), Deferred: row[3].True(), Where: row[4].Text,

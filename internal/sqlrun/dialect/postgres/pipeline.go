@@ -3,6 +3,9 @@ package postgres
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -17,6 +20,7 @@ const maxQueuedBytes = 1 << 20
 // A pipeline holds requests until they go out together.
 type pipeline struct {
 	conn     connection
+	distance *distance
 	requests []request
 	bytes    int
 	started  bool // something has gone out
@@ -28,6 +32,7 @@ const (
 	running   requestKind = iota // sql, or the prepared statement name
 	preparing                    // sql as name, with types
 	closing                      // name
+	copying                      // sql, with the rows in its one param
 )
 
 type request struct {
@@ -47,10 +52,18 @@ type request struct {
 
 func (p *pipeline) queue(r request) {
 	p.requests = append(p.requests, r)
-	p.bytes += len(r.sql) + 64
+	p.bytes += r.size()
+}
+
+// requestOverhead is about what the protocol adds to a request.
+const requestOverhead = 64
+
+func (r *request) size() int {
+	size := len(r.sql) + requestOverhead
 	for _, param := range r.params {
-		p.bytes += len(param)
+		size += 4 + len(param)
 	}
+	return size
 }
 
 func texts(args []string) [][]byte {
@@ -81,30 +94,75 @@ func (p *pipeline) run(ctx context.Context) error {
 		return nil
 	}
 	p.requests, p.bytes, p.started = nil, 0, true
-	var failure error
-	err := p.conn.use(func(conn *pgx.Conn) error {
+	err := p.conn.use(func(conn *pgx.Conn) (err error) {
 		if conn.PgConn().IsBusy() {
 			return dialect.Misconfiguredf("the step left rows or a batch open on its transaction; close them before it returns")
 		}
-		line := conn.PgConn().StartPipeline(ctx)
-		for i := range requests {
-			requests[i].send(line)
+		for rest := requests; len(rest) > 0 && err == nil; {
+			n := slices.IndexFunc(rest, func(r request) bool { return r.kind == copying })
+			if n == 0 {
+				err = rest[0].copyIn(ctx, conn.PgConn())
+				rest = rest[1:]
+				continue
+			}
+			if n < 0 {
+				n = len(rest)
+			}
+			err = p.runTogether(ctx, conn.PgConn(), rest[:n])
+			rest = rest[n:]
 		}
-		if err := line.Sync(); err != nil {
-			return err
-		}
-		for i := 0; i < len(requests) && failure == nil; i++ {
-			failure = requests[i].receive(line)
-		}
-		return line.Close()
+		return err
 	})
 	clear(requests)
 	p.requests = requests[:0]
-	if failure != nil || err == nil {
-		return failure
+	if err != nil {
+		return classifyOwn(err)
 	}
-	return classifyOwn(err)
+	return nil
 }
+
+// runTogether takes one round trip.
+func (p *pipeline) runTogether(ctx context.Context, conn *pgconn.PgConn, requests []request) error {
+	size := 0
+	for i := range requests {
+		size += requests[i].size()
+	}
+	began := time.Now()
+	line := conn.StartPipeline(ctx)
+	conn.Frontend().Send(room(size))
+	for i := range requests {
+		requests[i].send(line)
+	}
+	if err := line.Sync(); err != nil {
+		return err
+	}
+	for i := range requests {
+		if err := requests[i].receive(line); err != nil {
+			_ = line.Close() // the first failure is the one to tell
+			return err
+		}
+	}
+	p.distance.note(time.Since(began))
+	return line.Close()
+}
+
+// room is a message of no bytes. It has pgx make its buffer large enough for that many at once.
+type room int
+
+func (room) Frontend()                              {}
+func (room) Decode([]byte) error                    { return nil }
+func (r room) Encode(buffer []byte) ([]byte, error) { return slices.Grow(buffer, int(r)), nil }
+
+// distance has the shortest round trip to a server that has been seen.
+type distance struct{ shortest atomic.Int64 }
+
+func (d *distance) note(took time.Duration) {
+	if known := d.roundTrip(); known == 0 || took < known {
+		d.shortest.Store(int64(took))
+	}
+}
+
+func (d *distance) roundTrip() time.Duration { return time.Duration(d.shortest.Load()) }
 
 func (r *request) send(line *pgconn.Pipeline) {
 	switch {

@@ -1,6 +1,6 @@
 // Package postgres is the dialect of PostgreSQL, on pgx. A set of rows travels as one array
-// for each column, and all that is queued goes out in one pipeline. Nothing outlives a
-// transaction on its connection, so a pooler in transaction mode can stand between.
+// for each column, or by COPY, and all that is queued goes out in one pipeline. Nothing outlives
+// a transaction on its connection, so a pooler in transaction mode can stand between.
 package postgres
 
 import (
@@ -36,6 +36,7 @@ type database struct {
 	identity string // "" for the user's pool
 	// signatures has a *signature for each *dialect.Stmt that has run.
 	signatures sync.Map
+	distance   distance
 }
 
 // New returns the dialect over the user's pool, which must be of pgx's package stdlib.

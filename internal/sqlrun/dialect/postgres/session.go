@@ -31,6 +31,7 @@ type session struct {
 	statements []string         // the names to close at the end
 	advance    []*dialect.Table // whose sequences Commit advances
 	dry        *dryRun
+	mayDefer   bool // something that was sent may have left a constraint to be checked later
 }
 
 const (
@@ -50,7 +51,7 @@ func (db *database) Begin(ctx context.Context, opts dialect.Options) (dialect.Se
 		return nil, err
 	}
 	s := &session{db: db, opts: opts, timeout: opts.Timeout, stop: make(chan struct{})}
-	s.conn = conn
+	s.pipeline = pipeline{conn: conn, distance: &db.distance}
 	switch {
 	case opts.Lend:
 		s.tx, err = conn.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted, ReadOnly: opts.ReadOnly})
@@ -160,6 +161,9 @@ func (s *session) flushIfFull(ctx context.Context) error {
 }
 
 func (s *session) CheckDeferred(context.Context) error {
+	if !s.mayDefer && !s.opts.Lend { // which often spares a round trip
+		return nil
+	}
 	s.command("SET CONSTRAINTS ALL IMMEDIATE")
 	s.command("SET CONSTRAINTS ALL DEFERRED")
 	return nil

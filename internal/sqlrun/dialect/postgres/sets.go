@@ -20,6 +20,8 @@ type setStatement struct {
 	*dialect.Set
 	source string
 	params [][]byte
+
+	decoder decoder
 }
 
 // newSetStatement hides the number of rows from the planner if the rows are to be found
@@ -62,54 +64,38 @@ func (st *setStatement) request(sql string, found func(i int, row []dialect.Valu
 		r.formats = allBinary
 	}
 	r.row = func(fields []pgconn.FieldDescription, cells [][]byte) error {
-		n, err := strconv.Atoi(string(cells[0]))
+		i, err := rowNumber(cells[0])
 		if err == nil {
-			found(n-1, decodeRow(fields[1:], cells[1:], true))
+			found(i, st.decoder.row(fields[1:], cells[1:], true))
 		}
 		return err
 	}
 	return r
 }
 
+// rowNumber turns a rowstep_n into a place in the set.
+func rowNumber(cell []byte) (int, error) {
+	n, err := strconv.Atoi(string(cell))
+	return n - 1, err
+}
+
 func (st *setStatement) write(sql string) request {
 	r := st.request(sql, st.Found)
-	r.done = func(tag pgconn.CommandTag, _ []pgconn.FieldDescription) error {
-		st.Reached(int(tag.RowsAffected()))
-		return nil
-	}
+	r.done = countInto(st.Set)
 	return r
 }
 
+func countInto(set *dialect.Set) func(pgconn.CommandTag, []pgconn.FieldDescription) error {
+	return func(tag pgconn.CommandTag, _ []pgconn.FieldDescription) error {
+		set.Reached(int(tag.RowsAffected()))
+		return nil
+	}
+}
+
 func (s *session) submit(ctx context.Context, r request) error {
+	s.mayDefer = s.mayDefer || r.set.Table.MayDefer
 	s.queue(r)
 	return s.flushIfFull(ctx)
-}
-
-var locks = map[dialect.Lock]string{
-	dialect.ForUpdate: " FOR NO KEY UPDATE OF rowstep_table",
-	dialect.ForDelete: " FOR UPDATE OF rowstep_table",
-}
-
-func (s *session) Find(ctx context.Context, set *dialect.Set) error {
-	st := newSetStatement(set, false)
-	columns, match, lock := dialect.ReadList(set.Returning), set.Match(st.key), locks[set.Lock]
-	var sql string
-	if set.Table.Indexed(set.Key) {
-		fence := "OFFSET 0"
-		if set.Any {
-			fence = "LIMIT 1"
-		}
-		sql = fmt.Sprintf("SELECT rowstep_n, found.* FROM %s, LATERAL (SELECT %s FROM %s rowstep_table WHERE %s %s%s) found",
-			st.source, columns, set.Table.SQL, match, fence, lock)
-	} else {
-		distinct := ""
-		if set.Any && lock == "" {
-			distinct = "DISTINCT ON (rowstep_n) "
-		}
-		sql = fmt.Sprintf("SELECT %s%s FROM %s, %s rowstep_table WHERE %s%s",
-			distinct, strings.TrimSuffix("rowstep_n, "+columns, ", "), st.source, set.Table.SQL, match, lock)
-	}
-	return s.submit(ctx, st.request(sql, set.Found))
 }
 
 func (s *session) Update(ctx context.Context, set *dialect.Set) error {
@@ -137,6 +123,9 @@ func (s *session) Insert(ctx context.Context, set *dialect.Set) error {
 		into += " (" + dialect.NameList(set.Columns) + ") OVERRIDING SYSTEM VALUE"
 	}
 	if !slices.ContainsFunc(set.Rows, hasOmitted) {
+		if s.suitsCopy(set) {
+			return s.submit(ctx, copyRequest(set))
+		}
 		st := newSetStatement(set, false)
 		values := dialect.Join(set.Columns, ", ", func(i int, _ *dialect.Column) string { return st.value(i) })
 		return s.insert(ctx, st.write(into+" SELECT "+values+" FROM "+st.source), 0)
@@ -182,8 +171,9 @@ func (st *setStatement) tuples(rows [][]dialect.Value) string {
 func (s *session) insert(ctx context.Context, r request, next int) error {
 	if set := r.set; len(set.Returning) > 0 {
 		r.sql += " RETURNING " + dialect.ReadList(set.Returning)
+		var decoder decoder
 		r.row = func(fields []pgconn.FieldDescription, cells [][]byte) error {
-			set.Found(next, decodeRow(fields, cells, true))
+			set.Found(next, decoder.row(fields, cells, true))
 			next++
 			return nil
 		}

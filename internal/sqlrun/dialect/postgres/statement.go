@@ -49,6 +49,7 @@ func (s *session) Send(
 	if err := s.guardSequences(ctx, st); err != nil {
 		return err
 	}
+	s.mayDefer = s.mayDefer || !st.Internal
 	r := request{owner: owner, params: make([][]byte, len(args))}
 	var columns []*dialect.Column
 	if st.Internal || len(args) == 0 {

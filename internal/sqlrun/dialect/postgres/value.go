@@ -39,23 +39,44 @@ func kindOf(oid uint32) dialect.Kind {
 	return dialect.Text
 }
 
-// decodeRow reads a row of a table, if stored, whose values must be the same for any session.
+// A decoder reads the rows of one result. It takes memory for more rows at a time, the more it has read.
+type decoder struct {
+	rows   int
+	values []dialect.Value
+	texts  strings.Builder
+}
+
+// row reads a row of a table, if stored, whose values must be the same for any session.
 // Otherwise it reads the result of the user's statement, in which a time keeps its day.
-func decodeRow(fields []pgconn.FieldDescription, cells [][]byte, stored bool) []dialect.Value {
+func (d *decoder) row(fields []pgconn.FieldDescription, cells [][]byte, stored bool) []dialect.Value {
+	const mostAtOnce, mostSpareBytes = 128, 16 << 10
+	ahead := min(d.rows, mostAtOnce)
+	d.rows++
 	size := 0
 	for _, cell := range cells {
 		size += len(cell)
 	}
-	var all strings.Builder
-	all.Grow(size)
-	row := make([]dialect.Value, len(cells))
+	if d.texts.Cap()-d.texts.Len() < size {
+		d.texts.Reset()
+		d.texts.Grow(size + min(ahead*size, mostSpareBytes))
+	}
+	if d.values == nil || len(d.values) < len(cells) {
+		d.values = make([]dialect.Value, len(cells)*(1+ahead))
+	}
+	row := d.values[:len(cells):len(cells)]
+	d.values = d.values[len(cells):]
 	for i, cell := range cells {
 		if cell != nil {
-			all.Write(cell)
-			row[i] = decode(fields[i].DataTypeOID, all.String()[all.Len()-len(cell):], stored)
+			d.texts.Write(cell)
+			row[i] = decode(fields[i].DataTypeOID, d.texts.String()[d.texts.Len()-len(cell):], stored)
 		}
 	}
 	return row
+}
+
+// decodeRow is [decoder.row] for a row that shares its memory with no other.
+func decodeRow(fields []pgconn.FieldDescription, cells [][]byte, stored bool) []dialect.Value {
+	return new(decoder).row(fields, cells, stored)
 }
 
 func decode(oid uint32, text string, stored bool) dialect.Value {
