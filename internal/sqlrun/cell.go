@@ -1,6 +1,8 @@
 package sqlrun
 
 import (
+	"slices"
+
 	"github.com/rowstep/rowstep/internal/plan/scope"
 	"github.com/rowstep/rowstep/internal/sqlrun/dialect"
 )
@@ -29,34 +31,42 @@ type row struct {
 
 // fill appends the cells of the fields at a place.
 func fill(cells []cell, fields []*field, at scope.At) []cell {
+	cells = slices.Grow(cells, len(fields))
 	for _, f := range fields {
-		cells = append(cells, f.cell(at))
+		cells = cells[:len(cells)+1]
+		f.fill(&cells[len(cells)-1], &at)
 	}
 	return cells
 }
 
-func (f *field) cell(at scope.At) cell {
+// fill makes c the field's cell at a place. It runs for every cell of a file, and so copies little.
+func (f *field) fill(c *cell, at *scope.At) {
 	if f.finder != nil {
-		return f.lookupCell(at)
+		*c = f.lookupCell(*at)
+		return
 	}
-	c := cell{Value: f.source.value(at), firm: f.source.given(at) || f.clear && !f.absent(at.Import)}
-	if f.add {
-		return c // it is the sum that must fit
+	given := f.source.read(&c.Value, at)
+	c.firm = given || f.clear && !f.absent(at.Import)
+	c.pending = nil
+	if f.add || f.dbColumn.TakesAsItIs(&c.Value) { // of an add, it is the sum that must fit
+		return
 	}
 	fitted, misfit := f.dbColumn.Fit(c.Value)
 	if misfit != nil {
-		c.pending = &pendingValue{err: blameMisfit(f.blamed(), at, misfit)}
+		c.pending = &pendingValue{err: blameMisfit(f.blamed(), *at, misfit)}
 	} else {
 		c.Value = fitted
 	}
-	return c
 }
 
 // values returns the values of some cells.
 func values(cells []cell) []dialect.Value {
-	all := make([]dialect.Value, len(cells))
+	return appendValues(make([]dialect.Value, 0, len(cells)), cells)
+}
+
+func appendValues(all []dialect.Value, cells []cell) []dialect.Value {
 	for i := range cells {
-		all[i] = cells[i].Value
+		all = append(all, cells[i].Value)
 	}
 	return all
 }

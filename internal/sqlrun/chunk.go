@@ -28,6 +28,7 @@ type chunk struct {
 	keepImages bool
 
 	// The rest is of the current try.
+	scratch *scratch
 	members []member
 	sent    []sentWork // by the owner of a statement, less one
 	awaited []sentWork // writes whose results are still to be read
@@ -40,8 +41,8 @@ type chunk struct {
 	// guessed means that an upsert took its keys to be new without a look.
 	guessed bool
 
-	args  []dialect.Value // reused
-	image []byte          // reused
+	args       []dialect.Value // reused
+	imageBlock []byte          // holds the members' first images
 }
 
 // try runs the calls, and gives them their outcomes unless it returns an error.
@@ -54,12 +55,14 @@ func (c *chunk) try(ctx context.Context, calls []int) error {
 }
 
 func (c *chunk) run(ctx context.Context, calls []int) error {
-	c.members = slices.Grow(c.members[:0], len(calls))
+	c.scratch.reset()
+	c.members = c.scratch.members.take(len(calls))
 	c.sent, c.awaited = c.sent[:0], c.awaited[:0]
 	c.created, c.turns, c.guessed = nil, nil, false
-	for _, i := range calls {
+	for n, i := range calls {
 		c.Calls[i].Draft = outcome.Outcome{}
-		c.members = append(c.members, member{index: i, call: &c.Calls[i]})
+		c.members[n].index = i
+		c.members[n].call = &c.Calls[i]
 	}
 	runActions, size := c.forward, 1
 	if c.Undo {
@@ -205,9 +208,18 @@ func (c *chunk) conclude(m *member) {
 
 // keep adds a change to what the member's undo needs.
 func (c *chunk) keep(m *member, change ledger.Change) {
-	if c.keepImages {
-		c.image = ledger.AppendImage(c.image[:0], []ledger.Change{change})
-		m.image = append(m.image, c.image...)
+	const blockBytes = 64 << 10
+	switch changes := []ledger.Change{change}; {
+	case !c.keepImages:
+	case m.image != nil || len(c.members) == 1:
+		m.image = ledger.AppendImage(m.image, changes)
+	default:
+		if cap(c.imageBlock) < blockBytes/64 {
+			c.imageBlock = make([]byte, 0, blockBytes)
+		}
+		image := ledger.AppendImage(c.imageBlock, changes)
+		m.image = slices.Clip(image)
+		c.imageBlock = image[len(image):]
 	}
 }
 

@@ -17,6 +17,9 @@ type program struct {
 	// record, so a record must go through all actions before the next one does.
 	entangled bool
 	undoable  bool
+
+	// scans means that a chunk has had to read a whole table, or to wait for its turn at one.
+	scans atomic.Bool
 }
 
 type actionKind int
@@ -60,6 +63,8 @@ type action struct {
 
 	// newKeys counts the latest keys of an upsert that were not stored yet.
 	newKeys atomic.Int64
+	// mostlyUnchanged means that an upsert's latest chunk had few rows to write.
+	mostlyUnchanged atomic.Bool
 	// chunksToSift is how many further chunks have their rows checked before they are written.
 	chunksToSift atomic.Int64
 	// passed means that the database has taken a write of the action.

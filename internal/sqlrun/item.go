@@ -85,10 +85,14 @@ func (run *itemRun) todo() []int {
 // inState returns those of the open calls that are in the state.
 func (run *itemRun) inState(state outcome.State) []int {
 	var calls []int
-	for _, i := range run.open {
-		if run.Outcomes[i].State == state {
-			calls = append(calls, i)
+	for n, i := range run.open {
+		if run.Outcomes[i].State != state {
+			continue
 		}
+		if calls == nil {
+			calls = make([]int, 0, len(run.open)-n)
+		}
+		calls = append(calls, i)
 	}
 	return calls
 }
@@ -104,7 +108,8 @@ func (run *itemRun) forget(which func(outcome.State) bool) {
 
 // overdue reports whether no further record should be started.
 func (run *itemRun) overdue() bool {
-	return run.stopped() || run.Budget > 0 && time.Since(run.started)-run.scanning > run.Budget
+	const firstTrips = 16 // about as many as the first chunk of an import takes
+	return run.stopped() || run.Budget > 0 && time.Since(run.started)-run.scanning > run.Budget+firstTrips*run.roundTrip
 }
 
 func (run *itemRun) stopped() bool {

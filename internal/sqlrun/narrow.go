@@ -14,6 +14,7 @@ import (
 const (
 	// The most records in a chunk, when they go in sets and when they do not.
 	largestSet, longestSeries = 1 << 15, 512
+	nearbySet                 = 2048
 	// fewestForItem is how many records an item settles however late it is, so that a
 	// busy machine does not cut a short file into pieces.
 	fewestForItem = 32
@@ -29,7 +30,7 @@ const (
 type narrower struct {
 	*chunk
 	todo            []int
-	size, maxSize   int
+	size            int
 	suspect         int // a call that runs alone, after those before it; or -1
 	settled, failed int
 	// undecided has failures that are the records' if others pass the same action.
@@ -55,11 +56,12 @@ func (p *program) work(ctx context.Context, run *itemRun) error {
 	if run.Import.Plan.AroundSave != nil && !run.Undo && !run.Step.Once {
 		return Func(c.saveOne).work(ctx, run)
 	}
-	n := &narrower{chunk: c, todo: todo, maxSize: longestSeries, suspect: -1}
-	if c.inSets {
-		n.maxSize = largestSet
+	n := &narrower{chunk: c, todo: todo, suspect: -1}
+	n.size = n.bestSize()
+	mayBeSlow := func(tg *target) bool { return tg == nil || !tg.table.Plain }
+	if !c.passed.in(c.Import) && slices.ContainsFunc(c.targets, mayBeSlow) {
+		n.size = min(n.size, longestSeries)
 	}
-	n.size = n.maxSize
 	for len(n.todo) > 0 && len(n.undecided) < maxUndecided {
 		if n.mustPause() {
 			run.crowded = c.tx.Crowded()
@@ -72,6 +74,8 @@ func (p *program) work(ctx context.Context, run *itemRun) error {
 			return err
 		}
 	}
+	c.scratch.reset()
+	scratches.Put(c.scratch) // not after an error, when statements that refer to it may still be queued
 	return n.decide(true)
 }
 
@@ -92,17 +96,36 @@ func (n *narrower) runNext(ctx context.Context) error {
 	}
 	n.todo = n.todo[len(calls):]
 	n.settled += len(calls)
-	n.size = min(2*n.size, n.bestSize())
+	if n.scanning > 0 {
+		n.program.scans.Store(true)
+	}
+	if n.failed > 0 || n.rowByRow {
+		n.size = min(2*n.size, n.bestSize())
+	} else {
+		n.size = n.bestSize()
+	}
 	return nil
 }
 
 // bestSize weighs the cost of a chunk against the work that a failure wastes.
 func (n *narrower) bestSize() int {
 	if n.failed == 0 {
-		return n.maxSize
+		return n.maxSize()
 	}
 	chunkCost := max(5, float64(n.roundTrip/recordCost)) // in records
-	return min(n.maxSize, int(math.Sqrt(2*chunkCost*float64(n.settled)/float64(n.failed))))
+	return min(n.maxSize(), int(math.Sqrt(2*chunkCost*float64(n.settled)/float64(n.failed))))
+}
+
+// maxSize keeps a set small enough for the processor's caches, unless each chunk has a cost of its
+// own: long round trips, a table to read, or in a dry run a subtransaction that lasts.
+func (n *narrower) maxSize() int {
+	switch {
+	case !n.inSets:
+		return longestSeries
+	case n.program.scans.Load() || n.Import.DryRun != nil:
+		return largestSet
+	}
+	return min(max(nearbySet, int(n.roundTrip/time.Microsecond)), largestSet)
 }
 
 // narrow takes back a chunk that failed, settles the records that are sure to be at

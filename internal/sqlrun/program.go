@@ -104,7 +104,7 @@ func (p *program) describe(s *plan.Step) {
 	}
 }
 
-// onlyInserts reports whether the action is one INSERT of nothing but its parameters.
+// onlyInserts reports whether the action is one INSERT of nothing but parameters and literals.
 func (a *action) onlyInserts() bool { return len(a.run) == 1 && a.run[0].OnlyValues }
 
 // keyColumns returns the importer's columns whose values pick the action's row.

@@ -131,7 +131,8 @@ func (r *repeatFinder) keyOf(rec *record.Record) (keyedRecord, bool) {
 	var lookups strings.Builder
 	for i, f := range r.tg.fields[:len(r.tg.by)] {
 		if f.finder == nil {
-			c := f.cell(at)
+			var c cell
+			f.fill(&c, &at)
 			if c.pending != nil {
 				return keyed, false
 			}

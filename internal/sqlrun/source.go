@@ -122,6 +122,16 @@ func (s *source) value(at scope.At) dialect.Value {
 	return dialect.FromSheet(v.Type, v.Text, s.separator)
 }
 
+// read is value and given at once.
+func (s *source) read(into *dialect.Value, at *scope.At) (given bool) {
+	if text := s.ref.Cell(at); text != "" && s.ref.Type != record.List {
+		*into = dialect.FromSheet(s.ref.Type, text, "")
+		return true
+	}
+	*into = s.value(*at)
+	return s.given(*at)
+}
+
 // given reports whether the value is neither a blank nor a default.
 func (s *source) given(at scope.At) bool { return s.constant != nil || s.ref.Given(at) }
 

@@ -143,13 +143,19 @@ func (st *statement) args(args []dialect.Value, at scope.At) []dialect.Value {
 func (st *statement) storedColumns(table *dialect.Table) []*dialect.Column {
 	columns := make([]*dialect.Column, len(st.Params))
 	for i, p := range st.Params {
-		switch {
-		case table == nil:
-		case p.Column != "":
-			columns[i] = table.Column(p.Column)
-		case p.Position > 0 && p.Position <= len(table.Columns):
-			columns[i] = table.Columns[p.Position-1]
-		}
+		columns[i] = columnAt(table, p.Column, p.Position)
 	}
 	return columns
+}
+
+// columnAt returns the column that has the name or else the position, or nil. table may be nil.
+func columnAt(table *dialect.Table, name string, position int) *dialect.Column {
+	switch {
+	case table == nil:
+	case name != "":
+		return table.Column(name)
+	case position > 0 && position <= len(table.Columns):
+		return table.Columns[position-1]
+	}
+	return nil
 }

@@ -64,8 +64,9 @@ func (c *chunk) bindStatement(ctx context.Context, declared *statement) (*boundS
 // fit appends the statement's values at a place, and rejects the member if a column would not hold one.
 func (st *boundStatement) fit(args []dialect.Value, p place) []dialect.Value {
 	for i, s := range st.sources {
-		v := s.value(p.at)
-		if column := st.columns[i]; column != nil {
+		var v dialect.Value
+		s.read(&v, &p.at)
+		if column := st.columns[i]; column != nil && !column.TakesAsItIs(&v) {
 			var misfit *dialect.Misfit
 			if v, misfit = column.Fit(v); misfit != nil {
 				p.member.reject(blameMisfit([]*source{s}, p.at, misfit))
@@ -83,8 +84,8 @@ func (c *chunk) runSQL(ctx context.Context, a *action, members []member) error {
 		if err != nil {
 			return err
 		}
-		if st.suitsSets() {
-			return c.insertAsSet(ctx, a, st, members)
+		if insert := st.asSet(); insert != nil {
+			return c.insertAsSet(ctx, a, insert, members)
 		}
 	}
 	for i := range members {
@@ -102,50 +103,6 @@ func (c *chunk) runSQL(ctx context.Context, a *action, members []member) error {
 		if err != nil || c.tx.Failed() {
 			return err
 		}
-	}
-	return nil
-}
-
-// suitsSets reports whether one INSERT for many rows does just what one for each would.
-func (st *boundStatement) suitsSets() bool {
-	if st.table == nil || !st.table.Plain || st.Params[0].Column == "" && len(st.Params) != len(st.table.Columns) {
-		return false
-	}
-	isSpecial := func(column *dialect.Column) bool { return column == nil || column.Serial || column.Generated }
-	refersToItself := func(r dialect.Reference) bool { return r.To == r.From }
-	return !slices.ContainsFunc(st.columns, isSpecial) && !slices.ContainsFunc(st.table.ForeignKeys, refersToItself)
-}
-
-func (c *chunk) insertAsSet(ctx context.Context, a *action, st *boundStatement, members []member) error {
-	if st.waits {
-		if err := c.await(ctx); err != nil {
-			return err
-		}
-	}
-	w := &write{verb: insertVerb, Write: dialect.Write{Table: st.table, Columns: st.columns}}
-	for i, s := range st.sources {
-		w.mappings = append(w.mappings, plainMapping(st.columns[i].Name, s))
-	}
-	rows := make([]rowWrite, 0, len(members))
-	args := make([]dialect.Value, 0, len(members)*len(st.sources))
-	for i := range members {
-		m, before := &members[i], len(rows)
-		_ = a.places(m, func(p place) error { // this never fails
-			args = st.fit(args, p)
-			rows = append(rows, rowWrite{place: p, write: w, values: slices.Clip(args[len(args)-len(st.sources):])})
-			m.ran, m.sqlWrote = true, true
-			if a.undo != nil {
-				m.sqlRuns = append(m.sqlRuns, &sqlRun{place: p, action: a})
-			}
-			return nil
-		})
-		if !m.live() {
-			rows = rows[:before]
-		}
-	}
-	c.send(ctx, a, rows)
-	if c.sifts(a) { // later actions must not go on with the members that it leaves out
-		return c.await(ctx)
 	}
 	return nil
 }

@@ -122,3 +122,23 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestLiteralsAreStoredAsTheDatabaseReadsThem(t *testing.T) {
+	onAll(t, func(t *testing.T, d *database) {
+		d.exec(`CREATE TABLE named (n integer, kind text, blank text, rank_ integer);
+			CREATE TABLE placed (kind text, n integer); CREATE TABLE typed (n integer, day date, amount numeric(4,1))`)
+		r := d.run(d.load(`
+columns: [{name: n, type: integer}]
+workflow:
+  - {name: named, sql: "INSERT INTO named (rank_, kind, n, blank) VALUES (7, 'it''s :n', :n, '')"}
+  - {name: placed, sql: "INSERT INTO placed VALUES ('007', :n)"}
+  - {name: typed, sql: "INSERT INTO typed VALUES (:n, '2026-03-05', 2)"}
+`), numbered(300))
+		if r.Succeeded != 300 {
+			t.Fatalf("%+v", r.Status)
+		}
+		d.want("SELECT count(DISTINCT n) FROM named WHERE kind = 'it''s :n' AND blank = '' AND rank_ = 7", "300")
+		d.want("SELECT count(DISTINCT n) FROM placed WHERE kind = '007'", "300")
+		d.want("SELECT count(DISTINCT n) FROM typed WHERE day = '2026-03-05' AND amount = 2", "300")
+	})
+}

@@ -22,7 +22,7 @@ type syncer struct {
 
 // family is a parent with the children that a record lists.
 type family struct {
-	row      // the parent's cells
+	*row     // the parent's cells
 	key      []dialect.Value
 	children []row
 	// assumed means that the list is the column's default.
@@ -65,7 +65,7 @@ func (c *chunk) sync(ctx context.Context, tg *target, members []member) error {
 	if len(families) == 1 || tg.distinct && tg.finders == nil {
 		return s.reconcile(ctx, families)
 	}
-	identities, err := c.tx.Identify(ctx, tg.table, tg.key, familyKeys(families))
+	identities, err := c.tx.Identify(ctx, tg.table, tg.key, s.keysOf(families))
 	if err != nil {
 		return err
 	}
@@ -101,29 +101,30 @@ func newSyncer(c *chunk, tg *target) *syncer {
 // families returns the parents of the members that the action concerns, with all values looked up.
 func (s *syncer) families(ctx context.Context, members []member) ([]*family, error) {
 	tg := s.tg
-	all := make([]family, 0, len(members))
-	parents := make([]row, 0, len(members))
-	cells := make([]cell, 0, len(members)*tg.keyWidth)
+	parents := s.scratch.rows.room(len(members))
 	for i := range members {
 		whole := place{&members[i], scope.Record(members[i].call)}
 		if tg.concerns(whole) {
-			cells = fill(cells, tg.fields[:tg.keyWidth], whole.at)
-			parents = append(parents, row{place: whole, cells: slices.Clip(cells[len(cells)-tg.keyWidth:])})
+			cells := fill(s.scratch.cells.room(tg.keyWidth), tg.fields[:tg.keyWidth], whole.at)
+			parents = append(parents, row{place: whole, cells: cells})
 		}
 	}
 	if err := s.resolve(ctx, tg.action, tg.fields[:tg.keyWidth], parents, nil); err != nil {
 		return nil, err
 	}
-	var children []row
-	for _, parent := range parents {
-		if parent.member.live() {
-			tg.checkKey(&parent)
+	all := s.scratch.families.take(len(parents))
+	children := s.scratch.rows.room(len(parents))
+	for i := range parents {
+		f, before := &all[i], len(children)
+		f.row = &parents[i]
+		if f.member.live() {
+			tg.checkKey(f.row)
 		}
-		f := family{row: parent, key: values(parent.cells), children: tg.childrenOf(parent)}
+		f.key = s.scratch.valuesOf(f.cells)
+		children = s.appendChildren(children, f.row)
+		f.children = slices.Clip(children[before:])
 		list := tg.scope.List()
-		f.assumed = list >= 0 && len(f.children) > 0 && s.Import.Given(parent.at.Row, list) == ""
-		all = append(all, f)
-		children = append(children, f.children...)
+		f.assumed = list >= 0 && len(f.children) > 0 && s.Import.Given(f.at.Row, list) == ""
 	}
 	if err := s.resolve(ctx, tg.action, tg.fields, children, nil); err != nil {
 		return nil, err
@@ -150,9 +151,10 @@ func (tg *target) concerns(whole place) bool {
 	return holds && err == nil
 }
 
-func (tg *target) childrenOf(parent row) (children []row) {
+func (s *syncer) appendChildren(children []row, parent *row) []row {
+	tg := s.tg
 	_ = tg.places(parent.member, func(p place) error { // this never fails
-		cells := append(make([]cell, 0, len(tg.fields)), parent.cells...)
+		cells := append(s.scratch.cells.room(len(tg.fields)), parent.cells...)
 		cells = fill(cells, tg.fields[tg.keyWidth:], p.at)
 		for i := tg.keyWidth; i < len(cells); i++ { // what a default would fill in stays as it is
 			f := tg.fields[i]
@@ -167,8 +169,8 @@ func (tg *target) childrenOf(parent row) (children []row) {
 	return children
 }
 
-func familyKeys(families []*family) [][]dialect.Value {
-	keys := make([][]dialect.Value, len(families))
+func (s *syncer) keysOf(families []*family) [][]dialect.Value {
+	keys := s.scratch.lists.take(len(families))
 	for i, f := range families {
 		keys[i] = f.key
 	}
@@ -183,7 +185,7 @@ func (s *syncer) reconcile(ctx context.Context, families []*family) (err error) 
 			return err
 		}
 	}
-	if err := s.claimParents(ctx, s.tg.action, s.table, familyKeys(families)); err != nil {
+	if err := s.claimParents(ctx, s.tg.action, s.table, s.keysOf(families)); err != nil {
 		return err
 	}
 	if families, err = s.compare(ctx, families, dialect.ForDelete); err != nil || len(families) == 0 {
@@ -201,12 +203,16 @@ func (s *syncer) reconcile(ctx context.Context, families []*family) (err error) 
 	if err := s.protect(ctx, s.guard, doomed, "`cascade: true` in the sync"); err != nil {
 		return err
 	}
-	var writes []rowWrite
+	most := len(doomed)
+	for _, f := range families {
+		most += len(f.children)
+	}
+	writes := s.scratch.writes.room(most)
 	for _, f := range families {
 		writes = s.appendWrites(writes, f)
 	}
 	s.send(ctx, s.tg.action, s.sortByVerb(writes))
-	after, err := s.find(ctx, dialect.Search{Table: s.table, Key: s.tg.key, Columns: s.read}, familyKeys(families))
+	after, err := s.find(ctx, dialect.Search{Table: s.table, Key: s.tg.key, Columns: s.read}, s.keysOf(families))
 	if err != nil {
 		return err
 	}
@@ -216,7 +222,7 @@ func (s *syncer) reconcile(ctx context.Context, families []*family) (err error) 
 // compare reads the families' stored rows, and returns the families that differ from them.
 func (s *syncer) compare(ctx context.Context, families []*family, lock dialect.Lock) ([]*family, error) {
 	search := dialect.Search{Table: s.table, Key: s.tg.key, Columns: s.read, Lock: lock}
-	stored, err := s.find(ctx, search, familyKeys(families))
+	stored, err := s.find(ctx, search, s.keysOf(families))
 	if err != nil {
 		return nil, err
 	}

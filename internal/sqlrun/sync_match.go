@@ -123,24 +123,39 @@ func (s *syncer) mayRemove(stored []dialect.Value) bool {
 // identifyChildren returns, family by family, a text for each child and then for each stored
 // row, which is the same where the database takes their identifying values for the same.
 func (s *syncer) identifyChildren(ctx context.Context, families []*family) ([]string, error) {
-	var keys [][]dialect.Value
+	count := 0
 	for _, f := range families {
-		from := len(keys)
-		keys = append(keys, make([][]dialect.Value, len(f.children)+len(f.stored))...)
+		count += len(f.children) + len(f.stored)
+	}
+	keys := s.scratch.lists.take(count)
+	identifies, rest := false, keys
+	for _, f := range families {
+		own := rest[:len(f.children)+len(f.stored)]
+		rest = rest[len(own):]
 		if s.identifying == nil || len(f.children) == 0 || len(f.stored) == 0 {
 			continue
 		}
+		identifies = true
 		for i, child := range f.children {
-			keys[from+i] = slices.Concat(f.key, project(values(child.cells), s.identifying))
+			own[i] = s.childKeyOf(f, s.scratch.valuesOf(child.cells))
 		}
 		for i, stored := range f.stored {
-			keys[from+len(f.children)+i] = slices.Concat(f.key, project(stored, s.identifying))
+			own[len(f.children)+i] = s.childKeyOf(f, stored)
 		}
 	}
-	if !slices.ContainsFunc(keys, func(key []dialect.Value) bool { return key != nil }) {
-		return make([]string, len(keys)), nil
+	if !identifies {
+		return make([]string, count), nil
 	}
 	return s.tx.Identify(ctx, s.table, s.childKey, keys)
+}
+
+// childKeyOf returns the values for childKey of one of a family's rows.
+func (s *syncer) childKeyOf(f *family, child []dialect.Value) []dialect.Value {
+	key := append(s.scratch.values.room(len(s.childKey.Columns)), f.key...)
+	for _, i := range s.identifying {
+		key = append(key, child[i])
+	}
+	return key
 }
 
 // differs reports whether a child would change a stored row.

@@ -25,7 +25,7 @@ func (s *syncer) appendWrites(writes []rowWrite, f *family) []rowWrite {
 	}
 	for i, child := range f.children {
 		if f.matches[i] < 0 {
-			values := make([]dialect.Value, len(child.cells))
+			values := s.scratch.values.take(len(child.cells))
 			for at, c := range child.cells {
 				values[at] = newValue(c, s.read[at])
 			}

@@ -153,8 +153,8 @@ func columnsOf(fields []*field) []*dialect.Column {
 func (p *program) newChunk(ctx context.Context, run *itemRun) (*chunk, error) {
 	c := &chunk{
 		itemRun: run, program: p, targets: make([]*target, len(p.actions)),
-		statements: map[*statement]*boundStatement{},
-		inSets:     !p.entangled, keepImages: p.undoable && run.Import.DryRun == nil,
+		statements: map[*statement]*boundStatement{}, scratch: scratches.Get().(*scratch),
+		inSets: !p.entangled, keepImages: p.undoable && run.Import.DryRun == nil,
 	}
 	if run.Undo {
 		return c, nil

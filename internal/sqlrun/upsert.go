@@ -25,6 +25,7 @@ type upserter struct {
 	inOrder bool
 	// selfNaming has the rows whose look-ups find the row itself, to be set once it is stored.
 	selfNaming []row
+	unchanged  int // rows so far
 }
 
 // slot is a table's row, with the rows of the file that are still to be applied to it.
@@ -35,15 +36,14 @@ type slot struct {
 
 func (c *chunk) upsert(ctx context.Context, tg *target, members []member) error {
 	u := newUpserter(c, tg)
-	rows := make([]row, 0, len(members))
-	cells := make([]cell, 0, len(members)*len(tg.fields))
+	rows := c.scratch.rows.room(len(members))
 	for i := range members {
 		_ = tg.places(&members[i], func(p place) error { // this never fails
-			cells = fill(cells, tg.fields, p.at)
-			rows = append(rows, row{place: p, cells: slices.Clip(cells[len(cells)-len(tg.fields):])})
+			rows = append(rows, row{place: p, cells: fill(c.scratch.cells.room(len(tg.fields)), tg.fields, p.at)})
 			return nil
 		})
 	}
+	defer u.noteChanges(len(rows))
 	for len(rows) > 0 {
 		n := tg.independentRows(rows)
 		u.selfNaming = nil
@@ -95,13 +95,13 @@ func (u *upserter) apply(ctx context.Context, rows []row) error {
 	if err := u.resolve(ctx, u.tg.action, u.tg.fields[:width], rows, u.findsItself); err != nil {
 		return err
 	}
-	keys := make([][]dialect.Value, len(rows))
+	keys := u.scratch.lists.take(len(rows))
 	for i := range rows {
 		if rows[i].member.live() {
 			u.tg.checkKey(&rows[i])
 		}
 		if rows[i].member.live() {
-			keys[i] = values(rows[i].cells[:u.tg.keyWidth])
+			keys[i] = u.scratch.valuesOf(rows[i].cells[:u.tg.keyWidth])
 		}
 	}
 	var identities []string
@@ -113,11 +113,15 @@ func (u *upserter) apply(ctx context.Context, rows []row) error {
 	}
 	for from := 0; from < len(rows); {
 		slots, n := u.group(rows[from:], keys[from:], identities[min(from, len(identities)):])
-		for len(slots) > 0 {
-			var err error
-			if slots, err = u.round(ctx, slots); err != nil {
-				return err
-			}
+		var err error
+		if u.looksWithoutLock(len(slots)) {
+			slots, err = u.passUnchanged(ctx, slots)
+		}
+		for len(slots) > 0 && err == nil {
+			slots, err = u.round(ctx, slots)
+		}
+		if err != nil {
+			return err
 		}
 		from += n
 	}
@@ -129,7 +133,7 @@ func (u *upserter) apply(ctx context.Context, rows []row) error {
 // for an earlier one and then write.
 func (u *upserter) group(rows []row, keys [][]dialect.Value, identities []string) (slots []slot, n int) {
 	if !u.inOrder || len(identities) == 0 {
-		slots = make([]slot, 0, len(rows))
+		slots = u.scratch.slots.room(len(rows))
 	}
 	known := map[string]int{}
 	for i := range rows {
@@ -193,7 +197,7 @@ func (u *upserter) round(ctx context.Context, slots []slot) ([]slot, error) {
 }
 
 func (u *upserter) readStored(ctx context.Context, slots []slot) ([][][]dialect.Value, error) {
-	isUnique := u.tg.key.Index != nil && !u.tg.takesBlankKeys(u.Import)
+	isUnique := u.hasUniqueKey()
 	if isUnique && u.mayGuess(len(slots)) {
 		u.guessed = true
 		return make([][][]dialect.Value, len(slots)), nil
@@ -201,10 +205,7 @@ func (u *upserter) readStored(ctx context.Context, slots []slot) ([][][]dialect.
 	if !isUnique && !u.tg.upsert.NoCreate { // nothing else keeps two writers from creating one key
 		u.takeTurn(ctx, u.table)
 	}
-	keys := make([][]dialect.Value, len(slots))
-	for i := range slots {
-		keys[i] = slots[i].key
-	}
+	keys := u.keysOf(slots)
 	search := dialect.Search{Table: u.table, Key: u.tg.key, Columns: u.read[:u.narrow], Lock: dialect.ForUpdate}
 	if u.tg.upsert.NoUpdate {
 		search.Lock = dialect.NoLock
@@ -215,6 +216,18 @@ func (u *upserter) readStored(ctx context.Context, slots []slot) ([][][]dialect.
 		search.Owner = u.owner(sentWork{action: u.tg.action, rows: []rowWrite{asked}})
 	}
 	return u.find(ctx, search, keys)
+}
+
+func (u *upserter) hasUniqueKey() bool {
+	return u.tg.key.Index != nil && !u.tg.takesBlankKeys(u.Import)
+}
+
+func (u *upserter) keysOf(slots []slot) [][]dialect.Value {
+	keys := u.scratch.lists.take(len(slots))
+	for i := range slots {
+		keys[i] = slots[i].key
+	}
+	return keys
 }
 
 // mayGuess reports whether to insert without a look, leaving it to the unique index to object.

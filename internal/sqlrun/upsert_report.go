@@ -70,6 +70,7 @@ func (r *upsertRound) reportStep(step *upsertStep) {
 		r.keepImage(step, &r.createdImage)
 	case step.after == nil:
 		now = step.before
+		r.unchanged++
 		m.report(r.tg.action, outcome.Unchanged)
 	case slices.Equal(step.before[:width], step.after[:width]):
 		// The old values came back. If a trigger may have done that, it is no fault only

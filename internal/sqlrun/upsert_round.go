@@ -17,7 +17,6 @@ type upsertRound struct {
 	returned [insertVerb + 1][]int
 	writes   []rowWrite // tagged with the last of the steps that each carries out
 	steps    []upsertStep
-	slab     []dialect.Value
 }
 
 // upsertStep is what one row of the file does to the table's row.
@@ -27,7 +26,7 @@ type upsertStep struct {
 }
 
 func (u *upserter) newRound(slots int) *upsertRound {
-	r := &upsertRound{upserter: u, steps: make([]upsertStep, 0, slots)}
+	r := &upsertRound{upserter: u, steps: u.scratch.steps.room(slots)}
 	tg := u.tg
 	r.insert = write{verb: insertVerb, mappings: tg.mappings(), keyed: true}
 	r.insert.Write = dialect.Write{Table: tg.table, Columns: tg.read, Key: tg.key}
@@ -36,19 +35,9 @@ func (u *upserter) newRound(slots int) *upsertRound {
 	return r
 }
 
-// newValues returns room for a row.
-func (r *upsertRound) newValues(n int) []dialect.Value {
-	if len(r.slab) < n {
-		r.slab = make([]dialect.Value, n*min(cap(r.steps), 256))
-	}
-	values := r.slab[:n:n]
-	r.slab = r.slab[n:]
-	return values
-}
-
 func (r *upsertRound) addWrite(w rowWrite) {
 	if r.writes == nil {
-		r.writes = make([]rowWrite, 0, max(cap(r.steps)-len(r.steps), 0)+1)
+		r.writes = r.scratch.writes.room(max(cap(r.steps)-len(r.steps), 0) + 1)
 	}
 	w.tag = len(r.steps) - 1
 	r.writes = append(r.writes, w)
@@ -77,7 +66,7 @@ func (r *upsertRound) plan(s *slot, stored [][]dialect.Value) {
 }
 
 func (r *upsertRound) planInsert(next *row) {
-	after := r.newValues(len(r.read))
+	after := r.scratch.values.take(len(r.read))
 	for i, f := range r.tg.fields {
 		c := next.cells[i]
 		if f.add && c.Kind != dialect.Null {
@@ -144,7 +133,7 @@ func (r *upsertRound) changed(next *row, stored []dialect.Value) (after []dialec
 			continue
 		}
 		if after == nil {
-			after = r.newValues(len(stored))
+			after = r.scratch.values.take(len(stored))
 			copy(after, stored)
 		}
 		after[i] = value

@@ -152,3 +152,25 @@ workflow: [{item_size: 1000, upsert: {table: t, key: n, columns: {seen: true}, r
 		d.want("SELECT * FROM t", "1 900 -")
 	})
 }
+
+func TestAFileSentAgainLocksOnlyWhatItChanges(t *testing.T) {
+	t.Parallel()
+	d := postgres(t)
+	d.exec("CREATE TABLE t (n integer PRIMARY KEY, same integer); INSERT INTO t SELECT n, n FROM generate_series(0, 599) n")
+	d.exec("UPDATE t SET same = -1 WHERE n = 500")
+	application, err := d.pool.Begin()
+	must(t, err)
+	defer application.Rollback()
+	_, err = application.Exec("SELECT FROM t WHERE n = 499 FOR UPDATE")
+	must(t, err)
+	r := d.run(d.load(`
+key: n
+columns: [{name: n, type: integer}]
+workflow:
+  - {item_size: 200, concurrency: 1, upsert: {table: t, key: n, columns: {same: n}}}
+`), numbered(600))
+	if r.Unchanged != 599 || r.Row(502).Effect != "updated" {
+		t.Errorf("%+v", r.Status)
+	}
+	d.want("SELECT count(*) FROM t WHERE n = same", "600")
+}

@@ -133,10 +133,10 @@ func (c *chunk) sendSet(ctx context.Context, a *action, rows []rowWrite) {
 	w.Sift = c.sifts(a) && len(rows) > 1
 	var keys, values [][]dialect.Value
 	if verb != insertVerb {
-		keys = make([][]dialect.Value, len(rows))
+		keys = c.scratch.lists.take(len(rows))
 	}
 	if verb != deleteVerb {
-		values = make([][]dialect.Value, len(rows))
+		values = c.scratch.lists.take(len(rows))
 	}
 	for i := range rows {
 		rows[i].member.writes++

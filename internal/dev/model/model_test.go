@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
+	"github.com/rowstep/rowstep/internal/plan"
 )
 
 var (
@@ -24,6 +26,12 @@ func check(t *testing.T, err error) {
 }
 
 func TestRowstepDoesWhatTheModelSays(t *testing.T) {
+	eachSeed(t, func(t *testing.T, random *rand.Rand, db *testdb.DB) { newScenario(t, random, db).play() })
+}
+
+// eachSeed runs a test for each seed on each kind of database.
+func eachSeed(t *testing.T, test func(*testing.T, *rand.Rand, *testdb.DB)) {
+	t.Parallel()
 	for stream, kind := range testdb.Kinds {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
@@ -31,9 +39,18 @@ func TestRowstepDoesWhatTheModelSays(t *testing.T) {
 				t.Run(fmt.Sprint(seed), func(t *testing.T) {
 					t.Parallel()
 					// Each database draws other scenarios, so that a short run meets more.
-					newScenario(t, rand.New(rand.NewPCG(seed, uint64(stream))), testdb.New(t, kind)).play()
+					test(t, rand.New(rand.NewPCG(seed, uint64(stream))), testdb.New(t, kind))
 				})
 			}
 		})
 	}
+}
+
+// closeDatabasesOf ends an importer's connections with the test.
+func closeDatabasesOf(t *testing.T, imp *importer.Importer) {
+	t.Cleanup(func() {
+		for _, target := range plan.Of(imp).Databases {
+			_ = target.Close()
+		}
+	})
 }

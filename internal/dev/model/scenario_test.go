@@ -16,7 +16,6 @@ import (
 	"github.com/rowstep/rowstep/importer"
 	"github.com/rowstep/rowstep/importer/spec"
 	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
-	"github.com/rowstep/rowstep/internal/plan"
 	"github.com/rowstep/rowstep/workflow"
 	"github.com/rowstep/rowstep/workflow/embedded"
 )
@@ -59,11 +58,7 @@ func newScenario(t *testing.T, random *rand.Rand, db *testdb.DB) *scenario {
 	imp, err := spec.Parse("model.yaml", []byte(text))
 	check(t, err)
 	s.importer = imp
-	t.Cleanup(func() {
-		for _, target := range plan.Of(imp).Databases {
-			_ = target.Close()
-		}
-	})
+	closeDatabasesOf(t, imp)
 
 	// SQLite must not use an ID again here, or a restored foreign key could mean another row.
 	db.Exec(t, strings.ReplaceAll(schema, "{serial}", "{serial}"+when(db.Kind == testdb.SQLite, " AUTOINCREMENT")))

@@ -224,7 +224,15 @@ func (r *Ref) Absent(imp *plan.Import) bool { return r.Column >= 0 && !imp.Has(r
 // Given reports whether the name has a value that is neither blank nor a default.
 func (r *Ref) Given(at At) bool {
 	if r.Kind == Column {
-		return at.Import.Given(at.rowFor(r.Column, r.once), r.Column) != ""
+		return r.Cell(&at) != ""
 	}
 	return r.Get(at).Text != ""
+}
+
+// Cell returns what the file has in a column. It is "" for a blank, and for a name of another kind.
+func (r *Ref) Cell(at *At) string {
+	if r.Kind != Column {
+		return ""
+	}
+	return at.Import.Given(at.rowFor(r.Column, r.once), r.Column)
 }

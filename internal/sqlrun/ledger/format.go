@@ -1,8 +1,11 @@
 package ledger
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -45,7 +48,7 @@ func (s *states) set(index int, state State) {
 	s[i/4] = s[i/4]&^(3<<(i%4*2)) | byte(state)<<(i%4*2)
 }
 
-func (s *states) bytes() []byte { return append([]byte{statesVersion}, s[:]...) }
+func (s *states) encode() string { return string(append([]byte{statesVersion}, s[:]...)) }
 
 func (s *states) read(data string) error {
 	switch {
@@ -76,21 +79,31 @@ type Entry struct {
 // entry's image after its length.
 type part struct {
 	outcomes outcome.Packer
-	images   []byte
+	images   [][]byte
+	size     int // of the images
 }
 
 func (p *part) add(index int, o *outcome.Outcome, image []byte) {
-	if p.images == nil {
-		p.images = make([]byte, 0, min(record.PageSize*(len(image)+4), partBytes))
-	}
 	p.outcomes.Add(index, 1, o)
-	p.images = append(appendInt(p.images, len(image)), image...)
+	p.images = append(p.images, image)
+	p.size += len(image)
 }
 
-func (p *part) bytes() []byte {
+// A partEncoder has the buffers in which parts are put together.
+type partEncoder struct{ plain, packed []byte }
+
+var partEncoders = sync.Pool{New: func() any { return &partEncoder{} }}
+
+func (p *part) encode() string {
+	e := partEncoders.Get().(*partEncoder)
+	defer partEncoders.Put(e)
+	e.plain = slices.Grow(e.plain[:0], p.size+binary.MaxVarintLen32*len(p.images))
+	for _, image := range p.images {
+		e.plain = append(appendInt(e.plain, len(image)), image...)
+	}
+	e.packed = s2.Encode(e.packed[:cap(e.packed)], e.plain)
 	outcomes := p.outcomes.Bytes()
-	data := appendInt([]byte{partVersion}, len(outcomes))
-	return append(append(data, outcomes...), s2.Encode(nil, p.images)...)
+	return string(appendInt([]byte{partVersion}, len(outcomes))) + string(outcomes) + string(e.packed)
 }
 
 func readPart(data []byte, each func(index int, e Entry)) error {

@@ -36,7 +36,7 @@ func samplePart() []byte {
 	var p part
 	p.add(1030, &sampleOutcome, AppendImage(nil, sampleChanges))
 	p.add(1040, &outcome.Outcome{State: outcome.Succeeded}, nil)
-	return p.bytes()
+	return []byte(p.encode())
 }
 
 func TestStates(t *testing.T) {
@@ -45,8 +45,8 @@ func TestStates(t *testing.T) {
 	s.set(1027, Applied)
 	s.set(1027, Undone)
 	s.set(2047, Applied)
-	golden.Check(t, "states-v1.bin", s.bytes())
-	if err := read.read(string(s.bytes())); err != nil {
+	golden.Check(t, "states-v1.bin", []byte(s.encode()))
+	if err := read.read(s.encode()); err != nil {
 		t.Fatal(err)
 	}
 	got := []State{read.get(1024), read.get(1025), read.get(1027), read.get(2047)}

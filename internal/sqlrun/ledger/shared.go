@@ -32,7 +32,7 @@ func AddShared(ctx context.Context, tx *dialect.Tx, imp *plan.Import, step strin
 	}
 	data := binary.BigEndian.AppendUint64([]byte{partVersion}, uint64(time.Now().UnixNano()))
 	page, part := -1-int(rand.Int32()), int(rand.Int32())
-	args := append(stepKey(imp, step), dialect.Int(page), dialect.Int(part), blob(AppendImage(data, changes)))
+	args := append(stepKey(imp, step), dialect.Int(page), dialect.Int(part), blob(string(AppendImage(data, changes))))
 	tx.Send(ctx, insertPart, args, dialect.NoOwner, dialect.Sink{})
 }
 

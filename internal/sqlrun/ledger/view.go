@@ -102,7 +102,7 @@ func (v *View) ownerKey() []dialect.Value {
 	return append(stepKey(v.imp, v.imp.Plan.Name), dialect.Int(ownerPage))
 }
 
-func blob(data []byte) dialect.Value { return dialect.Value{Kind: dialect.Blob, Text: string(data)} }
+func blob(data string) dialect.Value { return dialect.Value{Kind: dialect.Blob, Text: data} }
 
 func (v *View) send(ctx context.Context, st *dialect.Stmt, args []dialect.Value) {
 	v.tx.Send(ctx, st, args, dialect.NoOwner, dialect.Sink{})
@@ -197,8 +197,8 @@ func (v *View) Lock(ctx context.Context) {
 // Apply notes a success, after Lock's flush and in rising order of records.
 func (v *View) Apply(index int, o *outcome.Outcome, image []byte) {
 	p := v.set(index, Applied)
-	if len(p.added) == 0 || len(p.added[len(p.added)-1].images) > partBytes {
-		p.added = append(p.added, &part{})
+	if len(p.added) == 0 || p.added[len(p.added)-1].size > partBytes {
+		p.added = append(p.added, &part{images: make([][]byte, 0, len(p.records))})
 	}
 	p.added[len(p.added)-1].add(index, o, image)
 }
@@ -230,10 +230,10 @@ func (v *View) Write(ctx context.Context) {
 		}
 		for _, added := range p.added {
 			p.part++
-			v.send(ctx, insertPart, append(v.key(p), dialect.Int(p.part), blob(added.bytes())))
+			v.send(ctx, insertPart, append(v.key(p), dialect.Int(p.part), blob(added.encode())))
 		}
 		args := []dialect.Value{
-			dialect.String(v.imp.ID), dialect.Int(v.pass), dialect.Int(p.part), blob(p.states.bytes()), written,
+			dialect.String(v.imp.ID), dialect.Int(v.pass), dialect.Int(p.part), blob(p.states.encode()), written,
 		}
 		v.send(ctx, updatePage, append(args, v.key(p)...))
 	}

@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -41,17 +42,41 @@ func (s *Statement) readEffects(changes bool) {
 	default:
 		s.ChangesRows = changes
 	}
-	s.OnlyValues = inserts && s.verb == 0 && p.at(1).is("INTO") && onlyValues(p, s.afterTable)
+	if inserts && s.verb == 0 && p.at(1).is("INTO") {
+		s.Literals, s.OnlyValues = onlyValues(p, s.afterTable)
+	}
 }
 
-func onlyValues(p phrase, from int) bool {
+var plainLiteral = regexp.MustCompile(`^(?:'(?:[^'\\]|'')*'|0|[1-9]\d*)$`)
+
+func onlyValues(p phrase, from int) (literals []Literal, ok bool) {
 	names, next := p.inside(from)
 	values, end := p.inside(next + 1)
+	columns := names.list()
 	notName := func(one phrase) bool { return len(one) != 1 || !one[0].isName() }
-	notParam := func(one phrase) bool { return len(one) != 1 || one[0].kind != param }
-	return p.at(next).is("VALUES") && end == len(p) && len(values) > 0 &&
-		(names == nil || len(names.list()) == len(values.list())) &&
-		!slices.ContainsFunc(names.list(), notName) && !slices.ContainsFunc(values.list(), notParam)
+	if !p.at(next).is("VALUES") || end != len(p) || len(values) == 0 ||
+		names != nil && len(columns) != len(values.list()) || slices.ContainsFunc(columns, notName) {
+		return nil, false
+	}
+	for i, value := range values.list() {
+		switch {
+		case len(value) == 1 && value[0].kind == param:
+			ok = true
+			continue
+		case len(value) != 1 || !plainLiteral.MatchString(value[0].text):
+			return nil, false
+		}
+		literal := Literal{Value: value[0].text, Number: value[0].kind == number, Position: i + 1}
+		if !literal.Number {
+			literal.Value = strings.ReplaceAll(literal.Value[1:len(literal.Value)-1], "''", "'")
+		}
+		if names != nil {
+			literal.Column = columns[i][0].name()
+			literal.Position = 0
+		}
+		literals = append(literals, literal)
+	}
+	return literals, ok
 }
 
 // Doomed returns a SELECT of the rows that a DELETE would remove, with the same Params.

@@ -23,7 +23,12 @@ func TestEffects(t *testing.T) {
 	for sql, want := range map[string]string{
 		"INSERT INTO t (a, b) VALUES (:a, :b)":                               "changes values",
 		"INSERT INTO s.t VALUES (:a)":                                        "changes values",
-		"INSERT INTO t (a, b) VALUES (:a, 1)":                                "changes",
+		"INSERT INTO t (a, b) VALUES (:a, 1)":                                "changes values",
+		"INSERT INTO t (a, b) VALUES (:a, 'it''s')":                          "changes values",
+		"INSERT INTO t (a, b) VALUES (:a, 'a\\b')":                           "changes",
+		"INSERT INTO t (a, b) VALUES (:a, 1.50)":                             "changes",
+		"INSERT INTO t (a, b) VALUES (:a, now())":                            "changes",
+		"INSERT INTO t (a) VALUES (1)":                                       "changes",
 		"INSERT INTO t (a) VALUES (:a) RETURNING id":                         "changes",
 		"INSERT INTO t (a) VALUES (:a) ON CONFLICT DO NOTHING":               "conditional",
 		"INSERT OR IGNORE INTO t (a) VALUES (:a)":                            "conditional",

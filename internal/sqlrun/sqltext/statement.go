@@ -28,7 +28,9 @@ type Statement struct {
 	Conditional bool // it is an INSERT that may add nothing
 	Pure        bool // it is a SELECT that calls only functions known to have no effect
 	// OnlyValues means that it is INSERT INTO table (columns) VALUES (parameters), and no more.
+	// Beside a parameter, the values may have Literals.
 	OnlyValues bool
+	Literals   []Literal
 
 	Returns bool // it is a SELECT or has RETURNING
 	// Outputs has a name for each column returned, "" for an unnamed expression.
@@ -56,6 +58,15 @@ type Param struct {
 	Ordered   bool // compared by size, or with a number
 	Coalesced bool // an argument of coalesce, and not its last
 	Textual   bool // joined to a text, matched with a pattern, or only tested for equality with a column
+}
+
+// A Literal is a text or a whole number that every database reads in the same way, and that an INSERT stores.
+type Literal struct {
+	Value  string
+	Number bool
+	// Column and Position are as in a [Param].
+	Column   string
+	Position int
 }
 
 // Error is a mistake at an offset in bytes.
