@@ -59,16 +59,18 @@ type Packer struct {
 	last run // not yet in body
 }
 
-// Add appends the outcome of a record that follows all those before it.
-func (p *Packer) Add(index, rows int, o *Outcome) {
+// Add appends the outcome of a record that follows all those before it. It reports
+// whether it is the same as the one before.
+func (p *Packer) Add(index, rows int, o *Outcome) (repeats bool) {
 	last := &p.last
 	follows := last.count > 0 && last.count < record.PageSize && index == last.Record+last.count
 	if follows && rows == last.Rows && last.equal(o) {
 		last.count++
-		return
+		return true
 	}
 	p.flush()
 	p.last = run{Entry{index, rows, *o}, 1}
+	return false
 }
 
 // Bytes returns the packed entries: a version, whether the rest is compressed,

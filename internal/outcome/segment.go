@@ -35,13 +35,13 @@ type Writer struct {
 	packers []*Packer
 }
 
-// Add appends the outcome of a record that follows all those before it.
-func (w *Writer) Add(index, rows int, o *Outcome) {
+// Add is [Packer.Add].
+func (w *Writer) Add(index, rows int, o *Outcome) (repeats bool) {
 	if page := index / record.PageSize; len(w.pages) == 0 || page != w.pages[len(w.pages)-1] {
 		w.pages = append(w.pages, page)
 		w.packers = append(w.packers, &Packer{})
 	}
-	w.packers[len(w.packers)-1].Add(index, rows, o)
+	return w.packers[len(w.packers)-1].Add(index, rows, o)
 }
 
 // Segments returns all that was added, under the origin as it is now.

@@ -11,6 +11,11 @@ type Track struct {
 	partial map[slot]*Event // its page's
 }
 
+// SameEvents reports whether two tracks have the very same events, and so count alike.
+func (t *Track) SameEvents(other *Track) bool {
+	return slices.Equal(t.Forward, other.Forward) && slices.Equal(t.Undo, other.Undo)
+}
+
 // Standing is the state of a record as a whole, under the name that users see.
 type Standing string
 

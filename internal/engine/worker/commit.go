@@ -29,6 +29,9 @@ type commit struct {
 	rows       [outcome.Dead + 1]int // by state
 	deadReason string
 	failures   int
+
+	event   outcome.Event // reused, as is scratch
+	scratch outcome.Track
 }
 
 func (li *leasedItem) newCommit() *commit {
@@ -45,8 +48,7 @@ func (li *leasedItem) newCommit() *commit {
 // add takes in the records of a portion. Those that have no outcome will run again.
 func (c *commit) add(ctx context.Context, p portion) {
 	li := c.item
-	var scratch outcome.Track
-	event := &outcome.Event{Origin: &c.writer.Origin}
+	first, alike := 0, 0 // a record, and the rows from it on that move the counts in the same way
 	for i := range p.calls {
 		r, o := p.calls[i].Record, &p.outcomes[i]
 		if o.State == outcome.None {
@@ -64,7 +66,7 @@ func (c *commit) add(ctx context.Context, p portion) {
 		rows := len(r.Rows)
 		c.settled++
 		c.rows[o.State] += rows
-		c.writer.Add(r.Index, rows, o)
+		repeats := c.writer.Add(r.Index, rows, o)
 		if o.State == outcome.Erred {
 			c.Erred.Add(r.Index)
 			c.Error = wording.FirstLine(o.Message)
@@ -72,10 +74,25 @@ func (c *commit) add(ctx context.Context, p portion) {
 			continue
 		}
 		c.Counts.Steps[li.stepIndex].Add(o, rows)
-		event.Outcome = o
-		c.Counts.Add(p.tracks[i], -rows)
-		c.Counts.Add(p.tracks[i].With(event, &scratch), rows)
+		if alike > 0 && (!repeats || !p.tracks[i].SameEvents(&p.tracks[first])) {
+			c.move(p.tracks[first], &p.outcomes[first], alike)
+			alike = 0
+		}
+		if alike == 0 {
+			first = i
+		}
+		alike += rows
 	}
+	if alike > 0 {
+		c.move(p.tracks[first], &p.outcomes[first], alike)
+	}
+}
+
+// move counts rows where an outcome puts them, and no longer where they stood.
+func (c *commit) move(from outcome.Track, o *outcome.Outcome, rows int) {
+	c.event = outcome.Event{Origin: &c.writer.Origin, Outcome: o}
+	c.Counts.Add(from, -rows)
+	c.Counts.Add(from.With(&c.event, &c.scratch), rows)
 }
 
 // report gives a row that did not succeed its span and its log line.
