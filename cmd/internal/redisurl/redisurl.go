@@ -135,6 +135,7 @@ func explain(ctx context.Context, u *url.URL, cluster bool, err error) error {
 	return fmt.Errorf("cannot reach Redis at %s: %w; check the URL and that the server is running", shown, err)
 }
 
+// open makes a client that does not tell Redis its library's version, which costs each connection a round trip.
 func open(u *url.URL, cluster bool) (redis.UniversalClient, error) {
 	switch {
 	case u.Query().Has("master_name"):
@@ -146,18 +147,21 @@ func open(u *url.URL, cluster bool) (redis.UniversalClient, error) {
 			// Without a fixed name, each server's certificate is checked against the address that was dialed.
 			options.TLSConfig.ServerName = ""
 		}
+		options.DisableIdentity = true
 		return redis.NewFailoverClient(options), nil
 	case cluster:
 		options, err := redis.ParseClusterURL(u.String())
 		if err != nil {
 			return nil, err
 		}
+		options.DisableIdentity = true
 		return redis.NewClusterClient(options), nil
 	}
 	options, err := redis.ParseURL(u.String())
 	if err != nil {
 		return nil, err
 	}
+	options.DisableIdentity = true
 	return redis.NewClient(options), nil
 }
 

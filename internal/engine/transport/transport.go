@@ -86,23 +86,27 @@ func (s *Sender) Pending(queue string, task tracker.Task) (bool, error) {
 // because Inspector.DeleteQueue refuses a queue with a killed worker's task and
 // leaves the counters behind.
 func (s *Sender) Drop(ctx context.Context, queue string) error {
-	if err := s.rdb.SRem(ctx, queueRegistry, queue).Err(); err != nil {
-		return err
-	}
 	prefix := "asynq:{" + queue + "}:"
 	keys := []string{prefix + "lease", prefix + "processed"}
 	for _, daysAgo := range []int{0, 1} { // older daily counters expire by themselves
 		keys = append(keys, prefix+"processed:"+time.Now().UTC().AddDate(0, 0, -daysAgo).Format(time.DateOnly))
 	}
-	for _, list := range []string{prefix + "pending", prefix + "active"} {
-		ids, err := s.rdb.LRange(ctx, list, 0, -1).Result()
-		if err != nil {
-			return err
+	var lists []*redis.StringSliceCmd
+	_, err := s.rdb.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		pipe.SRem(ctx, queueRegistry, queue)
+		for _, list := range []string{prefix + "pending", prefix + "active"} {
+			lists = append(lists, pipe.LRange(ctx, list, 0, -1))
+			keys = append(keys, list)
 		}
-		for _, id := range ids {
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, list := range lists {
+		for _, id := range list.Val() {
 			keys = append(keys, prefix+"t:"+id)
 		}
-		keys = append(keys, list)
 	}
 	return s.rdb.Del(ctx, keys...).Err()
 }

@@ -130,7 +130,9 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	grace := w.opts.ShutdownTimeout + 2*commitGrace
 	w.receiver = transport.NewReceiver(w.store.Redis, queues, w.opts.Concurrency, grace, w.store.Log)
-	w.report(ctx, "announce the worker", w.heartbeat(ctx))
+	if w.only == nil { // or else Dedicate has
+		w.report(ctx, "announce the worker", w.heartbeat(ctx))
+	}
 	if err := w.receiver.Start(func(itemKey string) { w.handle(life, itemKey) }); err != nil {
 		return err
 	}
