@@ -50,7 +50,8 @@ type Commit struct {
 	Rest     Ranges // not run
 	Block    int    // the step's, as in Batch
 	Size     int    // for later items; 0 keeps it
-	Limit    int    // as in Batch; it counts only with a Size
+	Least    int    // as in Batch, like Limit; they count only with a Size
+	Limit    int
 	Halt     *Halt
 	// CutOff means that calls for some of Rest were canceled under way.
 	CutOff bool
@@ -81,13 +82,14 @@ func (l *Lease) Commit(ctx context.Context, c *Commit) (Effects, error) {
 		Error     string    `json:"error,omitempty"`
 		Rest      []Ranges  `json:"rest,omitempty"`
 		Size      int       `json:"size,omitempty"`
+		Least     int       `json:"least,omitempty"`
 		Limit     int       `json:"limit,omitempty"`
 		Halt      *haltArgs `json:"halt,omitempty"`
 		Part      int       `json:"part"`
 		Remaining Ranges    `json:"remaining,omitempty"`
 		CutOff    bool      `json:"cut_off,omitempty"`
 	}{
-		l.holder, c.Counts, c.Erred, millis(c.Backoff), c.Error, rest, c.Size, c.Limit, c.Halt.args(),
+		l.holder, c.Counts, c.Erred, millis(c.Backoff), c.Error, rest, c.Size, c.Least, c.Limit, c.Halt.args(),
 		l.Parts + 1, c.Remaining, c.CutOff,
 	}, c.Segments...)
 	if err == nil {
@@ -106,6 +108,7 @@ type Batch struct {
 	Due   int  // the records in Todo on which there is work; 0 stands for all
 	Size  int  // of the first items
 	Fixed bool // and of all others
+	Least int  // how small items may get towards the end, if more than a quarter of Size
 	Limit int  // on items out at once; 0 is none
 	Block int  // above 0, records whose index / Block agree stay in one item
 	Extra map[string]string
@@ -132,6 +135,7 @@ func (l *Lease) Open(ctx context.Context, b *Batch) (Effects, error) {
 		Left       int    `json:"left"`
 		Stride     int    `json:"stride"`
 		Size       int    `json:"size"`
+		Least      int    `json:"least,omitempty"`
 		Fixed      bool   `json:"fixed"`
 		Limit      int    `json:"limit"`
 		Block      int    `json:"block"`
@@ -141,7 +145,7 @@ func (l *Lease) Open(ctx context.Context, b *Batch) (Effects, error) {
 		MoreRounds bool   `json:"more_rounds"`
 		ErrorsSeen int    `json:"errors_seen"`
 	}{
-		l.holder, b.Counts, b.Fail, b.Todo, b.Todo.Len(), stride, b.Size, b.Fixed, b.Limit, b.Block,
+		l.holder, b.Counts, b.Fail, b.Todo, b.Todo.Len(), stride, b.Size, b.Least, b.Fixed, b.Limit, b.Block,
 		extraJSON(b.Extra), b.Round, b.Continues, b.MoreRounds, b.ErrorsSeen,
 	}, b.Segments...)
 	return effects, err

@@ -226,3 +226,28 @@ func TestRecordsHandedBackAreCutInRisingOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestItemsShrinkTowardsTheEndButNotBelowTheLeast(t *testing.T) {
+	onBothStores(t, func(t *testing.T, tr *Tracker) {
+		for least, want := range map[int]string{0: "[25 19 14 11]", 20: "[25 20 20 20]", 40: "[40 40 20]"} {
+			u := newUpload(ulid.Make().String(), 100, 1, 1)
+			lease, _, err := tr.Claim(ctx, u.Spec.ID, start(t, tr, u).Key, time.Minute, 4)
+			check(t, err)
+			_, err = lease.Open(ctx, &Batch{Todo: Ranges{{0, 100}}, Size: 40, Least: least})
+			check(t, err)
+			items, err := tr.Items(ctx, u.Spec.ID)
+			check(t, err)
+			var sizes []int
+			for _, item := range items {
+				k, err := tasks.ParseKey(item.Key)
+				check(t, err)
+				envelope, err := tasks.Decode(k.EntryID, item.Payload)
+				check(t, err)
+				sizes = append(sizes, Ranges(envelope.Body.Ranges).Len())
+			}
+			if fmt.Sprint(sizes) != want {
+				t.Errorf("with at least %d, the items have %v records, want %s", least, sizes, want)
+			}
+		}
+	})
+}

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/rowstep/rowstep/internal/engine/barrier"
 	"github.com/rowstep/rowstep/internal/engine/tracker"
@@ -50,6 +51,29 @@ func (p portion) unsettled() int {
 		}
 	}
 	return n
+}
+
+// sparePortions has the memory of finished items of quick steps, which would otherwise spend much
+// of their time on getting it. Other steps run the user's code, which might hold on to a call.
+var sparePortions sync.Pool
+
+// takePortion returns memory for load.
+func (li *leasedItem) takePortion() portion {
+	if li.step.Quick {
+		if p, ok := sparePortions.Get().(*portion); ok {
+			return *p
+		}
+	}
+	return portion{}
+}
+
+// passOn leaves the memory of a portion that nothing uses any more to a later item.
+func (li *leasedItem) passOn(p portion) {
+	if li.step.Quick && li.imp.Plan.AroundSave == nil {
+		clear(p.calls)
+		clear(p.tracks)
+		sparePortions.Put(&p)
+	}
 }
 
 // A loader turns an item's ranges into portions.
@@ -137,10 +161,13 @@ type loadedPage struct {
 
 func (l *loader) add(p *portion, page *loadedPage, index int, track outcome.Track) {
 	p.tracks = append(p.tracks, track)
-	p.calls = append(p.calls, plan.Call{
-		Item: l.planItem, Record: &page.records[index%record.PageSize], Applied: track.Applied(l.stepIndex),
-		Earlier: l.earlier(track, l.undo()), Rejections: page.outcomes.Rejections(index, l.stepIndex, l.undo()),
-	})
+	p.calls = append(p.calls, plan.Call{})
+	call := &p.calls[len(p.calls)-1] // filled in place, as it is large
+	call.Item = l.planItem
+	call.Record = &page.records[index%record.PageSize]
+	call.Applied = track.Applied(l.stepIndex)
+	call.Earlier = l.earlier(track, l.undo())
+	call.Rejections = page.outcomes.Rejections(index, l.stepIndex, l.undo())
 }
 
 // full reports whether a portion of that many records should take no more. They hold

@@ -26,7 +26,7 @@ func (li *leasedItem) runRows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var p portion
+	p := li.takePortion()
 	var halt *plan.Halt
 	var worked time.Duration
 	for more := len(rest) > 0; more; {
@@ -50,17 +50,23 @@ func (li *leasedItem) runRows(ctx context.Context) error {
 			p = portion{} // a call that timed out may still be using its memory
 		}
 	}
+	if halt == nil && ctx.Err() == nil {
+		li.passOn(p)
+	}
 	c.CutOff = ctx.Err() != nil && len(c.Rest) > 0
 	c.Rest = c.Rest.Join(rest)
 
 	elapsed := time.Since(began)
 	li.worker.metrics.stepTime.WithLabelValues(li.spec.Importer, li.step.Name).Observe(elapsed.Seconds())
 	if c.settled > 0 && li.lease.Attempt == 1 && !li.suspect() {
-		c.Size = li.nextSize(measure{
+		c.Size, c.Least = li.nextSize(measure{
 			records: c.settled, bytesEach: loader.bytes / loader.records,
 			worked: cmp.Or(item.Worked, worked), overhead: item.Overhead,
 		})
-		c.Limit = li.itemLimit(c.Size, item.RoundTrip)
+		if item.RoundTrip > 0 {
+			li.worker.costs.toTargets.Store(li.imp.Plan, item.RoundTrip)
+		}
+		c.Limit = li.itemLimit(c.Size)
 	}
 	c.Halt = li.halt(ctx, halt)
 	c.store()

@@ -24,7 +24,7 @@ const (
 	// firstItemSize holds until a step's speed is known. A slow step hands most of
 	// such an item back.
 	firstItemSize      = 32
-	firstQuickItemSize = 512
+	firstQuickItemSize = 4096
 	// mostGrowth is how many times larger than one that was measured an item may be.
 	mostGrowth = 16
 
@@ -38,10 +38,11 @@ const (
 	// much larger than others, which spares the target most of its commits.
 	serialItems = 2
 	serialScale = 4
-	// A quick step with Redis and its target within nearby is bound by the processors. More
-	// than itemsPerCore at once would then only take memory, and be in each other's way.
-	nearby       = 5 * time.Millisecond
-	itemsPerCore = 2
+	// A quick step with items of busyItemSize is bound by the processors. More than itemsPerCore at once
+	// would only take memory, and be in each other's way. Each distancePerItem of waiting makes room for another.
+	busyItemSize    = 512
+	itemsPerCore    = 2
+	distancePerItem = 20 * time.Millisecond
 	// A dry run has one item out, and each of them costs it a subtransaction.
 	dryRunScale = 8
 )
@@ -50,6 +51,7 @@ const (
 type costs struct {
 	roundTrip atomic.Int64 // to Redis: the shortest of late, since a busy process only lengthens it
 	overheads sync.Map     // *plan.Step to the time.Duration that its runner last reported
+	toTargets sync.Map     // *plan.Plan to the round trip that one of its steps last reported
 }
 
 func (c *costs) noteRoundTrip(took time.Duration) {
@@ -66,14 +68,19 @@ func (c *costs) refreshRoundTrip(took time.Duration) {
 	c.roundTrip.Store(int64(took))
 }
 
-// targetWork returns how long the step should work on the records of one item.
-func (li *leasedItem) targetWork() time.Duration {
+// fixedCost returns the time that any item of the step takes, as far as it is known.
+func (li *leasedItem) fixedCost() time.Duration {
 	costs := &li.worker.costs
 	fixed := roundTripsPerItem * time.Duration(costs.roundTrip.Load())
 	if overhead, ok := costs.overheads.Load(li.step); ok {
 		fixed += overhead.(time.Duration)
 	}
-	return min(max(leastWork, workPerOverhead*fixed), mostWork)
+	return fixed
+}
+
+// targetWork returns how long the step should work on the records of one item.
+func (li *leasedItem) targetWork() time.Duration {
+	return min(max(leastWork, workPerOverhead*li.fixedCost()), mostWork)
 }
 
 func (li *leasedItem) serial() bool { return li.step.Serial != nil && li.step.Serial() }
@@ -102,8 +109,9 @@ func (li *leasedItem) shape(batch *tracker.Batch) {
 	}
 	if li.step.Quick {
 		batch.Size = max(batch.Size, firstQuickItemSize)
+		batch.Least = batch.Size
 	}
-	batch.Limit = li.itemLimit(batch.Size, 0)
+	batch.Limit = li.itemLimit(batch.Size)
 	batch.Block = li.step.BulkSize
 	if li.step.ItemSize > 0 {
 		batch.Size = li.step.ItemSize
@@ -113,16 +121,21 @@ func (li *leasedItem) shape(batch *tracker.Batch) {
 }
 
 // itemLimit returns how many items of a size may be out at once, or 0 for as many as the workers take.
-func (li *leasedItem) itemLimit(size int, toTarget time.Duration) int {
+func (li *leasedItem) itemLimit(size int) int {
 	worker, own := li.worker, li.step.Concurrency
-	isNear := toTarget+time.Duration(worker.costs.roundTrip.Load()) < nearby
 	switch {
 	case li.serial():
 		return min(cmp.Or(own, serialItems), serialItems)
-	case own == 0 && li.step.Quick && li.step.ItemSize == 0 && size >= firstQuickItemSize && isNear:
-		return max(1, worker.window(li.spec)*itemsPerCore*runtime.GOMAXPROCS(0)/worker.opts.Concurrency)
+	case own > 0 || !li.step.Quick || li.step.ItemSize > 0 || size < busyItemSize:
+		return own
 	}
-	return own
+	distance := 2 * time.Duration(worker.costs.roundTrip.Load()) // an item counts while it is in the queue, too
+	if toTarget, ok := worker.costs.toTargets.Load(li.imp.Plan); ok {
+		distance += toTarget.(time.Duration)
+	}
+	workers := float64(worker.window(li.spec)) / float64(worker.opts.Concurrency)
+	perCore := itemsPerCore + float64(distance)/float64(distancePerItem)
+	return int(workers * perCore * float64(runtime.GOMAXPROCS(0)))
 }
 
 // A measure is what one item took.
@@ -133,8 +146,9 @@ type measure struct {
 	overhead  time.Duration // the part of worked that any item would have cost
 }
 
-// nextSize returns the size of later items.
-func (li *leasedItem) nextSize(m measure) int {
+// nextSize returns the size of later items, and how small they may get at the end of the batch.
+// There they shrink so that the workers finish together, as long as that is worth more items' fixed costs.
+func (li *leasedItem) nextSize(m measure) (size, least int) {
 	li.worker.costs.overheads.Store(li.step, m.overhead)
 	most := max(1, li.byteBudget()/m.bytesEach)
 	if li.paged() {
@@ -146,5 +160,9 @@ func (li *leasedItem) nextSize(m measure) int {
 		fitting = max(fitting, 2*li.lease.Size)
 	}
 	// A small item that was quick is no reason to make the others smaller.
-	return min(max(1, fitting), max(mostGrowth*m.records, li.lease.Size), most)
+	size = min(max(1, fitting), max(mostGrowth*m.records, li.lease.Size), most)
+	if li.serial() {
+		return size, size
+	}
+	return size, min(size, int(time.Duration(m.records)*2*li.fixedCost()/forRecords))
 }

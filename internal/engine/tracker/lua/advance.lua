@@ -51,7 +51,10 @@ end
 local function cut(window)
   local size, ranges, back = imp.size * math.max(1, imp.stride), {}, imp.undo == 1
   local last -- the record taken last
-  if imp.fixed == 0 then size = math.min(size, math.max(math.ceil(imp.left / window), math.ceil(size / 4))) end
+  if imp.fixed == 0 then
+    local least = math.max(math.ceil(size / 4), imp.least * math.max(1, imp.stride))
+    size = math.min(size, math.max(math.ceil(imp.left / window), least))
+  end
   while imp.left > 0 and (size > 0 or imp.block > 0) do
     local from, to = string.match(redis.call('LINDEX', TODO, back and -1 or 0), '(%d+),(%d+)')
     from, to = tonumber(from), tonumber(to)

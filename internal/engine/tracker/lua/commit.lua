@@ -5,7 +5,7 @@
 --          erred, backoff: ranges to try again, and after how many ms; error: why
 --          rest: lists of ranges that have not run; past the first attempt, each
 --          list stays an item, to keep its attempt number
---          size, limit: the size and the most items out that this item's speed suggests
+--          size, least, limit: the sizes and the most items out that this item's speed suggests
 --          part, remaining: this is the item's n-th commit, and it goes on with these ranges
 --          cut_off: calls were canceled under way, and may have done their work
 -- ARGV     segments
@@ -35,7 +35,7 @@ if args.counts.done then
 end
 imp.last_error = args.error or imp.last_error
 halt(#ARGV > 2)
-if args.size and imp.fixed == 0 then imp.size, imp.limit = args.size, args.limit or 0 end
+if args.size and imp.fixed == 0 then imp.size, imp.least, imp.limit = args.size, args.least or 0, args.limit or 0 end
 
 local function requeue(ranges, attempt, not_before)
   local key, new = create_rows(ranges, attempt, claim)

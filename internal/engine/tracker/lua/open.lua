@@ -2,7 +2,7 @@
 --
 -- args     key, fence, token, counts
 --          todo, left: the ranges to run, and the records in them
---          size, fixed, limit: the first item size, whether it stays, the step's concurrency
+--          size, least, fixed, limit: the first items' sizes, whether they stay, the step's concurrency
 --          stride, block, round, more_rounds, errors_seen: see lib.lua
 --          continues: this is a further round of the step that is open
 --          extra: the JSON for the envelopes of the batch
@@ -21,7 +21,7 @@ if imp.state ~= 'canceled' and args.fail then
   return reply('ok')
 end
 if not args.continues then
-  imp.position, imp.size = imp.position + 1, args.size
+  imp.position, imp.size, imp.least = imp.position + 1, args.size, args.least or 0
   imp.earlier_ms, imp.earlier_rows = imp.earlier_ms + imp.step_ms, imp.earlier_rows + imp.step_rows
   imp.step_ms, imp.step_rows, imp.progress_at = 0, 0, now
 end
