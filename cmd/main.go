@@ -27,6 +27,7 @@ import (
 // second interrupt or SIGTERM ends it at once.
 func Main(importers ...*importer.Importer) {
 	logging.Disable() // go-redis would log each failed dial; its errors are reported once
+	holdMemoryDown()
 	a := newApp(os.Args[0], importers)
 	status := a.execute(a.handleSignals(), os.Args[1:])
 	a.temporary.removeAll()

@@ -210,8 +210,8 @@ func newUpload(imp *plan.Import, sheet *intake.Sheet, opts SubmitOptions, dryRun
 	u.Upload = tracker.Upload{
 		Spec: tracker.Spec{
 			ID: imp.ID, Identity: imp.ID, Importer: p.Name, File: imp.File, CreatedAt: now, DryRun: dryRun,
-			Rows: sheet.Rows, Records: sheet.Records, Excluded: sheet.Excluded, Layout: sheet.Layout,
-			Warnings: sheet.Warnings, Tenant: imp.Tenant, Params: maps.Clone(imp.Params),
+			Rows: sheet.Rows, Records: sheet.Records, Excluded: sheet.Excluded, Bytes: sheet.Bytes(),
+			Layout: sheet.Layout, Warnings: sheet.Warnings, Tenant: imp.Tenant, Params: maps.Clone(imp.Params),
 			JobVersion: *cmp.Or(opts.JobVersion, new(1)),
 		},
 		MaxErrors: opts.MaxErrors, AllowMissing: opts.AllowMissing, Retention: cmp.Or(opts.Retention, defaultRetention),

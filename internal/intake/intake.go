@@ -175,6 +175,9 @@ func (s *Sheet) fill(ctx context.Context, imp *plan.Import, t *table) error {
 	return nil
 }
 
+// Bytes returns the size of the records' pages before compression.
+func (s *Sheet) Bytes() int64 { return s.records.spool.size() }
+
 // Page returns a page in its stored form. It does the work of compressing it, for several
 // callers at once unless the pages are large.
 func (s *Sheet) Page(n int) ([]byte, error) {

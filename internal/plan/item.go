@@ -30,6 +30,8 @@ type Item struct {
 
 	Calls    []Call            // by rising record index
 	Outcomes []outcome.Outcome // one for each call, for the runner to fill in
+	// RecordBytes is about how much memory one of the records holds, or zero if that is not known.
+	RecordBytes int
 
 	// Stop is closed when the runner should start no further record: the worker
 	// is shutting down, or the import was paused or canceled. It may be nil.

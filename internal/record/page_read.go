@@ -191,6 +191,11 @@ func (r *sectionReader) readProblem(cells int) Problem {
 	return p
 }
 
+// EmptyFootprint returns about how many bytes of memory a decoded record holds besides its texts.
+func EmptyFootprint(layout *Layout) int {
+	return int(unsafe.Sizeof(Record{})+unsafe.Sizeof(Row{})) + len(layout.Columns)*int(unsafe.Sizeof(""))
+}
+
 // Footprint returns about how many bytes of memory a decoded page holds.
 func Footprint(records []Record) int {
 	const problemSize = 512 // with its map of values

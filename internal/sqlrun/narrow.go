@@ -14,7 +14,9 @@ import (
 const (
 	// The most records in a chunk, when they go in sets and when they do not.
 	largestSet, longestSeries = 1 << 15, 512
-	nearbySet                 = 2048
+	// A set for a database nearby has no more than nearbySet records, which the processor's caches hold.
+	// On their way, records take several times their own memory, so that is kept to chunkBytes.
+	nearbySet, chunkBytes = 2048, 2 << 20
 	// fewestForItem is how many records an item settles however late it is, so that a
 	// busy machine does not cut a short file into pieces.
 	fewestForItem = 32
@@ -116,8 +118,8 @@ func (n *narrower) bestSize() int {
 	return min(n.maxSize(), int(math.Sqrt(2*chunkCost*float64(n.settled)/float64(n.failed))))
 }
 
-// maxSize keeps a set small enough for the processor's caches, unless each chunk has a cost of its
-// own: long round trips, a table to read, or in a dry run a subtransaction that lasts.
+// maxSize keeps a set small, unless each chunk has a cost of its own: long round trips, a table
+// to read, or in a dry run a subtransaction that lasts.
 func (n *narrower) maxSize() int {
 	switch {
 	case !n.inSets:
@@ -125,7 +127,8 @@ func (n *narrower) maxSize() int {
 	case n.program.scans.Load() || n.Import.DryRun != nil:
 		return largestSet
 	}
-	return min(max(nearbySet, int(n.roundTrip/time.Microsecond)), largestSet)
+	fitting := max(1, chunkBytes/max(1, n.RecordBytes))
+	return min(max(nearbySet, int(n.roundTrip/time.Microsecond)), fitting, largestSet)
 }
 
 // narrow takes back a chunk that failed, settles the records that are sure to be at

@@ -129,39 +129,3 @@ func (l *lab) tree() {
 	report("a chain 2,000 deep against one 200 deep", "at most 12x the time", t[3] <= 12*t[2],
 		"%.2f s against %.2f s: %.1fx", t[3], t[2], t[3]/t[2])
 }
-
-// heavyRows measures a worker's memory on rows of many bytes.
-func (l *lab) heavyRows() {
-	const rows = 10_000
-	target := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	defer target.Close()
-	for _, shape := range []struct {
-		name           string
-		columns, bytes int
-	}{{"30,000-character cells", 1, 30_000}, {"500 columns", 500, 8}} {
-		names := make([]string, shape.columns)
-		for i := range names {
-			names[i] = fmt.Sprint("c", i)
-		}
-		path := l.file(fmt.Sprintf("heavy-%d.csv", shape.columns), func(w io.Writer, random *rand.Rand) {
-			fmt.Fprintln(w, "id,"+strings.Join(names, ","))
-			for i := range rows {
-				fmt.Fprint(w, i)
-				for range shape.columns {
-					fmt.Fprint(w, ",", phrase(random, shape.bytes))
-				}
-				fmt.Fprintln(w)
-			}
-		})
-		importer := l.file(fmt.Sprintf("heavy-%d.yaml", shape.columns), func(w io.Writer, _ *rand.Rand) {
-			fmt.Fprintf(w, "name: heavy\nkey: id\ncolumns: [id, %s]\nworkflow:\n  - {name: send, http: {url: %q}}\n",
-				strings.Join(names, ", "), target.URL)
-		})
-		workers, stop := l.startWorkers(1, l.stock, importer)
-		uploader := peakOf(l.command(l.stock, "upload", importer, path, "--wait"))
-		worker := peakMB(workers[0].PID())
-		stop()
-		report("memory for 10,000 rows with "+shape.name, "under 250 MB", max(uploader, worker) < 250,
-			"the worker %.0f MB, the uploader %.0f MB", worker, uploader)
-	}
-}

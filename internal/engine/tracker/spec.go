@@ -35,6 +35,7 @@ type Spec struct {
 	Links    int            `json:"links"`
 	Invalid  int            `json:"invalid,omitempty"`  // rows; format 1 lacks it
 	Excluded int            `json:"excluded,omitempty"` // rows, outside Rows
+	Bytes    int64          `json:"bytes,omitempty"`    // of the pages before compression; format 1 lacks it
 	Layout   *record.Layout `json:"layout"`
 	Warnings []string       `json:"warnings,omitempty"`
 

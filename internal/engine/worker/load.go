@@ -151,8 +151,12 @@ func (l *loader) load(ctx context.Context, ranges tracker.Ranges, p *portion) (r
 	p.outcomes = append(p.outcomes[:0], make([]outcome.Outcome, len(p.calls))...)
 	l.records += len(p.calls)
 	l.bytes += bytes
+	l.planItem.RecordBytes = l.bytesEach() - callBytes
 	return rest, nil
 }
+
+// bytesEach returns the memory that a record has taken, with its call.
+func (l *loader) bytesEach() int { return max(l.bytes/max(l.records, 1), callBytes) }
 
 type loadedPage struct {
 	recordsPage // once one of its records is due

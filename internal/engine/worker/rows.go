@@ -60,13 +60,13 @@ func (li *leasedItem) runRows(ctx context.Context) error {
 	li.worker.metrics.stepTime.WithLabelValues(li.spec.Importer, li.step.Name).Observe(elapsed.Seconds())
 	if c.settled > 0 && li.lease.Attempt == 1 && !li.suspect() {
 		c.Size, c.Least = li.nextSize(measure{
-			records: c.settled, bytesEach: loader.bytes / loader.records,
+			records: c.settled, bytesEach: loader.bytesEach(),
 			worked: cmp.Or(item.Worked, worked), overhead: item.Overhead,
 		})
 		if item.RoundTrip > 0 {
 			li.worker.costs.toTargets.Store(li.imp.Plan, item.RoundTrip)
 		}
-		c.Limit = li.itemLimit(c.Size)
+		c.Limit = li.itemLimit(c.Size * loader.bytesEach())
 	}
 	c.Halt = li.halt(ctx, halt)
 	c.store()

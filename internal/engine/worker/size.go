@@ -37,10 +37,10 @@ const (
 	// Of a serial step, one item works while the next is loaded. They may be that
 	// much larger than others, which spares the target most of its commits.
 	serialItems = 2
-	serialScale = 4
-	// A quick step with items of busyItemSize is bound by the processors. More than itemsPerCore at once
+	serialScale = 2
+	// A quick step with items of busyItemBytes is bound by the processors. More than itemsPerCore at once
 	// would only take memory, and be in each other's way. Each distancePerItem of waiting makes room for another.
-	busyItemSize    = 512
+	busyItemBytes   = 400 << 10
 	itemsPerCore    = 2
 	distancePerItem = 20 * time.Millisecond
 	// A dry run has one item out, and each of them costs it a subtransaction.
@@ -101,6 +101,8 @@ func (li *leasedItem) byteBudget() int {
 	return itemBytes
 }
 
+func (li *leasedItem) mostRecords(bytesEach int) int { return max(1, li.byteBudget()/bytesEach) }
+
 // shape sets how a batch is cut at first.
 func (li *leasedItem) shape(batch *tracker.Batch) {
 	batch.Size = firstItemSize * int(li.targetWork()/leastWork)
@@ -109,9 +111,13 @@ func (li *leasedItem) shape(batch *tracker.Batch) {
 	}
 	if li.step.Quick {
 		batch.Size = max(batch.Size, firstQuickItemSize)
+	}
+	bytesEach := callBytes + record.EmptyFootprint(li.spec.Layout) + int(li.spec.Bytes/int64(max(1, li.spec.Records)))
+	batch.Size = min(batch.Size, li.mostRecords(bytesEach))
+	if li.step.Quick {
 		batch.Least = batch.Size
 	}
-	batch.Limit = li.itemLimit(batch.Size)
+	batch.Limit = li.itemLimit(batch.Size * bytesEach)
 	batch.Block = li.step.BulkSize
 	if li.step.ItemSize > 0 {
 		batch.Size = li.step.ItemSize
@@ -120,13 +126,13 @@ func (li *leasedItem) shape(batch *tracker.Batch) {
 	}
 }
 
-// itemLimit returns how many items of a size may be out at once, or 0 for as many as the workers take.
-func (li *leasedItem) itemLimit(size int) int {
+// itemLimit returns how many items of that many bytes may be out at once, or 0 for as many as the workers take.
+func (li *leasedItem) itemLimit(bytes int) int {
 	worker, own := li.worker, li.step.Concurrency
 	switch {
 	case li.serial():
 		return min(cmp.Or(own, serialItems), serialItems)
-	case own > 0 || !li.step.Quick || li.step.ItemSize > 0 || size < busyItemSize:
+	case own > 0 || !li.step.Quick || li.step.ItemSize > 0 || bytes < busyItemBytes:
 		return own
 	}
 	distance := 2 * time.Duration(worker.costs.roundTrip.Load()) // an item counts while it is in the queue, too
@@ -150,7 +156,7 @@ type measure struct {
 // There they shrink so that the workers finish together, as long as that is worth more items' fixed costs.
 func (li *leasedItem) nextSize(m measure) (size, least int) {
 	li.worker.costs.overheads.Store(li.step, m.overhead)
-	most := max(1, li.byteBudget()/m.bytesEach)
+	most := li.mostRecords(m.bytesEach)
 	if li.paged() {
 		most = min(most, maxPagedItem)
 	}
