@@ -131,6 +131,13 @@ func (run *itemRun) timed(ctx context.Context, work func(context.Context, *itemR
 // countAsScan notes work that would have taken as long for any number of records.
 func (run *itemRun) countAsScan(started time.Time) { run.scanning += time.Since(started) }
 
+// countAsOnce notes work, or the wait for it, that no later item will have.
+func (run *itemRun) countAsOnce(started time.Time) {
+	took := time.Since(started)
+	run.working -= took
+	run.started = run.started.Add(took)
+}
+
 func (run *itemRun) confirmLease(ctx context.Context) error {
 	if err := run.Held(ctx); err != nil {
 		return &plan.Halt{Kind: plan.Unavailable, Err: fmt.Errorf("the worker could not confirm its lease: %w", err)}

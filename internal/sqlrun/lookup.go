@@ -64,6 +64,10 @@ func requests(fields []*field, rows []row) (finders []*finder, byFinder map[*fin
 func (c *chunk) resolve(
 	ctx context.Context, a *action, fields []*field, rows []row, excuse func(*row, int) bool,
 ) error {
+	if !slices.ContainsFunc(fields, func(f *field) bool { return f.finder != nil }) {
+		rejectUnresolved(fields, rows)
+		return nil
+	}
 	if err := c.lookUp(ctx, fields, rows); err != nil {
 		return err
 	}

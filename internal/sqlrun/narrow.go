@@ -119,7 +119,7 @@ func (n *narrower) bestSize() int {
 }
 
 // maxSize keeps a set small, unless each chunk has a cost of its own: long round trips, a table
-// to read, or in a dry run a subtransaction that lasts.
+// to read, the same names to look up, or in a dry run a subtransaction that lasts.
 func (n *narrower) maxSize() int {
 	switch {
 	case !n.inSets:
@@ -127,8 +127,11 @@ func (n *narrower) maxSize() int {
 	case n.program.scans.Load() || n.Import.DryRun != nil:
 		return largestSet
 	}
-	fitting := max(1, chunkBytes/max(1, n.RecordBytes))
-	return min(max(nearbySet, int(n.roundTrip/time.Microsecond)), fitting, largestSet)
+	fitting := min(max(1, chunkBytes/max(1, n.RecordBytes)), largestSet)
+	if slices.ContainsFunc(n.targets, func(tg *target) bool { return tg != nil && tg.finders != nil }) {
+		return fitting
+	}
+	return min(max(nearbySet, int(n.roundTrip/time.Microsecond)), fitting)
 }
 
 // narrow takes back a chunk that failed, settles the records that are sure to be at

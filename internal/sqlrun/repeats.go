@@ -34,6 +34,7 @@ func (c *chunk) findRepeats(ctx context.Context, tg *target) error {
 	if tg == nil || !tg.mayRepeatUnseen() {
 		return nil
 	}
+	defer c.countAsOnce(time.Now())
 	cache := &tg.action.repeats
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
@@ -41,13 +42,10 @@ func (c *chunk) findRepeats(ctx context.Context, tg *target) error {
 		tg.repeats = known
 		return nil
 	}
-	started := time.Now()
 	finder := &repeatFinder{chunk: c, tg: tg, seed: maphash.MakeSeed(), firstRows: map[uint64]int32{}}
 	if err := finder.readFile(ctx); err != nil {
 		return err
 	}
-	c.working -= time.Since(started) // no later item has this to do
-	c.started = c.started.Add(time.Since(started))
 	if len(cache.byImport) >= cachedImports || cache.byImport == nil {
 		cache.byImport = map[string]map[int]int{}
 	}

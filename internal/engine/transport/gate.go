@@ -40,7 +40,8 @@ type gate struct {
 	started chan struct{} // a task has taken its slots
 	closed  chan struct{}
 
-	empty    int // queues found empty since the last task or wait
+	shortest time.Duration // wait between polls
+	empty    int           // queues found empty since the last task or wait
 	backoff  time.Duration
 	lastTask time.Time
 	handover bool // the last poll gave a task, which may not have taken its slots yet
@@ -49,6 +50,7 @@ type gate struct {
 func newGate(rdb redis.UniversalClient, queues []string, concurrency int) *gate {
 	g := &gate{
 		UniversalClient: rdb,
+		shortest:        shortestPoll,
 		wake:            make(chan struct{}, 1),
 		started:         make(chan struct{}, 1),
 		closed:          make(chan struct{}),
@@ -135,7 +137,7 @@ func (g *gate) wait() bool {
 	case g.backoff > 0:
 		return g.sleep(g.backoff, nil)
 	case g.empty >= len(g.slots.byQueue):
-		return g.sleep(min(max(time.Since(g.lastTask)/4, shortestPoll), longestPoll), g.wake)
+		return g.sleep(min(max(time.Since(g.lastTask)/4, g.shortest), longestPoll), g.wake)
 	}
 	select {
 	case <-g.closed:

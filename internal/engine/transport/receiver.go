@@ -50,6 +50,10 @@ func (r *Receiver) Start(handle func(itemKey string)) error {
 	}))
 }
 
+// RelyOnWake has the receiver poll as if it were idle, since Wake will announce nearly every task.
+// It must come before Start.
+func (r *Receiver) RelyOnWake() { r.gate.shortest = longestPoll }
+
 // Wake says that a task was just enqueued, which spares it the wait for the next poll.
 func (r *Receiver) Wake() { signal(r.gate.wake) }
 

@@ -78,9 +78,11 @@ func (w *Worker) look(ctx context.Context, id string, look tracker.Look) (tracke
 	if err != nil {
 		return found, err
 	}
-	// This worker gets no head start on these tasks: it may be the one that
-	// could not read them.
 	w.wakeAfter(ctx, id, w.store.Apply(ctx, spec, found.Effects))
+	// Among other workers this one gets no head start on these tasks: it may be the one that could not read them.
+	if w.only != nil {
+		w.receiver.Wake()
+	}
 	if found.Recovered > 0 {
 		w.metrics.recovered.WithLabelValues(spec.Importer).Add(float64(found.Recovered))
 		w.store.Log.WarnContext(ctx, "took back items whose lease ran out",

@@ -132,6 +132,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	w.receiver = transport.NewReceiver(w.store.Redis, queues, w.opts.Concurrency, grace, w.store.Log)
 	if w.only == nil { // or else Dedicate has
 		w.report(ctx, "announce the worker", w.heartbeat(ctx))
+	} else {
+		w.receiver.RelyOnWake()
 	}
 	if err := w.receiver.Start(func(itemKey string) { w.handle(life, itemKey) }); err != nil {
 		return err

@@ -24,12 +24,13 @@ var (
 // Open takes no lock, so that items on one page work side by side; they queue
 // only from Lock to the commit.
 type View struct {
-	tx    *dialect.Tx
-	imp   *plan.Import
-	step  string
-	pass  int
-	pages []*page // in rising order, which is the order of locking
-	owned bool    // the ledger names the import's importer
+	tx     *dialect.Tx
+	imp    *plan.Import
+	step   string
+	pass   int
+	pages  []*page // in rising order, which is the order of locking
+	latest int     // in pages: the one that was asked for last
+	owned  bool    // the ledger names the import's importer
 }
 
 type page struct {
@@ -114,9 +115,10 @@ func (v *View) query(ctx context.Context, st *dialect.Stmt, args []dialect.Value
 }
 
 func (v *View) pageOf(index int) *page {
-	byNumber := func(p *page, number int) int { return p.number - number }
-	i, _ := slices.BinarySearchFunc(v.pages, index/record.PageSize, byNumber)
-	return v.pages[i]
+	if number := index / record.PageSize; v.pages[v.latest].number != number {
+		v.latest, _ = slices.BinarySearchFunc(v.pages, number, func(p *page, number int) int { return p.number - number })
+	}
+	return v.pages[v.latest]
 }
 
 // State returns the state of one of the view's records.
