@@ -27,8 +27,8 @@ import (
 // second interrupt or SIGTERM ends it at once.
 func Main(importers ...*importer.Importer) {
 	logging.Disable() // go-redis would log each failed dial; its errors are reported once
-	holdMemoryDown()
 	a := newApp(os.Args[0], importers)
+	a.collector = takeCollector()
 	status := a.execute(a.handleSignals(), os.Args[1:])
 	a.temporary.removeAll()
 	os.Exit(int(status))
@@ -46,6 +46,7 @@ type app struct {
 	stderr    *console.Progress
 	log       *slog.Logger // set when the command starts
 	temporary temporaryFiles
+	collector collector
 
 	redisFlag string
 	storeFlag string

@@ -169,6 +169,7 @@ func (r *runner) runFile(ctx context.Context, path string, files *fileSet) (*wor
 func (r *runner) work(ctx context.Context, in *input, o workflow.RunOptions) (*workflow.Status, error) {
 	progress := follower{app: r.app, store: r.store, working: true}
 	defer progress.end()
+	r.collector.preferSpeed()
 	o.Worker.Logger = r.log
 	o.Ephemeral = r.store.kind == inMemory
 	o.Progress = func(status *workflow.Status) {

@@ -212,7 +212,7 @@ func (s *syncer) reconcile(ctx context.Context, families []*family) (err error) 
 		writes = s.appendWrites(writes, f)
 	}
 	s.send(ctx, s.tg.action, s.sortByVerb(writes))
-	after, err := s.find(ctx, dialect.Search{Table: s.table, Key: s.tg.key, Columns: s.read}, s.keysOf(families))
+	after, err := s.rowsAfter(ctx, families, writes)
 	if err != nil {
 		return err
 	}

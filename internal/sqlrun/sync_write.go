@@ -66,6 +66,30 @@ func (s *syncer) changedValues(child row, stored []dialect.Value) []dialect.Valu
 	return set
 }
 
+// rowsAfter waits for the writes, which are in the families' order, and returns each family's rows. It
+// reads them unless the writes only add rows to a table that stores just what it is given.
+func (s *syncer) rowsAfter(ctx context.Context, families []*family, writes []rowWrite) ([][][]dialect.Value, error) {
+	mayDiffer := func(c *dialect.Column) bool { // even in its spelling, by which a revert pairs the rows
+		return !c.Verbatim() || c.Family != dialect.TextFamily && c.Family != dialect.IntegerFamily
+	}
+	leavesOpen := func(w rowWrite) bool {
+		isOmitted := func(v dialect.Value) bool { return v.Kind == dialect.Omitted }
+		return w.write.verb != insertVerb || slices.ContainsFunc(w.values, isOmitted)
+	}
+	if !s.table.Plain || len(s.read) > len(s.tg.fields) || slices.ContainsFunc(s.read, mayDiffer) ||
+		slices.ContainsFunc(writes, leavesOpen) {
+		return s.find(ctx, dialect.Search{Table: s.table, Key: s.tg.key, Columns: s.read}, s.keysOf(families))
+	}
+	after := make([][][]dialect.Value, len(families))
+	for i, f := range families {
+		after[i] = append(s.scratch.lists.room(f.expected), f.stored...)
+		for ; len(writes) > 0 && writes[0].member == f.member; writes = writes[1:] {
+			after[i] = append(after[i], writes[0].values)
+		}
+	}
+	return after, s.await(ctx)
+}
+
 func (s *syncer) report(ctx context.Context, families []*family, after [][][]dialect.Value) error {
 	if s.Import.DryRun != nil {
 		var rows [][]dialect.Value

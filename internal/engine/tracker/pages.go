@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"unsafe"
 
 	"github.com/rowstep/rowstep/internal/outcome"
 	"github.com/rowstep/rowstep/internal/record"
@@ -74,7 +75,7 @@ func (t *Tracker) pageFields(ctx context.Context, spec *Spec, fields ...string) 
 		if !found {
 			return nil, t.whyMissing(ctx, spec.ID)
 		}
-		data[i] = []byte(text)
+		data[i] = unsafe.Slice(unsafe.StringData(text), len(text)) // a page can be large, and is only read
 	}
 	return data, nil
 }
