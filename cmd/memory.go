@@ -10,7 +10,7 @@ import (
 
 // memoryCeiling is where the process collects garbage early. Go would otherwise let it take twice
 // what it holds, which is a lot while large rows pass through.
-const memoryCeiling = 176 << 20
+const memoryCeiling = 152 << 20
 
 // A collector is Go's garbage collector, where neither the user nor the program has tuned it.
 type collector struct{ ours bool }

@@ -143,4 +143,5 @@ func (f importFolder) removeLogs() {
 	// What cannot be removed now goes with the folder.
 	_ = os.Remove(f.path(pagesPart))
 	_ = os.Remove(f.path(outcomesPart))
+	f.removeLargePages()
 }

@@ -22,7 +22,7 @@ type workingCopy struct {
 
 	// files guards the import's files and the fields below it.
 	files           sync.Mutex
-	lock            *flock.Flock // nil unless the process owns the import
+	lock            *flock.Flock // nil unless the process owns the import, or has reserved its folder
 	state           *state       // the last checkpoint; nil if the copy is empty
 	stateFile       []byte       // the same as stored; nil if the keys may differ from it
 	elsewhere       bool         // another process owned the import when the keys were loaded
@@ -264,6 +264,7 @@ func (w *workingCopy) close() error {
 	w.files.Lock()
 	defer w.files.Unlock()
 	if !w.owned.Load() {
+		w.unreserve()
 		return nil
 	}
 	err := w.save()

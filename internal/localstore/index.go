@@ -52,8 +52,8 @@ func (s *Store) Register(ctx context.Context, entry tracker.Entry) (id string, e
 	return entry.ID, err
 }
 
-// create makes the folder of an upload that is staged in the working copy. Its rows
-// are written with the checkpoint that starts it.
+// create gives a state to an upload that is staged in the working copy. The log of its
+// rows is written with the checkpoint that starts it.
 func (w *workingCopy) create(entry tracker.Entry) error {
 	w.files.Lock()
 	defer w.files.Unlock()
@@ -65,26 +65,17 @@ func (w *workingCopy) create(entry tracker.Entry) error {
 	if w.store.Origin != nil {
 		staged.Origin = w.store.Origin(entry.Importer)
 	}
-	if err := os.Mkdir(w.folder.dir, 0o700); err != nil {
-		return unwritable(err)
-	}
-	lock, err := w.folder.own()
-	if err == nil {
-		err = w.store.markExpiry(w.id, time.Time{})
-	}
+	err = w.reserve()
 	if err == nil {
 		err = replaceFile(w.folder.path("state"), staged.encode())
 	}
 	if err != nil {
-		if lock != nil {
-			_ = lock.Close()
-		}
-		_ = os.RemoveAll(w.folder.dir) // or else a sweep does
+		w.unreserve()
 		return unwritable(err)
 	}
 	w.state = staged
 	w.makeLogs()
-	w.become(lock)
+	w.become(w.lock)
 	return w.store.copies.Schedule(context.Background(), w.id)
 }
 

@@ -8,6 +8,7 @@
 //	lock                 held for a moment, to change a list
 //	imports/ID/state     the import's small keys, and how long its logs are; replaced by rename
 //	imports/ID/pages     a log of its rows
+//	imports/ID/page-N    a large page of them, for which the log has only a mark
 //	imports/ID/outcomes  a log of its outcomes
 //	imports/ID/lock      held by its owner
 //	imports/ID/ask-*     requests to the owner, such as to pause

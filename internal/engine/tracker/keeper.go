@@ -19,6 +19,13 @@ type Keeper interface {
 	MayStart(ctx context.Context, id string) error
 	// Change calls script, which runs one operation, once this process owns the import.
 	Change(ctx context.Context, id string, c Change, script func() error) error
+
+	// StowPage may keep an upload's page of records by itself. It returns what to store in its place.
+	StowPage(id string, number int, page []byte) ([]byte, error)
+	// UnstowPage is the reverse.
+	UnstowPage(id string, number int, stowed []byte) ([]byte, error)
+	// DropStowed removes the pages of an upload that was never registered.
+	DropStowed(id string)
 }
 
 // Change describes an operation on an import.

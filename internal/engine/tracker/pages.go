@@ -21,7 +21,11 @@ func (t *Tracker) Records(ctx context.Context, spec *Spec, page int, detail reco
 
 // Pages returns pages of records as they are stored, in one round trip.
 func (t *Tracker) Pages(ctx context.Context, spec *Spec, pages ...int) ([][]byte, error) {
-	return t.pageFields(ctx, spec, fieldsOf(pages)...)
+	data, err := t.pageFields(ctx, spec, fieldsOf(pages)...)
+	for i := 0; t.keeper != nil && err == nil && i < len(pages); i++ {
+		data[i], err = t.keeper.UnstowPage(spec.ID, pages[i], data[i])
+	}
+	return data, err
 }
 
 // Excluded returns one page of an import's excluded rows, each as a record of its own.

@@ -84,6 +84,9 @@ func (t *Tracker) stagePages(ctx context.Context, u *Upload, first int) error {
 			page = n - pages
 		}
 		data, err := read(page)
+		if err == nil && t.keeper != nil && n < pages {
+			data, err = t.keeper.StowPage(u.Spec.ID, n, data)
+		}
 		if err != nil {
 			return err
 		}
@@ -145,6 +148,9 @@ func extraJSON(extra map[string]string) string {
 
 // Unstage removes an upload that will not be sealed.
 func (t *Tracker) Unstage(ctx context.Context, id string) error {
+	if t.keeper != nil {
+		t.keeper.DropStowed(id)
+	}
 	return t.rdb.Unlink(ctx, Keys(id)...).Err()
 }
 
