@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -157,18 +158,28 @@ func (l *lab) merge() {
 		must(server.db.Exec("CHECKPOINT"))
 	}
 	importer := l.catalogImporter(server.URL())
-	byRowstep := l.thrice(server.db, rows, reset, settle, func(path string) float64 {
-		return finish(l.command(l.stock, "run", importer, path), 0)
-	})
-	byHand := l.thrice(server.db, rows, reset, settle, func(path string) float64 {
+	// After the three, each loads the changed rows once more, out of order.
+	shuffled := l.shuffled(l.changedProducts(rows))
+	contenders := func(load func(path string) float64) []func() float64 {
+		return append(l.thrice(server.db, rows, reset, settle, load), func() float64 {
+			settle()
+			l.flush()
+			defer verifyCatalog(server.db, rows, 0, true)
+			return load(shuffled)
+		})
+	}
+	var shares processorShares
+	byRowstep := contenders(func(path string) float64 { return shares.finish(l.command(l.stock, "run", importer, path)) })
+	byHand := contenders(func(path string) float64 {
 		const temporary = "CREATE TEMPORARY TABLE sheet (sku text, name text, price numeric, stock integer, components text)"
 		return server.copyIn(temporary, "sheet", path, postgresMerge)
 	})
 	t := l.inTurn(append(byRowstep, byHand...)...)
-	for i, name := range thriceNames {
+	for i, name := range append(slices.Clone(thriceNames), "the same again but shuffled") {
 		reportRatio("200,000 products into PostgreSQL by `upsert` and `sync`, "+name+", against COPY and a merge",
-			1.3, t[i], t[i+3])
+			1.3, t[i], t[i+len(byRowstep)])
 	}
+	shares.report("those imports")
 }
 
 func (l *lab) bareCopy() {
@@ -183,15 +194,21 @@ func (l *lab) bareCopy() {
 			return load()
 		}
 	}
-	run := func(action string) func() float64 {
-		importer := l.importerOf(fmt.Sprintf(articlesYAML, server.URL(), action))
-		return into(func() float64 { return finish(l.command(l.stock, "run", importer, path), 0) })
+	var shares processorShares
+	run := func(importer string) func() float64 {
+		return into(func() float64 { return shares.finish(l.command(l.stock, "run", importer, path)) })
 	}
+	upsert := l.importerOf(fmt.Sprintf(articlesYAML, server.URL(),
+		"upsert: {table: articles, key: sku, columns: [name, cents, stock, barcode, description]}"))
+	insert := l.importerOf(fmt.Sprintf(articlesYAML, server.URL(),
+		"sql: INSERT INTO articles VALUES (:sku, :name, :cents, :stock, :barcode, :description)"))
+	upload := func() float64 { return seconds(func() { check(l.command(l.stock, "upload", upsert, path).Run()) }) }
 	t := l.inTurn(into(func() float64 { return server.copyIn("", "articles", path, "") }),
-		run("upsert: {table: articles, key: sku, columns: [name, cents, stock, barcode, description]}"),
-		run("sql: INSERT INTO articles VALUES (:sku, :name, :cents, :stock, :barcode, :description)"))
+		run(upsert), run(insert), into(upload))
 	reportRatio("200,000 rows into one table of PostgreSQL by `upsert`, against bare COPY", 2, t[1], t[0])
 	reportRatio("the same by `sql`", 2, t[2], t[0])
+	report("their upload alone, which comes before the first write", "", true, "%.2f s: %.2fx", t[3], t[3]/t[0])
+	shares.report("those imports")
 }
 
 // delayed returns a URL whose server, at addr, is a round trip away.
@@ -209,23 +226,28 @@ func (l *lab) distant() {
 	defer stopFar()
 	farRedis, stopRedis := delayed(l.redis.URL(), l.redis.Client().Options().Addr, 20*time.Millisecond)
 	defer stopRedis()
-	run := func(database, redis string, failed int) func() float64 {
-		importer, path := l.catalogImporter(database), l.products(products, failed > 0)
+	runOf := func(rows int, database, redis string, failed int) func() float64 {
+		importer, path := l.catalogImporter(database), l.products(rows, failed > 0)
 		return func() float64 {
 			l.flush()
 			server.reset(schema)
-			defer verifyCatalog(server.db, products, failed, false)
+			defer verifyCatalog(server.db, rows, failed, false)
 			cmd := l.command(l.stock, "run", importer, path)
 			cmd.Env = append(cmd.Env, "ROWSTEP_REDIS="+redis)
 			return finish(cmd, failed)
 		}
 	}
+	run := func(database, redis string, failed int) func() float64 {
+		return runOf(products, database, redis, failed)
+	}
 	redis := l.redis.URL()
 	t := l.inTurn(run(server.URL(), redis, 0), run(far, redis, 0), run(near, redis, 0), run(server.URL(), farRedis, 0),
-		run(server.URL(), redis, products/100), run(far, redis, products/100))
+		run(server.URL(), redis, products/100), run(far, redis, products/100), runOf(10, server.URL(), farRedis, 0))
 	reportRatio("100,000 products by `upsert` and `sync`, PostgreSQL 20 ms away, against next door", 2, t[1], t[0])
 	reportRatio("the same, 2 ms away", 1.2, t[2], t[0])
 	reportRatio("the same, Redis 20 ms away", 1.5, t[3], t[0])
+	report("10 rows with Redis 20 ms away: the round trips that any import has", "", true,
+		"%.2f s: %.2fx those 100,000 next door", t[6], t[6]/t[0])
 	reportRatio("the same next door with 1% of rows violating a constraint, against the clean run", 1.5, t[4], t[0])
 	reportRatio("the same 20 ms away with 1% violating, against the clean run there", 3, t[5], t[1])
 }

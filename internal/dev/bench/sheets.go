@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -68,6 +69,16 @@ func (l *lab) products(rows int, faulty bool) string {
 			fmt.Fprintf(w, "SKU-%07d,%s,%d.%02d,%d,%s\n",
 				i, phrase(random, 30), random.IntN(500), random.IntN(100), stock, components)
 		}
+	})
+}
+
+// shuffled is a CSV file's rows in a random order.
+func (l *lab) shuffled(path string) string {
+	return l.file("shuffled-"+filepath.Base(path), func(w io.Writer, random *rand.Rand) {
+		lines := slices.Collect(strings.Lines(string(must(os.ReadFile(path)))))
+		rows := lines[1:]
+		random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		fmt.Fprint(w, strings.Join(lines, ""))
 	})
 }
 
