@@ -131,3 +131,25 @@ func (r *rig) checkManyKeys(table *dialect.Table) {
 		r.equal(spellAll(found), strings.Join(want, ";"))
 	}
 }
+
+func TestPostgresScatteredKeysDoNotReadTheTable(t *testing.T) {
+	const rows, keys = 40_000, 500
+	r := on(t, testdb.Postgres, fmt.Sprintf(`CREATE TABLE t (id integer, k text UNIQUE);
+		INSERT INTO t SELECT n, md5(n::text) FROM generate_series(1, %d) n`, rows))
+	scattered := r.app.Rows(r, fmt.Sprint("SELECT k FROM t WHERE id <= ", keys))
+	for _, upkeep := range []string{"SELECT 'none'", "ANALYZE t", "VACUUM t"} {
+		r.app.Exec(r, upkeep)
+		table := r.begin("t")
+		read := func() int {
+			n, _ := strconv.Atoi(r.query(`SELECT pg_stat_get_xact_tuples_returned('t'::regclass) +
+				pg_stat_get_xact_tuples_returned('t_k_key'::regclass)`))
+			return n
+		}
+		before, key := read(), table.Key(columns(table, "k"))
+		r.tx.Find(ctx, dialect.Search{Table: table, Key: key, Columns: table.Columns}, r.rows(key.Columns, scattered...))
+		if n := read() - before; n < keys || n > 4*keys {
+			t.Errorf("after %s, %d keys have read %d rows", upkeep, keys, n)
+		}
+		r.tx.Rollback()
+	}
+}

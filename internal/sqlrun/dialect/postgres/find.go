@@ -88,13 +88,16 @@ func suitsRange(set *dialect.Set) bool {
 
 // findByRange reads all rows from the least key to the greatest if they are few, as with a file in
 // the order of its keys. Those come with the number 0 and their key. Otherwise it searches for each key.
+//
+// The count's limit is hidden from the planner, which then walks the index and stops there. Knowing
+// it, the planner would expect fewer rows than that, and fetch and sort the whole range.
 func (st *setStatement) findByRange() request {
 	column := st.Key.Columns[0]
 	inRange := fmt.Sprintf("FROM %s rowstep_table WHERE %s BETWEEN (SELECT low FROM rowstep_bounds) "+
 		"AND (SELECT high FROM rowstep_bounds)", st.Table.SQL, column.SQL)
 	sql := fmt.Sprintf(`WITH rowstep_bounds AS (SELECT min(%[1]s) AS low, max(%[1]s) AS high
 			FROM (SELECT unnest($1::text[]) AS rowstep_k0) given),
-		rowstep_range AS (SELECT count(*) < %[2]d AS few FROM (SELECT %[3]s ORDER BY %[4]s LIMIT %[2]d) counted)
+		rowstep_range AS (SELECT count(*) < %[2]d AS few FROM (SELECT %[3]s ORDER BY %[4]s LIMIT (SELECT %[2]d)) counted)
 		SELECT %[5]s %[3]s AND (SELECT few FROM rowstep_range)
 		UNION ALL SELECT rowstep_n, NULL, found.* FROM %[6]s WHERE NOT (SELECT few FROM rowstep_range)`,
 		st.key(0), rangeRowsPerKey*st.Len(), inRange, column.SQL, st.readAfter("0, "+column.SQL), st.eachKey())
