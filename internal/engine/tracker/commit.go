@@ -108,7 +108,7 @@ type Batch struct {
 	Due   int  // the records in Todo on which there is work; 0 stands for all
 	Size  int  // of the first items
 	Fixed bool // and of all others
-	Least int  // how small items may get towards the end, if more than a quarter of Size
+	Least int  // how small items may get towards the end; 0 is a quarter of Size
 	Limit int  // on items out at once; 0 is none
 	Block int  // above 0, records whose index / Block agree stay in one item
 	Extra map[string]string

@@ -25,6 +25,7 @@ const (
 	// such an item back.
 	firstItemSize      = 32
 	firstQuickItemSize = 4096
+	leastQuickItemSize = 128 // so that a short file is spread too
 	// mostGrowth is how many times larger than one that was measured an item may be.
 	mostGrowth = 16
 
@@ -114,8 +115,11 @@ func (li *leasedItem) shape(batch *tracker.Batch) {
 	}
 	bytesEach := callBytes + record.EmptyFootprint(li.spec.Layout) + int(li.spec.Bytes/int64(max(1, li.spec.Records)))
 	batch.Size = min(batch.Size, li.mostRecords(bytesEach))
-	if li.step.Quick {
+	switch {
+	case li.serial():
 		batch.Least = batch.Size
+	case li.step.Quick:
+		batch.Least = leastQuickItemSize
 	}
 	batch.Limit = li.itemLimit(batch.Size * bytesEach)
 	batch.Block = li.step.BulkSize
@@ -170,5 +174,6 @@ func (li *leasedItem) nextSize(m measure) (size, least int) {
 	if li.serial() {
 		return size, size
 	}
-	return size, min(size, int(time.Duration(m.records)*2*li.fixedCost()/forRecords))
+	worthAnItem := int(time.Duration(m.records) * 2 * li.fixedCost() / forRecords)
+	return size, min(size, max(worthAnItem, (size+3)/4))
 }

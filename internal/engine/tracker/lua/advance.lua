@@ -52,7 +52,7 @@ local function cut(window)
   local size, ranges, back = imp.size * math.max(1, imp.stride), {}, imp.undo == 1
   local last -- the record taken last
   if imp.fixed == 0 then
-    local least = math.max(math.ceil(size / 4), imp.least * math.max(1, imp.stride))
+    local least = imp.least > 0 and imp.least * math.max(1, imp.stride) or math.ceil(size / 4)
     size = math.min(size, math.max(math.ceil(imp.left / window), least))
   end
   while imp.left > 0 and (size > 0 or imp.block > 0) do

@@ -47,7 +47,7 @@ local NUMBERS = {
   'epoch',         -- rises when the outcomes that a batch depends on have changed
   'left',          -- records in TODO
   'size',          -- due records to an item
-  'least',         -- the same, at the least, near the end of a batch
+  'least',         -- the same, at the least, near the end of a batch; 0 is a quarter of size
   'stride',        -- records in TODO for each that is due
   'block',         -- above 0, records whose index / block agree stay in one item
   'fixed', 'limit', 'window',
