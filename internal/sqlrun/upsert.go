@@ -64,14 +64,14 @@ func newUpserter(c *chunk, tg *target) *upserter {
 	if tg.takesBlankKeys(c.Import) && hasSurePrimary(tg.table) {
 		key = tg.table.Primary
 	}
-	u.updatedImage = u.layout.image(key, tg.read, false)
+	u.updatedImage = u.image(key, tg.read, false)
 	u.locator = u.add(tg.table.Locator.Columns...)
 	for _, returned := range tg.upsert.Returning {
 		u.outputs = append(u.outputs, u.add(tg.table.Column(returned.Column))...)
 	}
 	u.narrow = len(u.read)
 	if c.keepImages {
-		u.createdImage = u.layout.image(key, tg.read, true)
+		u.createdImage = u.image(key, tg.read, true)
 	}
 	for i, f := range tg.fields {
 		if f.add {

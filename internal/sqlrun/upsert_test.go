@@ -156,11 +156,12 @@ workflow: [{item_size: 1000, upsert: {table: t, key: n, columns: {seen: true}, r
 func TestAFileSentAgainLocksOnlyWhatItChanges(t *testing.T) {
 	t.Parallel()
 	d := postgres(t)
-	d.exec("CREATE TABLE t (n integer PRIMARY KEY, same integer); INSERT INTO t SELECT n, n FROM generate_series(0, 599) n")
-	d.exec("UPDATE t SET same = -1 WHERE n = 500")
+	d.exec(`CREATE TABLE t (n integer PRIMARY KEY, same integer);
+		INSERT INTO t SELECT n, n FROM generate_series(0, 599) n;
+		UPDATE t SET same = -1 WHERE n = 500`)
 	application, err := d.pool.Begin()
 	must(t, err)
-	defer application.Rollback()
+	defer func() { must(t, application.Rollback()) }()
 	_, err = application.Exec("SELECT FROM t WHERE n = 499 FOR UPDATE")
 	must(t, err)
 	r := d.run(d.load(`

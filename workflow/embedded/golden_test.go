@@ -58,3 +58,20 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 		t.Errorf("retried: %+v", got)
 	}
 }
+
+// testdata/store-v1-page-file never changes. It has a completed import of the rows A, B and C,
+// whose page is stored as a large one is.
+func TestAPageInItsOwnFileOpens(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/store-v1-page-file")))
+	p := open(t, dir)
+	var keys []string
+	for row, err := range p.Rows(t.Context(), p.list()[0].ID, workflow.RowsOptions{}) {
+		must(t, err)
+		keys = append(keys, string(row.Values["sku"]))
+	}
+	if !slices.Equal(keys, []string{`"A"`, `"B"`, `"C"`}) {
+		t.Errorf("the rows have the keys %v", keys)
+	}
+}

@@ -68,7 +68,8 @@ func (l *lab) heavyRows() {
 
 		l.flush()
 		server.reset("")
-		reportPeak("`run` into PostgreSQL", peakOf(l.command(l.stock, "run", l.importerOf(shape.upsertYAML(server.URL())), path)))
+		toPostgres := l.importerOf(shape.upsertYAML(server.URL()))
+		reportPeak("`run` into PostgreSQL", peakOf(l.command(l.stock, "run", toPostgres, path)))
 
 		folder := must(os.MkdirTemp(l.dir, "heavy"))
 		toSQLite := l.importerOf(shape.upsertYAML("sqlite:" + folder + "/heavy.db"))

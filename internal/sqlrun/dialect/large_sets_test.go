@@ -71,7 +71,8 @@ func TestPostgresCopiesIntoPlainTablesOnly(t *testing.T) {
 	r.begin("plain")
 	for _, name := range []string{"plain", "ruled"} {
 		table := r.table(name)
-		r.tx.Insert(ctx, dialect.Write{Table: table, Key: table.Locator, Columns: table.Primary}, r.rows(table.Primary, lines...))
+		w := dialect.Write{Table: table, Key: table.Locator, Columns: table.Primary}
+		r.tx.Insert(ctx, w, r.rows(w.Columns, lines...))
 	}
 	r.commit()
 	r.want("SELECT DISTINCT left(query, 4) FROM plain", "COPY")
