@@ -1,11 +1,13 @@
 package dialect_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rowstep/rowstep/internal/dev/testserver"
 	"github.com/rowstep/rowstep/internal/dev/testserver/testdb"
@@ -77,6 +79,27 @@ func TestPostgresCopiesIntoPlainTablesOnly(t *testing.T) {
 	r.commit()
 	r.want("SELECT DISTINCT left(query, 4) FROM plain", "COPY")
 	r.want("SELECT count(*) FROM log", strconv.Itoa(enough))
+}
+
+func TestPostgresLargeInsertEndsWithItsContext(t *testing.T) {
+	r := on(t, testdb.Postgres, oddTextsTable)
+	holder := r.through("", "")
+	holder.insert(holder.begin("t"), "id", "7")
+	holder.flush()
+
+	table := r.begin("t")
+	r.insertMany(table, table.Columns[1], 0, dialect.Value{})
+	waiting, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	if err := r.tx.Flush(waiting); err == nil || dialect.Classify(err).Class != dialect.Down {
+		t.Fatalf("got %v", err)
+	}
+	r.tx.Rollback()
+	holder.tx.Rollback()
+
+	r.insertMany(r.begin("t"), table.Columns[1], 0, dialect.Value{})
+	r.commit()
+	r.want("SELECT count(*) FROM t", strconv.Itoa(many))
 }
 
 // keysOfRows returns the key of each row of a table that has gaps, and some keys twice.

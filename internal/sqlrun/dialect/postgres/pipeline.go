@@ -95,6 +95,9 @@ func (p *pipeline) run(ctx context.Context) error {
 	}
 	p.requests, p.bytes, p.started = nil, 0, true
 	err := p.conn.use(func(conn *pgx.Conn) (err error) {
+		if conn.PgConn().IsClosed() { // pgx may still be using its buffer
+			return pgconn.ErrConnClosed
+		}
 		if conn.PgConn().IsBusy() {
 			return dialect.Misconfiguredf("the step left rows or a batch open on its transaction; close them before it returns")
 		}
