@@ -208,19 +208,21 @@ func (c *chunk) conclude(m *member) {
 
 // keep adds a change to what the member's undo needs.
 func (c *chunk) keep(m *member, change ledger.Change) {
-	const blockBytes = 64 << 10
-	switch changes := []ledger.Change{change}; {
-	case !c.keepImages:
-	case m.image != nil || len(c.members) == 1:
-		m.image = ledger.AppendImage(m.image, changes)
-	default:
-		if cap(c.imageBlock) < blockBytes/64 {
-			c.imageBlock = make([]byte, 0, blockBytes)
-		}
-		image := ledger.AppendImage(c.imageBlock, changes)
-		m.image = slices.Clip(image)
-		c.imageBlock = image[len(image):]
+	if !c.keepImages {
+		return
 	}
+	changes := []ledger.Change{change}
+	if m.image != nil || len(c.members) == 1 {
+		m.image = ledger.AppendImage(m.image, changes)
+		return
+	}
+	const blockBytes = 64 << 10
+	if cap(c.imageBlock) < blockBytes/64 {
+		c.imageBlock = make([]byte, 0, blockBytes)
+	}
+	image := ledger.AppendImage(c.imageBlock, changes)
+	m.image = slices.Clip(image)
+	c.imageBlock = image[len(image):]
 }
 
 // takeTurn queues the wait for other transactions that must see all of a table's rows to write it.

@@ -15,8 +15,9 @@ const (
 	// The most records in a chunk, when they go in sets and when they do not.
 	largestSet, longestSeries = 1 << 15, 512
 	// A set for a database nearby has no more than nearbySet records, which the processor's caches hold.
-	// On their way, records take several times their own memory, so that is kept to chunkBytes.
-	nearbySet, chunkBytes = 2048, 2 << 20
+	nearbySet = 2048
+	// On their way records take several times their own memory, and more for each cell, so a set is kept to these.
+	chunkBytes, chunkCells = 2 << 20, 1 << 16
 	// fewestForItem is how many records an item settles however late it is, so that a
 	// busy machine does not cut a short file into pieces.
 	fewestForItem = 32
@@ -121,17 +122,17 @@ func (n *narrower) bestSize() int {
 // maxSize keeps a set small, unless each chunk has a cost of its own: long round trips, a table
 // to read, the same names to look up, or in a dry run a subtransaction that lasts.
 func (n *narrower) maxSize() int {
+	const roomier = 4
+	fitting := max(1, min(chunkBytes/max(1, n.RecordBytes), chunkCells/max(1, len(n.Import.Plan.Columns))))
 	switch {
 	case !n.inSets:
-		return longestSeries
+		return min(fitting, longestSeries)
 	case n.program.scans.Load() || n.Import.DryRun != nil:
-		return largestSet
+		return min(roomier*fitting, largestSet)
+	case slices.ContainsFunc(n.targets, func(tg *target) bool { return tg != nil && tg.finders != nil }):
+		return min(fitting, largestSet)
 	}
-	fitting := min(max(1, chunkBytes/max(1, n.RecordBytes)), largestSet)
-	if slices.ContainsFunc(n.targets, func(tg *target) bool { return tg != nil && tg.finders != nil }) {
-		return fitting
-	}
-	return min(max(nearbySet, int(n.roundTrip/time.Microsecond)), fitting)
+	return min(fitting, max(nearbySet, int(n.roundTrip/time.Microsecond)), largestSet)
 }
 
 // narrow takes back a chunk that failed, settles the records that are sure to be at

@@ -8,7 +8,7 @@ import (
 )
 
 // scratch is the memory in which a chunk lays out its records. Items hand it on
-// to each other, since collecting it as garbage would take a third of the process's time.
+// to each other, which spares the garbage collector much of its work.
 // Nothing in it may be used once the next chunk has begun.
 type scratch struct {
 	members  slab[member]

@@ -66,7 +66,7 @@ func (li *leasedItem) runRows(ctx context.Context) error {
 		if item.RoundTrip > 0 {
 			li.worker.costs.toTargets.Store(li.imp.Plan, item.RoundTrip)
 		}
-		c.Limit = li.itemLimit(c.Size * loader.bytesEach())
+		c.Limit = li.itemLimit(c.Size, loader.bytesEach())
 	}
 	c.Halt = li.halt(ctx, halt)
 	c.store()

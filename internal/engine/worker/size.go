@@ -40,10 +40,11 @@ const (
 	serialItems = 2
 	serialScale = 2
 	// A quick step with items of busyItemBytes is bound by the processors. More than itemsPerCore at once
-	// would only take memory, and be in each other's way. Each distancePerItem of waiting makes room for another.
+	// would only take memory, and be in each other's way. Each distancePerItem of waiting makes room for
+	// another, if the records are light: large ones take too much memory on their way.
 	busyItemBytes   = 400 << 10
 	itemsPerCore    = 2
-	distancePerItem = 20 * time.Millisecond
+	distancePerItem = 15 * time.Millisecond
 	// A dry run has one item out, and each of them costs it a subtransaction.
 	dryRunScale = 8
 )
@@ -102,7 +103,10 @@ func (li *leasedItem) byteBudget() int {
 	return itemBytes
 }
 
-func (li *leasedItem) mostRecords(bytesEach int) int { return max(1, li.byteBudget()/bytesEach) }
+// mostRecords lets a larger budget buy more calls, but only twice the values, which a step may copy several times.
+func (li *leasedItem) mostRecords(bytesEach int) int {
+	return max(1, min(li.byteBudget()/bytesEach, 2*itemBytes/max(1, bytesEach-callBytes)))
+}
 
 // shape sets how a batch is cut at first.
 func (li *leasedItem) shape(batch *tracker.Batch) {
@@ -121,7 +125,7 @@ func (li *leasedItem) shape(batch *tracker.Batch) {
 	case li.step.Quick:
 		batch.Least = leastQuickItemSize
 	}
-	batch.Limit = li.itemLimit(batch.Size * bytesEach)
+	batch.Limit = li.itemLimit(batch.Size, bytesEach)
 	batch.Block = li.step.BulkSize
 	if li.step.ItemSize > 0 {
 		batch.Size = li.step.ItemSize
@@ -130,13 +134,13 @@ func (li *leasedItem) shape(batch *tracker.Batch) {
 	}
 }
 
-// itemLimit returns how many items of that many bytes may be out at once, or 0 for as many as the workers take.
-func (li *leasedItem) itemLimit(bytes int) int {
+// itemLimit returns how many items of a size may be out at once, or 0 for as many as the workers take.
+func (li *leasedItem) itemLimit(size, bytesEach int) int {
 	worker, own := li.worker, li.step.Concurrency
 	switch {
 	case li.serial():
 		return min(cmp.Or(own, serialItems), serialItems)
-	case own > 0 || !li.step.Quick || li.step.ItemSize > 0 || bytes < busyItemBytes:
+	case own > 0 || !li.step.Quick || li.step.ItemSize > 0 || size*bytesEach < busyItemBytes:
 		return own
 	}
 	distance := 2 * time.Duration(worker.costs.roundTrip.Load()) // an item counts while it is in the queue, too
@@ -144,7 +148,8 @@ func (li *leasedItem) itemLimit(bytes int) int {
 		distance += toTarget.(time.Duration)
 	}
 	workers := float64(worker.window(li.spec)) / float64(worker.opts.Concurrency)
-	perCore := itemsPerCore + float64(distance)/float64(distancePerItem)
+	lightness := float64(callBytes) / float64(bytesEach)
+	perCore := itemsPerCore + lightness*float64(distance)/float64(distancePerItem)
 	return int(workers * perCore * float64(runtime.GOMAXPROCS(0)))
 }
 
