@@ -196,10 +196,11 @@ func EmptyFootprint(layout *Layout) int {
 	return int(unsafe.Sizeof(Record{})+unsafe.Sizeof(Row{})) + len(layout.Columns)*int(unsafe.Sizeof(""))
 }
 
-// Footprint returns about how many bytes of memory a decoded page holds.
-func Footprint(records []Record) int {
+// Footprint returns about how many bytes of memory a decoded page holds, and how many more
+// it would if no rows shared a text, as when each is written somewhere.
+func Footprint(records []Record) (size, shared int) {
 	const problemSize = 512 // with its map of values
-	size := len(records) * int(unsafe.Sizeof(Record{}))
+	size = len(records) * int(unsafe.Sizeof(Record{}))
 	counted := map[*byte]bool{} // the long texts, which rows may share
 	count := func(texts []string) {
 		size += len(texts) * int(unsafe.Sizeof(""))
@@ -209,6 +210,8 @@ func Footprint(records []Record) int {
 			} else if address := unsafe.StringData(text); !counted[address] {
 				counted[address] = true
 				size += len(text)
+			} else {
+				shared += len(text)
 			}
 		}
 	}
@@ -219,5 +222,5 @@ func Footprint(records []Record) int {
 			count(r.Rows[i].Cells)
 		}
 	}
-	return size
+	return size, shared
 }

@@ -94,8 +94,9 @@ func TestALongTextIsStoredAndDecodedOnce(t *testing.T) {
 	page := encode(NewPageWriter(layout), slices.Repeat([]Record{{Rows: []Row{row}}}, 50))
 	records, err := DecodePage(page, 0, layout, WithCells)
 	must(t, err)
-	if size := Footprint(records); len(page) > 310_000 || size < 300_000 || size > 500_000 {
-		t.Errorf("the page takes %d bytes, and %d decoded", len(page), size)
+	size, shared := Footprint(records)
+	if len(page) > 310_000 || size < 300_000 || size > 500_000 || size+shared < 50*500_000 {
+		t.Errorf("the page takes %d bytes, and %d decoded, with %d more shared", len(page), size, shared)
 	}
 }
 

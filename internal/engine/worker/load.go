@@ -141,7 +141,7 @@ func (l *loader) load(ctx context.Context, ranges tracker.Ranges, p *portion) (r
 			pageBytes += page.bytes
 			l.outcomes[index/record.PageSize] = page.outcomes
 		}
-		bytes += callBytes + page.bytes/len(page.records)
+		bytes += callBytes + (page.bytes+page.shared)/len(page.records)
 		l.add(p, &page, index, track)
 	}
 	if undo {

@@ -34,6 +34,13 @@ type outcomesKey struct {
 type recordsPage struct {
 	records []record.Record
 	bytes   int
+	shared  int // bytes that it saves by holding a long text once, and that a step does not save
+}
+
+func newRecordsPage(records []record.Record) recordsPage {
+	page := recordsPage{records: records}
+	page.bytes, page.shared = record.Footprint(records)
+	return page
 }
 
 // A pageReader reads the pages of one item, in the order in which it runs. Pages that
@@ -108,8 +115,8 @@ func (r *pageReader) recordsOf(ctx context.Context, page int) (recordsPage, erro
 	if r.shared(page) {
 		return li.worker.records.get(recordsKey{li.spec.ID, page}, func() (recordsPage, int, error) {
 			records, err := li.tracker().Records(ctx, li.spec, page, record.ValuesOnly)
-			bytes := record.Footprint(records)
-			return recordsPage{records, bytes}, bytes, err
+			read := newRecordsPage(records)
+			return read, read.bytes, err
 		})
 	}
 	if r.stored[page] == nil {
@@ -125,5 +132,5 @@ func (r *pageReader) recordsOf(ctx context.Context, page int) (recordsPage, erro
 		}
 	}
 	records, err := record.DecodePage(r.stored[page], page, li.spec.Layout, record.ValuesOnly)
-	return recordsPage{records, record.Footprint(records)}, err
+	return newRecordsPage(records), err
 }
