@@ -32,12 +32,10 @@ func (s *session) suitsCopy(set *dialect.Set) bool {
 
 // copyRequest returns the request that inserts rows with no Omitted value.
 func copyRequest(set *dialect.Set) request {
-	r := request{
-		kind: copying, set: set, params: [][]byte{copyText(set.Rows)},
+	return request{
+		kind: copying, set: set, params: [][]byte{copyText(set.Rows)}, done: countInto(set),
 		sql: "COPY " + set.Table.SQL + " (" + dialect.NameList(set.Columns) + ") FROM STDIN",
 	}
-	r.done = countInto(set)
-	return r
 }
 
 var copyEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
@@ -69,7 +67,7 @@ func copyText(rows [][]dialect.Value) []byte {
 // write, because no timer of the server would end the COPY of a process that froze between two.
 func (r *request) copyIn(ctx context.Context, conn *pgconn.PgConn) error {
 	frontend := conn.Frontend()
-	frontend.Send(room(len(r.sql) + len(r.params[0]) + requestOverhead))
+	frontend.Send(room(r.size()))
 	frontend.Send(&pgproto3.Query{String: r.sql})
 	frontend.Send(&pgproto3.CopyData{Data: r.params[0]})
 	frontend.Send(&pgproto3.CopyDone{})

@@ -55,11 +55,9 @@ func (p *pipeline) queue(r request) {
 	p.bytes += r.size()
 }
 
-// requestOverhead is about what the protocol adds to a request.
-const requestOverhead = 64
-
 func (r *request) size() int {
-	size := len(r.sql) + requestOverhead
+	const overhead = 64 // about what the protocol adds
+	size := len(r.sql) + overhead
 	for _, param := range r.params {
 		size += 4 + len(param)
 	}
